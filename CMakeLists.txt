@@ -1,0 +1,59 @@
+cmake_minimum_required(VERSION 3.20)
+project(stepmortem VERSION 0.1.0 LANGUAGES CXX)
+
+option(STEPMORTEM_PLUGIN "Build the SPANK plugin, which needs Slurm's headers" ON)
+option(STEPMORTEM_STATIC_RUNTIME "Link libstdc++ statically into the plugin and health check" ON)
+option(STEPMORTEM_TESTBED "Build the helpers of the demo and the tests" OFF)
+option(STEPMORTEM_TESTS "Build the tests and benchmarks" OFF)
+option(STEPMORTEM_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+find_package(PkgConfig REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json 3.9 REQUIRED)
+find_package(CLI11 REQUIRED)
+pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw)
+pkg_check_modules(libibverbs REQUIRED IMPORTED_TARGET libibverbs)
+pkg_check_modules(libibumad REQUIRED IMPORTED_TARGET libibumad)
+
+find_program(SLURM_SCONTROL scontrol)
+set(found_slurm_bin_dir /usr/bin)
+if(SLURM_SCONTROL)
+  cmake_path(GET SLURM_SCONTROL PARENT_PATH found_slurm_bin_dir)
+endif()
+set(SLURM_BIN_DIR ${found_slurm_bin_dir} CACHE PATH "The default of SlurmBinDir")
+
+include_directories(${PROJECT_SOURCE_DIR})
+add_compile_definitions(
+  STEPMORTEM_VERSION="${PROJECT_VERSION}"
+  STEPMORTEM_SLURM_BIN_DIR="${SLURM_BIN_DIR}"
+  # Keeps std::locale, and its start-up cost, out of the plugin.
+  "FMT_STATIC_THOUSANDS_SEPARATOR=','")
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-missing-field-initializers
+                    -ffunction-sections -fdata-sections $<$<BOOL:${STEPMORTEM_WERROR}>:-Werror>)
+add_link_options(LINKER:--gc-sections,--as-needed,-z,relro,-z,now,--build-id)
+link_libraries(fmt::fmt-header-only)
+if(STEPMORTEM_STATIC_RUNTIME)
+  set(static_runtime -static-libstdc++ -static-libgcc)
+endif()
+
+# The build tree mirrors the installed one.
+function(stepmortem_install target directory)
+  set_target_properties(${target} PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${directory}
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${directory})
+  install(TARGETS ${target} DESTINATION ${directory})
+endfunction()
+
+add_subdirectory(common)
+if(STEPMORTEM_TESTBED OR STEPMORTEM_TESTS)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,35 @@
+# All that the plugin may use: it depends on nothing but the C and C++ runtimes.
+add_library(common_core STATIC
+  base/child.cpp
+  base/clock.cpp
+  base/console.cpp
+  base/exit_status.cpp
+  base/files.cpp
+  base/hostlist.cpp
+  base/process.cpp
+  base/text.cpp
+  base/trusted_directory.cpp
+  config/config.cpp
+  config/keys.cpp
+  config/line.cpp
+  config/values.cpp
+  events/event_writer.cpp
+  events/json_line.cpp
+  events/layout.cpp
+  events/recorder_socket.cpp
+  findings/severity.cpp)
+target_precompile_headers(common_core PRIVATE <algorithm> <chrono> <functional> <map> <fmt/format.h>)
+
+add_library(common STATIC
+  base/json.cpp
+  events/event.cpp
+  events/retention.cpp
+  events/spool.cpp
+  findings/finding.cpp
+  symbols/dwfl.cpp
+  symbols/frame.cpp
+  symbols/module_symbols.cpp
+  symbols/name_frames.cpp)
+target_link_libraries(common PUBLIC common_core nlohmann_json::nlohmann_json
+                      PkgConfig::libdw PkgConfig::libibverbs PkgConfig::libibumad)
+target_precompile_headers(common PRIVATE <chrono> <set> <fmt/format.h> <nlohmann/json.hpp>)

@@ -1,0 +1,28 @@
+#include "common/base/console.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+
+#include "common/base/files.h"
+#include "common/base/text.h"
+
+namespace stepmortem {
+
+void print(std::string_view text) {
+  std::fwrite(text.data(), 1, text.size(), stdout);
+}
+
+void complain(std::string_view message) {
+  std::fflush(stdout);
+  write_all(STDERR_FILENO, format("{}: {}\n", program_invocation_short_name, printable(message)));
+}
+
+int finish_output(int status, int failure) {
+  if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return status;
+  complain(errno_error("write", "standard output").message);
+  return failure;
+}
+
+}  // namespace stepmortem

@@ -1,0 +1,36 @@
+#include "common/base/exit_status.h"
+
+#include <sys/wait.h>
+
+#include <csignal>
+#include <utility>
+
+#include "common/base/text.h"
+
+namespace stepmortem {
+
+std::string signal_name(int signal) {
+  // sigabbrev_np needs glibc 2.32.
+  static constexpr std::pair<int, const char*> kNames[] = {
+      {SIGHUP, "SIGHUP"},   {SIGINT, "SIGINT"},   {SIGQUIT, "SIGQUIT"}, {SIGILL, "SIGILL"},
+      {SIGTRAP, "SIGTRAP"}, {SIGABRT, "SIGABRT"}, {SIGBUS, "SIGBUS"},   {SIGFPE, "SIGFPE"},
+      {SIGKILL, "SIGKILL"}, {SIGUSR1, "SIGUSR1"}, {SIGSEGV, "SIGSEGV"}, {SIGUSR2, "SIGUSR2"},
+      {SIGPIPE, "SIGPIPE"}, {SIGALRM, "SIGALRM"}, {SIGTERM, "SIGTERM"}, {SIGXCPU, "SIGXCPU"},
+      {SIGXFSZ, "SIGXFSZ"}, {SIGSYS, "SIGSYS"}};
+  for (const auto& [number, name] : kNames) {
+    if (number == signal) return name;
+  }
+  return format("signal {}", signal);
+}
+
+bool is_crash_signal(int signal) {
+  return signal == SIGSEGV || signal == SIGABRT || signal == SIGBUS || signal == SIGFPE ||
+         signal == SIGILL || signal == SIGTRAP;
+}
+
+std::string describe_wait_status(int status) {
+  if (WIFSIGNALED(status)) return format("was killed by {}", signal_name(WTERMSIG(status)));
+  return format("exited with status {}", WEXITSTATUS(status));
+}
+
+}  // namespace stepmortem

@@ -1,0 +1,136 @@
+#include "common/base/hostlist.h"
+
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "common/base/text.h"
+
+namespace stepmortem {
+namespace {
+
+constexpr std::size_t kMaxDigits = 9;
+
+struct NumberRange {
+  unsigned first = 0;
+  unsigned last = 0;
+  std::size_t width = 0;
+};
+
+// Literal text, then one number out of `ranges` if there are any.
+struct HostPart {
+  std::string_view text;
+  std::vector<NumberRange> ranges;
+};
+
+using HostPattern = std::vector<HostPart>;
+
+Result<std::vector<NumberRange>> parse_ranges(std::string_view text) {
+  std::vector<NumberRange> ranges;
+  for (const auto piece : split(text, ',')) {
+    const auto ends = split(piece, '-');
+    const auto first = parse_integer<unsigned>(ends.front());
+    const auto last = parse_integer<unsigned>(ends.back());
+    if (!first || !last || ends.size() > 2 || *first > *last) {
+      return Error{format("'{}' is not a number or a rising range", piece)};
+    }
+    ranges.push_back({*first, *last, ends.front().size()});
+  }
+  return ranges;
+}
+
+Result<std::vector<HostPattern>> parse_hostlist(std::string_view list) {
+  std::vector<HostPattern> patterns(1);
+  while (!list.empty()) {
+    const auto stop = list.find_first_of("[],");
+    patterns.back().push_back({list.substr(0, stop), {}});
+    if (stop == std::string_view::npos) break;
+    if (list[stop] == ',') {
+      patterns.emplace_back();
+      list.remove_prefix(stop + 1);
+      continue;
+    }
+    const auto close = list.find(']');
+    if (close == stop || close == std::string_view::npos) return Error{"its brackets do not pair"};
+    auto ranges = parse_ranges(list.substr(stop + 1, close - stop - 1));
+    if (!ranges) return ranges.error();
+    patterns.back().back().ranges = std::move(*ranges);
+    list.remove_prefix(close + 1);
+  }
+  return patterns;
+}
+
+bool in_ranges(const std::vector<NumberRange>& ranges, std::string_view digits) {
+  const auto number = parse_integer<unsigned>(digits);
+  for (const auto& range : ranges) {
+    if (number && *number >= range.first && *number <= range.last &&
+        format("{:0{}}", *number, range.width) == digits) {
+      return true;
+    }
+  }
+  return false;
+}
+
+bool matches(const HostPattern& pattern, std::size_t index, std::string_view host) {
+  if (index == pattern.size()) return host.empty();
+  const HostPart& part = pattern[index];
+  if (!starts_with(host, part.text)) return false;
+  host.remove_prefix(part.text.size());
+  if (part.ranges.empty()) return matches(pattern, index + 1, host);
+  for (std::size_t length = 1; length <= host.size() && length <= kMaxDigits; ++length) {
+    if (in_ranges(part.ranges, host.substr(0, length)) &&
+        matches(pattern, index + 1, host.substr(length))) {
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+Result<bool> hostlist_contains(std::string_view list, std::string_view host) {
+  const auto patterns = parse_hostlist(list);
+  if (!patterns) return patterns.error();
+  for (const auto& pattern : *patterns) {
+    if (matches(pattern, 0, host)) return true;
+  }
+  return false;
+}
+
+std::string compress_numbers(const std::set<long>& numbers, int width) {
+  std::vector<std::string> ranges;
+  for (auto next = numbers.begin(); next != numbers.end();) {
+    const long first = *next;
+    long last = first;
+    while (++next != numbers.end() && *next - 1 == last) ++last;
+    ranges.push_back(first == last ? format("{:0{}}", first, width)
+                                   : format("{:0{}}-{:0{}}", first, width, last, width));
+  }
+  return join(ranges, ",");
+}
+
+std::string compress_hostlist(const std::set<std::string>& hosts) {
+  // Keyed by prefix and padded width. Sorting puts n09 before n10, so n10 can join its group.
+  std::map<std::pair<std::string, int>, std::set<long>> groups;
+  std::vector<std::string> pieces;
+  for (const auto& host : hosts) {
+    const auto digits_at = host.find_last_not_of("0123456789") + 1;
+    const auto digits = std::string_view(host).substr(digits_at);
+    if (digits.empty() || digits.size() > kMaxDigits) {
+      pieces.push_back(host);
+      continue;
+    }
+    std::pair key(host.substr(0, digits_at), static_cast<int>(digits.size()));
+    const bool padded = digits.size() > 1 && digits[0] == '0';
+    if (!padded && groups.count(key) == 0) key.second = 0;
+    groups[key].insert(*parse_integer<long>(digits));
+  }
+  for (const auto& [key, numbers] : groups) {
+    const auto ranges = compress_numbers(numbers, key.second);
+    pieces.push_back(numbers.size() == 1 ? key.first + ranges
+                                         : format("{}[{}]", key.first, ranges));
+  }
+  return join(pieces, ",");
+}
+
+}  // namespace stepmortem

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "common/base/result.h"
+
+// Slurm's notation for sets of nodes. libslurm has this too, but only the plugin may be tied to
+// one Slurm release.
+namespace stepmortem {
+
+// Whether a list such as "login1,rack[1-2]gpu[01-64,70]" names `host`.
+Result<bool> hostlist_contains(std::string_view list, std::string_view host);
+
+// {"n1", "n2", "n4"} becomes "n[1-2,4]".
+std::string compress_hostlist(const std::set<std::string>& hosts);
+
+// {0, 1, 2, 7} becomes "0-2,7".
+std::string compress_numbers(const std::set<long>& numbers, int width = 0);
+
+}  // namespace stepmortem

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "common/base/clock.h"
+#include "common/base/result.h"
+#include "common/findings/severity.h"
+
+namespace stepmortem {
+
+struct PortSetting {
+  bool ignore = false;
+  std::optional<double> rate_gbps;
+};
+
+// A count of nodes, or a share of all Slurm's nodes.
+struct DrainBudget {
+  double amount = 10;
+  bool is_percent = true;
+};
+
+// The settings that apply to one node. docs/configuration.md describes each.
+struct Config {
+  std::string node;
+
+  std::string spool_dir = "/var/spool/stepmortem";
+  std::string run_dir = "/run/stepmortem";
+  std::uint64_t spool_max_bytes = std::uint64_t{256} << 20;
+  std::string admin_group;
+
+  std::string slurm_conf;
+  std::string slurm_bin_dir = STEPMORTEM_SLURM_BIN_DIR;
+
+  std::string sys_root;  // Without a trailing slash, so empty for the machine itself.
+  std::optional<bool> subnet_queries;
+  Duration probe_timeout = std::chrono::seconds(8);
+  std::map<std::string, PortSetting> ports;  // By "mlx5_0:1".
+  std::map<std::string, double> errors_per_hour = {{"symbol_error", 120},
+                                                   {"port_rcv_errors", 120},
+                                                   {"link_error_recovery", 10},
+                                                   {"local_link_integrity_errors", 10},
+                                                   {"excessive_buffer_overrun_errors", 10}};
+  unsigned flap_limit = 3;
+  Duration flap_window = std::chrono::hours(1);
+  std::map<std::string, Severity> severities;
+
+  bool report_only = false;
+  Duration drain_after = std::chrono::seconds(20);
+  Duration fabric_drain_after = std::chrono::seconds(300);
+  std::optional<Duration> resume_after = std::chrono::seconds(600);  // Empty for "never".
+  Duration boot_grace = std::chrono::seconds(600);
+  DrainBudget max_drain;
+  unsigned max_relapses = 4;
+  bool kill_orphans = false;
+
+  std::string chain;
+  std::string on_withheld;
+  std::string metrics_file;
+};
+
+inline bool reads_live_devices(const Config& config) {
+  return config.sys_root.empty();
+}
+
+inline bool sends_datagrams(const Config& config) {
+  return config.subnet_queries.value_or(reads_live_devices(config));
+}
+
+// What the command line or plugstack.conf said. Where empty, the environment and defaults apply.
+struct ConfigSource {
+  std::string path;
+  std::string node;
+};
+
+// An error names the file, the line and the cause. Only the default file may be missing.
+Result<Config> load_config(const ConfigSource& source);
+
+}  // namespace stepmortem

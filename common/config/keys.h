@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "common/base/result.h"
+#include "common/config/config.h"
+#include "common/config/line.h"
+
+namespace stepmortem {
+
+// Applies the settings of one line, from which a leading NodeName= has been taken.
+Result<void> apply_settings(const std::vector<ConfigToken>& tokens, Config& config);
+
+std::vector<std::string_view> config_key_names();
+
+}  // namespace stepmortem

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/base/result.h"
+
+// The syntax that configuration files share with slurm.conf.
+namespace stepmortem {
+
+// `Key=Value`, or a bare word such as `Ignore`.
+struct ConfigToken {
+  std::string key;
+  std::optional<std::string> value;
+};
+
+struct ConfigLine {
+  int number = 0;
+  std::vector<ConfigToken> tokens;
+};
+
+// The lines that say something. An error starts with "FILE:LINE: ".
+Result<std::vector<ConfigLine>> split_config(std::string_view text, const std::string& file);
+
+}  // namespace stepmortem

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "common/config/config.h"
+#include "common/events/event.h"
+
+namespace stepmortem {
+
+// Whether the EventWriter of this open file still lives.
+bool has_live_writer(int fd);
+
+// Adds the events of one file. If it shows that a step's slurmstepd is gone without an end, or
+// that events were lost, an event that says so is added too: only this node can see that.
+void read_event_file(const std::string& path, const Config& config, Events& events);
+
+// No events and no error means that the spool has none for this job.
+Result<Events> read_job_events(const Config& config, std::uint32_t job);
+Result<Events> read_node_events(const Config& config);
+Result<std::vector<std::uint32_t>> list_spooled_jobs(const Config& config);
+
+// Makes SpoolDir and RunDir, and opens the spool to AdminGroup.
+Result<void> prepare_directories(const Config& config);
+
+}  // namespace stepmortem

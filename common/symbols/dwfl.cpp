@@ -1,0 +1,18 @@
+#include "common/symbols/dwfl.h"
+
+#include "common/base/text.h"
+
+namespace stepmortem {
+
+std::string build_id_of(Dwfl_Module* module) {
+  Dwarf_Addr bias = 0;
+  dwfl_module_getelf(module, &bias);  // libdw reads the id only from a file that it has opened.
+  const unsigned char* bytes = nullptr;
+  GElf_Addr address = 0;
+  const int length = dwfl_module_build_id(module, &bytes, &address);
+  std::string hex;
+  for (int index = 0; index < length; ++index) hex += format("{:02x}", bytes[index]);
+  return hex;
+}
+
+}  // namespace stepmortem

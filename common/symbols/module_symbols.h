@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "common/symbols/dwfl.h"
+#include "common/symbols/frame.h"
+
+namespace stepmortem {
+
+// The symbols of one ELF file, and of its separate debug file if that is installed.
+// Reading may hang or crash on a bad file or mount, so use it inside a Child.
+class ModuleSymbols {
+ public:
+  static std::optional<ModuleSymbols> open(const std::string& path);
+
+  std::string build_id() const { return build_id_of(module_); }
+  // The frame with what names it, after one frame for each call inlined at its address.
+  Stack name(const Frame& frame) const;
+
+ private:
+  ModuleSymbols(DwflSession session, Dwfl_Module* module)
+      : session_(std::move(session)), module_(module) {}
+
+  DwflSession session_;
+  Dwfl_Module* module_;
+};
+
+}  // namespace stepmortem

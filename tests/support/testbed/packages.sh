@@ -1,0 +1,72 @@
+# shellcheck shell=bash
+# Sourced. Gets what the tests and the demo need from Debian's packages.
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+update_package_lists() {
+  [[ -n ${package_lists_updated:-} ]] && return
+  command -v apt-get > /dev/null || {
+    echo "apt-get not found: these scripts need Debian; docs/install.md lists the packages" >&2
+    return 1
+  }
+  as_root apt-get -qq update
+  package_lists_updated=yes
+}
+
+# install_packages NAME...: for compilers, libraries and tools, which bring no service along.
+install_packages() {
+  local name missing=()
+  for name; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$name" 2> /dev/null) == installed ]] ||
+      missing+=("$name")
+  done
+  ((${#missing[@]})) || return 0
+  echo "Installing ${missing[*]}"
+  update_package_lists
+  as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get -qq install --no-install-recommends --no-remove "${missing[@]}" > /dev/null
+}
+
+install_build_packages() {
+  install_packages g++ cmake ninja-build pkg-config libibverbs-dev libibumad-dev libdw-dev \
+    libunwind-dev libfmt-dev libcli11-dev nlohmann-json3-dev
+}
+
+# unpack_packages DIR NAME...: unpacks these, and the dependencies that the machine lacks, into
+# DIR. No package script runs, so no service is started or enabled.
+unpack_packages() {
+  local dir=$1 deb dependencies
+  shift
+  [[ $(cat "$dir/.packages" 2> /dev/null) == "$*" ]] && return
+  echo "Unpacking $* into $dir"
+  update_package_lists
+  mapfile -t dependencies < <(apt-get --simulate install --no-install-recommends "$@" |
+    awk '$1 == "Inst" { print $2 }')
+  rm -rf "$dir"
+  mkdir -p "$dir/.debs"
+  (cd "$dir/.debs" && apt-get -qq -o "APT::Sandbox::User=$(id -un)" download "$@" "${dependencies[@]}")
+  for deb in "$dir"/.debs/*.deb; do dpkg-deb --extract "$deb" "$dir"; done
+  rm -r "$dir/.debs"
+  echo "$*" > "$dir/.packages"
+}
+
+# unpack_daemons DIR: Slurm, MUNGE, OpenSM and the fabric simulator, to be run from DIR/run.
+unpack_daemons() {
+  local dir=$1 program libraries
+  unpack_packages "$dir" slurmd slurmctld slurm-client slurm-wlm-basic-plugins libslurm-dev \
+    munge opensm ibsim-utils libumad2sim0 infiniband-diags
+  mkdir -p "$dir/run"
+  libraries=$dir/usr/lib/$(gcc -print-multiarch)
+  ln -sfn "$libraries" "$dir/libraries"
+  for program in "$dir"/usr/{bin,sbin}/*; do
+    # Debian names the daemons slurmd-wlm and so on.
+    local wrapper=$dir/run/${program##*/}
+    wrapper=${wrapper%-wlm}
+    [[ -e $wrapper ]] && grep -qF "$program" "$wrapper" && continue
+    printf '#!/bin/sh\nLD_LIBRARY_PATH="%s" exec "%s" "$@"\n' \
+      "$libraries:$libraries/slurm-wlm:${libraries/\/usr\/lib\///lib/}" "$program" > "$wrapper"
+    chmod +x "$wrapper"
+  done
+}
