@@ -15,6 +15,8 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+# -fPIC for programs too, so that they can share the libraries' precompiled headers.
+set(CMAKE_CXX_COMPILE_OPTIONS_PIE ${CMAKE_CXX_COMPILE_OPTIONS_PIC})
 
 find_package(PkgConfig REQUIRED)
 find_package(fmt REQUIRED)
@@ -54,6 +56,9 @@ function(stepmortem_install target directory)
 endfunction()
 
 add_subdirectory(common)
+add_subdirectory(spank)
+add_subdirectory(healthcheck)
+add_subdirectory(cli)
 if(STEPMORTEM_TESTBED OR STEPMORTEM_TESTS)
   add_subdirectory(tests)
 endif()

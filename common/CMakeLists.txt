@@ -22,14 +22,28 @@ target_precompile_headers(common_core PRIVATE <algorithm> <chrono> <functional> 
 
 add_library(common STATIC
   base/json.cpp
+  config/command_line.cpp
   events/event.cpp
   events/retention.cpp
   events/spool.cpp
+  fabric/administrator.cpp
+  fabric/counters.cpp
+  fabric/faults.cpp
+  fabric/gid.cpp
+  fabric/ipoib.cpp
+  fabric/link_queries.cpp
+  fabric/mad.cpp
+  fabric/probe.cpp
+  fabric/probe_pool.cpp
+  fabric/snapshot.cpp
+  fabric/snapshot_json.cpp
+  fabric/sysfs.cpp
+  fabric/verbs.cpp
   findings/finding.cpp
   symbols/dwfl.cpp
   symbols/frame.cpp
   symbols/module_symbols.cpp
   symbols/name_frames.cpp)
 target_link_libraries(common PUBLIC common_core nlohmann_json::nlohmann_json
-                      PkgConfig::libdw PkgConfig::libibverbs PkgConfig::libibumad)
+                      PkgConfig::libdw PkgConfig::libibverbs PkgConfig::libibumad PRIVATE CLI11::CLI11)
 target_precompile_headers(common PRIVATE <chrono> <set> <fmt/format.h> <nlohmann/json.hpp>)

@@ -66,6 +66,14 @@ std::string text_at(const Json& object, const char* key) {
   return value.is_string() ? value.get<std::string>() : "";
 }
 
+std::vector<std::string> texts_at(const Json& object, const char* key) {
+  std::vector<std::string> texts;
+  for (const auto& value : array_at(object, key)) {
+    if (value.is_string()) texts.push_back(value.get<std::string>());
+  }
+  return texts;
+}
+
 std::optional<std::int64_t> integer_at(const Json& object, const char* key) {
   const Json& value = member(object, key);
   if (!value.is_number_integer()) return std::nullopt;
@@ -88,6 +96,13 @@ std::optional<bool> flag_at(const Json& object, const char* key) {
   const Json& value = member(object, key);
   if (!value.is_boolean()) return std::nullopt;
   return value.get<bool>();
+}
+
+std::optional<Duration> clock_at(const Json& object, const char* key) {
+  constexpr std::int64_t kLimit = std::int64_t{1} << 60;  // Leaves room to add and subtract.
+  const auto value = integer_at(object, key);
+  if (!value || *value < 0 || *value > kLimit) return std::nullopt;
+  return Duration(*value);
 }
 
 std::optional<std::uint64_t> address_at(const Json& object, const char* key) {

@@ -6,6 +6,9 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include "common/base/clock.h"
 
 // Reading that never throws: a key that is absent or of another type counts as missing.
 namespace stepmortem {
@@ -28,10 +31,13 @@ const Json& member(const Json& object, const char* key);
 const Json& array_at(const Json& object, const char* key);
 const Json& object_at(const Json& object, const char* key);
 std::string text_at(const Json& object, const char* key);
+std::vector<std::string> texts_at(const Json& object, const char* key);
 std::optional<std::int64_t> integer_at(const Json& object, const char* key);
 std::optional<int> int_at(const Json& object, const char* key);
 std::optional<double> number_at(const Json& object, const char* key);
 std::optional<bool> flag_at(const Json& object, const char* key);
+// Microseconds on either clock.
+std::optional<Duration> clock_at(const Json& object, const char* key);
 // Addresses are written as "0x7f3a...", because many JSON readers lose bits above 2^53.
 std::optional<std::uint64_t> address_at(const Json& object, const char* key);
 

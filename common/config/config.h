@@ -53,7 +53,7 @@ struct Config {
   std::optional<Duration> resume_after = std::chrono::seconds(600);  // Empty for "never".
   Duration boot_grace = std::chrono::seconds(600);
   DrainBudget max_drain;
-  unsigned max_relapses = 4;
+  unsigned max_relapses = 3;
   bool kill_orphans = false;
 
   std::string chain;

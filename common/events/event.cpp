@@ -38,13 +38,6 @@ Result<void> for_each_line(int fd, std::string_view source, const Take& take) {
   return Error{format("{} was read only up to {} bytes", source, kMaxInputSize)};
 }
 
-// Far beyond any real clock, and small enough to subtract.
-Duration clock_at(const Json& json, const char* key) {
-  constexpr std::int64_t kLimit = std::int64_t{1} << 60;
-  const auto value = integer_at(json, key).value_or(0);
-  return Duration(value > 0 && value < kLimit ? value : 0);
-}
-
 }  // namespace
 
 Result<Event> parse_event(std::string_view line) {
@@ -61,8 +54,8 @@ Result<Event> parse_event(std::string_view line) {
     return Error{"not an event"};
   }
   event.sequence = *sequence;
-  event.time = clock_at(json, "time_us");
-  event.uptime = clock_at(json, "uptime_us");
+  event.time = clock_at(json, "time_us").value_or(Duration());
+  event.uptime = clock_at(json, "uptime_us").value_or(Duration());
   event.restart = int_at(json, "restart");
   const auto job = integer_at(json, "job");
   if (job > 0 && job <= std::numeric_limits<std::uint32_t>::max()) {

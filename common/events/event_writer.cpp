@@ -47,15 +47,15 @@ Result<void> EventWriter::create_file(const std::string& path) {
   return {};
 }
 
-void EventWriter::begin(JsonLine& line, std::string_view type) {
+void EventWriter::begin(JsonLine& line, std::string_view type, int sequence) const {
   line.number("format", event::kFormat).text("type", type);
   line.text("node", origin_.node).text("boot", origin_.boot).text("writer", origin_.writer);
-  line.number("seq", sequence_++);
+  line.number("seq", sequence);
   line.number("time_us", wall_time().count()).number("uptime_us", uptime().count());
   if (!origin_.step) return;
   line.number("job", origin_.step->job).text("step", origin_.step->step);
   line.text("stepd", origin_.step->stepd);
-  if (const int count = restart_count_; count >= 0) line.number("restart", count);
+  if (const int count = *restart_count_; count >= 0) line.number("restart", count);
 }
 
 bool EventWriter::append(std::string_view line) {
@@ -73,17 +73,12 @@ bool EventWriter::append(std::string_view line) {
   return false;
 }
 
-std::string EventWriter::encode(std::string_view type, std::string_view members) {
+Result<void> EventWriter::write(std::string_view type, std::string_view members) {
   constexpr std::size_t kRoomForCommonKeys = 2048;
   std::string buffer(std::min(members.size() + kRoomForCommonKeys, event::kMaxLineSize), '\0');
   JsonLine line(buffer.data(), buffer.size());
   begin(line, type);
-  buffer.resize(line.merge(members).finish().size());
-  return buffer;
-}
-
-Result<void> EventWriter::write(std::string_view type, std::string_view members) {
-  if (!append(encode(type, members))) return errno_error("write", path_);
+  if (!append(line.merge(members).finish())) return errno_error("write", path_);
   return {};
 }
 

@@ -37,26 +37,36 @@ class EventWriter {
   explicit EventWriter(EventOrigin origin) : origin_(std::move(origin)) {}
 
   Result<void> create_file(const std::string& path);
+  bool has_file() const { return static_cast<bool>(file_); }
   const EventOrigin& origin() const { return origin_; }
   const std::string& path() const { return path_; }
 
-  // The next three are thread-safe and async-signal-safe.
-  void set_restart_count(int count) { restart_count_ = count; }
+  // For a count that another process learns. -1 stands for unknown.
+  void keep_restart_count_in(std::atomic<int>* shared) {
+    if (shared) restart_count_ = shared;
+  }
+
+  // The next four are thread-safe and async-signal-safe.
+  void set_restart_count(int count) { *restart_count_ = count; }
   // Adds the keys that every event has.
-  void begin(JsonLine& line, std::string_view type);
+  void begin(JsonLine& line, std::string_view type) { begin(line, type, sequence_++); }
+  // The same for an event that is sent and not stored, and so takes no sequence number.
+  void begin_message(JsonLine& line, std::string_view type) const { begin(line, type, -1); }
   // Takes what JsonLine::finish returned. Sets errno on failure.
   bool append(std::string_view line);
 
   // `members` is an encoded JSON object with the event's own keys.
-  std::string encode(std::string_view type, std::string_view members);
   Result<void> write(std::string_view type, std::string_view members);
 
  private:
+  void begin(JsonLine& line, std::string_view type, int sequence) const;
+
   EventOrigin origin_;
   std::string path_;
   UniqueFd file_;
   std::atomic<int> sequence_{0};
-  std::atomic<int> restart_count_{-1};
+  std::atomic<int> own_restart_count_{-1};
+  std::atomic<int>* restart_count_ = &own_restart_count_;
   std::atomic<bool> torn_{false};
 };
 

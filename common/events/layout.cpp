@@ -42,10 +42,6 @@ std::string recorder_socket_path(const Config& config) {
   return config.run_dir + "/recorder.sock";
 }
 
-std::string plugin_stamp_path(const Config& config) {
-  return format("{}/last-step.{}", config.run_dir, config.node);
-}
-
 std::string latest_snapshot_path(const Config& config) {
   return format("{}/{}.json", config.run_dir, fabric_state_name(config, "fabric"));
 }

@@ -18,8 +18,6 @@ std::string state_directory(const Config& config);
 // Holds a link to the event file of each step that has started and not been seen to end.
 std::string open_steps_directory(const Config& config);
 std::string recorder_socket_path(const Config& config);
-// Touched whenever the plugin has recorded a step's start.
-std::string plugin_stamp_path(const Config& config);
 std::string latest_snapshot_path(const Config& config);
 
 // A file name for what was learned about the fabric. It differs with SysRoot, so that judging a

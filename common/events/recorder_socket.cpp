@@ -1,11 +1,41 @@
 #include "common/events/recorder_socket.h"
 
+#include <fcntl.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
+#include "common/base/process.h"
 #include "common/base/text.h"
 #include "common/events/layout.h"
 
 namespace stepmortem {
+namespace {
+
+std::string recorder_lock_path(const Config& config) {
+  return config.run_dir + "/recorder.lock";
+}
+
+}  // namespace
+
+Result<UniqueFd> take_recorder_lock(const Config& config) {
+  const auto path = recorder_lock_path(config);
+  UniqueFd fd(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
+  if (!fd) return errno_error("open", path);
+  // A record lock, because others can ask who holds one without taking it.
+  struct flock whole_file = {F_WRLCK, SEEK_SET};
+  if (fcntl(fd.get(), F_SETLK, &whole_file) != 0) {
+    return Error{format("another recorder is using {}", config.run_dir)};
+  }
+  return fd;
+}
+
+bool recorder_is_running(const Config& config) {
+  const auto fd = open_regular_file(recorder_lock_path(config));
+  struct flock holder = {F_RDLCK, SEEK_SET};
+  if (!fd || fcntl(fd->get(), F_GETLK, &holder) != 0 || holder.l_type == F_UNLCK) return false;
+  const auto process = read_process_status(holder.l_pid);
+  return !process || process->state != 'T';
+}
 
 Result<sockaddr_un> recorder_address(const Config& config) {
   const std::string path = recorder_socket_path(config);

@@ -22,6 +22,11 @@ constexpr std::chrono::seconds kCrashAnswerTimeout{3};
 
 Result<sockaddr_un> recorder_address(const Config& config);
 
+// Held by the one recorder of a RunDir for as long as it lives.
+Result<UniqueFd> take_recorder_lock(const Config& config);
+// False also for a recorder that has been stopped by a signal. It does not wake the recorder.
+bool recorder_is_running(const Config& config);
+
 // Never blocks, and sets errno on failure. Async-signal-safe.
 UniqueFd connect_to_recorder(const sockaddr_un& address);
 

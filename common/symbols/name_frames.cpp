@@ -60,7 +60,7 @@ std::vector<std::string> name_frames(const std::vector<Stack*>& stacks) {
   for (std::size_t index = 0; index < named.size(); ++index) {
     *stacks[index] = stack_from_json(named[index]);
   }
-  return array_at(answer, "notes").get<std::vector<std::string>>();
+  return texts_at(answer, "notes");
 }
 
 }  // namespace stepmortem

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+
+#include "common/fabric/gid.h"
+#include "common/fabric/mad.h"
+#include "common/fabric/snapshot.h"
+
+// Asks the subnet administrator about multicast groups. Only Get is used: GetTable is dropped
+// under UFM's enhanced trust model, and a join or leave would change the kernel's own membership.
+namespace stepmortem {
+
+// Sets `administrator`, and what the group demands if the port is not in it.
+void ask_about_membership(MadPort& mad, const Port& port, IpoibInterface& interface);
+
+// Whether "member" means anything, found by asking about a port that cannot exist.
+// Empty if there was no answer.
+std::optional<bool> honours_port_filter(MadPort& mad, const Port& port, const Gid& group);
+
+// What a reply to a Get for a group and a port says. Any "no records" is kNotMember.
+Administrator interpret_membership(const Result<Datagram>& reply);
+
+}  // namespace stepmortem

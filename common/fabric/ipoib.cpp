@@ -1,0 +1,118 @@
+#include "common/fabric/ipoib.h"
+
+#include <net/if.h>
+#include <net/if_arp.h>
+
+#include "common/base/files.h"
+#include "common/base/text.h"
+
+namespace stepmortem {
+namespace {
+
+constexpr std::size_t kGroupTableLimit = std::size_t{1} << 20;
+
+std::optional<bool> read_group_table(const std::string& sys_root, const std::string& interface,
+                                     const Gid& group) {
+  const auto path = format("{}/sys/kernel/debug/ipoib/{}_mcg", sys_root, interface);
+  const auto table = read_file(path, kGroupTableLimit);
+  return table ? table_has_joined(*table, group) : std::nullopt;
+}
+
+IpoibInterface read_interface(const std::string& sys_root, const std::string& directory) {
+  const auto read = [&](const char* file) {
+    return read_attribute(format("{}/{}", directory, file)).value_or("");
+  };
+  IpoibInterface interface;
+  interface.name = base_name(directory);
+  if (const auto gid = gid_in_hardware_address(read("address"))) {
+    interface.port_gid = format_gid(*gid);
+  }
+  const auto devices = list_directory(directory + "/device/infiniband").value_or({});
+  if (devices.size() == 1) {
+    interface.device = devices[0];
+    interface.port = parse_integer<std::uint8_t>(read("dev_port")).value_or(0) + 1;
+  }
+
+  // Carrier cannot be read while the interface is administratively down.
+  const auto carrier = read("carrier");
+  if (carrier == "0" || carrier == "1") interface.carrier = carrier == "1";
+  const auto flags = parse_integer<unsigned>(read("flags"), 16);
+  interface.up = flags ? (*flags & IFF_UP) != 0 : interface.carrier.has_value();
+
+  if (const auto group = gid_in_hardware_address(read("broadcast"))) {
+    interface.group = format_gid(*group);
+    if (interface.up)
+      interface.in_driver_table = read_group_table(sys_root, interface.name, *group);
+  }
+  return interface;
+}
+
+void mark_slaves(const std::string& bond_directory, std::vector<IpoibInterface>& interfaces) {
+  const auto slaves = read_attribute(bond_directory + "/bonding/slaves").value_or("");
+  const auto active = read_attribute(bond_directory + "/bonding/active_slave").value_or("");
+  for (const auto slave : words(slaves)) {
+    for (auto& interface : interfaces) {
+      if (interface.name != slave) continue;
+      interface.bond = base_name(bond_directory);
+      interface.bond_active_slave = active;
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<IpoibInterface> read_ipoib_interfaces(const std::string& sys_root) {
+  const std::string net = sys_root + "/sys/class/net";
+  std::vector<IpoibInterface> interfaces;
+  std::vector<std::string> bonds;
+  for (const auto& name : list_directory(net).value_or({})) {
+    const auto directory = format("{}/{}", net, name);
+    if (read_attribute(directory + "/type") != std::to_string(ARPHRD_INFINIBAND)) continue;
+    // A bond borrows its slave's type and address, and joins nothing itself.
+    if (path_exists(directory + "/bonding")) {
+      bonds.push_back(directory);
+    } else {
+      interfaces.push_back(read_interface(sys_root, directory));
+    }
+  }
+  for (const auto& bond : bonds) mark_slaves(bond, interfaces);
+  return interfaces;
+}
+
+void match_interfaces_to_ports(Snapshot& snapshot) {
+  std::vector<const Port*> ports;
+  bool all_read = true;
+  for (const auto& adapter : snapshot.adapters) {
+    all_read = all_read && adapter.reading == Reading::kDone;
+    for (const auto& port : adapter.ports) {
+      if (port.link_layer != kEthernet) ports.push_back(&port);
+    }
+  }
+  for (auto& interface : snapshot.interfaces) {
+    const auto own = parse_gid(interface.port_gid);
+    for (const Port* port : ports) {
+      const auto gid = parse_gid(port->gid);
+      const bool only_choice = all_read && ports.size() == 1 && interface.device.empty();
+      if (own && gid ? !same_port_guid(*own, *gid) : !only_choice) continue;
+      interface.device = port->device;
+      interface.port = port->number;
+    }
+  }
+}
+
+std::optional<bool> table_has_joined(std::string_view table, const Gid& group) {
+  bool understood = trim(table).empty();
+  bool in_group = false;
+  for (const auto line : split(table, '\n')) {
+    const auto fields = words(line);
+    if (fields.size() != 2) continue;
+    if (fields[0] == "GID:") in_group = parse_gid(fields[1]) == group;
+    if (fields[0] != "complete:") continue;
+    if (in_group) return fields[1] == "yes";
+    understood = true;
+  }
+  if (!understood || in_group) return std::nullopt;
+  return false;
+}
+
+}  // namespace stepmortem

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/fabric/gid.h"
+#include "common/fabric/snapshot.h"
+
+namespace stepmortem {
+
+// The IPoIB interfaces, P_Key children and bond slaves among them, with the two witnesses that
+// the node itself has. It may wait for the kernel's RTNL lock, so use it inside a Child.
+std::vector<IpoibInterface> read_ipoib_interfaces(const std::string& sys_root);
+
+// Sets each interface's device and port.
+void match_interfaces_to_ports(Snapshot& snapshot);
+
+// Whether the driver's debugfs table has a complete entry for `group`. Empty for an unknown layout.
+std::optional<bool> table_has_joined(std::string_view table, const Gid& group);
+
+}  // namespace stepmortem

@@ -1,0 +1,169 @@
+#include "common/fabric/probe_pool.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <list>
+#include <memory>
+#include <new>
+
+#include "common/base/child.h"
+#include "common/base/files.h"
+#include "common/base/text.h"
+
+namespace stepmortem {
+namespace {
+
+using namespace std::chrono_literals;
+
+// How long the probes behind a slow one wait before another child takes them.
+constexpr Duration kPatience = 100ms;
+
+// A child reports with lines of one of these letters, the probe's index, a blank and any text.
+constexpr char kStarted = 'S';
+constexpr char kHung = 'H';
+constexpr char kDone = 'D';
+
+using Ticket = std::atomic<std::size_t>;
+struct UnmapTicket {
+  void operator()(Ticket* ticket) const { munmap(ticket, sizeof *ticket); }
+};
+
+// Returns false if another probe has held the lock for `timeout`. The file holds its start time.
+bool take_lock(int lock, Duration timeout) {
+  const auto deadline = Deadline::after(timeout);
+  // The first look at the time could come between the holder's locking and its writing.
+  for (bool first = true; flock(lock, LOCK_EX | LOCK_NB) != 0; first = false) {
+    if (errno != EWOULDBLOCK) return true;
+    Duration since{};
+    const bool known = !first && pread(lock, &since, sizeof since, 0) == sizeof since;
+    if ((known && since > Duration() && uptime() - since >= timeout) || deadline.passed()) {
+      return false;
+    }
+    sleep_for(10ms);
+  }
+  return true;
+}
+
+void stamp_lock(int lock, Duration time) {
+  // On failure the next prober only waits longer before it knows.
+  [[maybe_unused]] const auto written = pwrite(lock, &time, sizeof time, 0);
+}
+
+class ProbePool {
+ public:
+  ProbePool(const std::vector<Probe>& probes, const std::string& lock_directory, Duration timeout,
+            Ticket& next)
+      : probes_(probes),
+        lock_directory_(lock_directory),
+        timeout_(timeout),
+        next_(next),
+        answers_(probes.size()) {}
+
+  std::vector<ProbeAnswer> run() {
+    // Each child takes at least one probe, unless it dies first.
+    for (std::size_t started = 0; started <= probes_.size() || !workers_.empty();) {
+      const bool wanted = next_ < probes_.size() && started <= probes_.size();
+      if (!wanted && workers_.empty()) break;
+      if (wanted && uptime() - last_news_ >= (workers_.empty() ? Duration() : kPatience)) {
+        ++started;
+        add_worker();
+      }
+      wait_for_news();
+      workers_.remove_if([&](Worker& worker) { return !follow(worker); });
+    }
+    return std::move(answers_);
+  }
+
+ private:
+  struct Worker {
+    Child child;
+    Deadline deadline;
+    std::optional<std::size_t> busy_with;
+  };
+
+  void work(int output) {
+    for (std::size_t index = next_++; index < probes_.size(); index = next_++) {
+      const auto report = [&](char what, std::string_view text = "") {
+        write_all(output, format("{}{} {}\n", what, index, text));
+      };
+      report(kStarted);
+      const auto path = format("{}/{}.lock", lock_directory_, probes_[index].name);
+      const UniqueFd lock(
+          lock_directory_.empty() ? -1 : open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
+      if (lock && !take_lock(lock.get(), timeout_)) {
+        report(kHung);
+        continue;
+      }
+      stamp_lock(lock.get(), uptime());
+      const std::string text = probes_[index].read();
+      stamp_lock(lock.get(), Duration());
+      report(kDone, text);
+    }
+  }
+
+  void add_worker() {
+    last_news_ = uptime();
+    auto child = Child::start([this](int output) { work(output); });
+    if (child) workers_.push_back({std::move(*child), Deadline::after(timeout_), std::nullopt});
+  }
+
+  void wait_for_news() {
+    if (workers_.empty()) return;
+    std::vector<pollfd> outputs;
+    for (const auto& worker : workers_) outputs.push_back({worker.child.output_fd(), POLLIN, 0});
+    poll(outputs.data(), outputs.size(), Deadline::after(kPatience).poll_timeout());
+  }
+
+  void take_report(std::string_view line, Worker& worker) {
+    const auto blank = line.find(' ');
+    const auto index = parse_integer<std::size_t>(line.substr(1, blank - 1));
+    if (!index || *index >= answers_.size()) return;
+    last_news_ = uptime();
+    worker.deadline = Deadline::after(timeout_);
+    worker.busy_with = line[0] == kStarted ? index : std::nullopt;
+    if (line[0] == kHung) answers_[*index].reading = Reading::kHung;
+    if (line[0] == kDone) answers_[*index] = {Reading::kDone, std::string(line.substr(blank + 1))};
+  }
+
+  // Returns false when the worker has ended, or has been given up.
+  bool follow(Worker& worker) {
+    const bool running = worker.child.read_output();
+    std::string& output = worker.child.output();
+    for (auto end = output.find('\n'); end != std::string::npos; end = output.find('\n')) {
+      take_report(std::string_view(output).substr(0, end), worker);
+      output.erase(0, end + 1);
+    }
+    if (!running || !worker.deadline.passed()) return running;
+    if (worker.busy_with) answers_[*worker.busy_with].reading = Reading::kHung;
+    return false;
+  }
+
+  const std::vector<Probe>& probes_;
+  const std::string& lock_directory_;
+  const Duration timeout_;
+  Ticket& next_;
+  std::vector<ProbeAnswer> answers_;
+  std::list<Worker> workers_;
+  Duration last_news_{};
+};
+
+}  // namespace
+
+std::vector<ProbeAnswer> run_probes(const std::vector<Probe>& probes,
+                                    const std::string& lock_directory, Duration timeout) {
+  if (probes.empty()) return {};
+  void* shared =
+      mmap(nullptr, sizeof(Ticket), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (shared == MAP_FAILED) return std::vector<ProbeAnswer>(probes.size());
+  const std::unique_ptr<Ticket, UnmapTicket> next(new (shared) Ticket(0));
+  return ProbePool(probes, lock_directory, timeout, *next).run();
+}
+
+}  // namespace stepmortem

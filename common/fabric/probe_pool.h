@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "common/base/clock.h"
+#include "common/fabric/snapshot.h"
+
+namespace stepmortem {
+
+struct Probe {
+  std::string name;                   // Names its lock file.
+  std::function<std::string()> read;  // Returns one line.
+};
+
+struct ProbeAnswer {
+  Reading reading = Reading::kFailed;
+  std::string text;
+};
+
+// Runs the probes in child processes, and returns an answer for each. One child does them all
+// unless one stalls. A probe that is stuck keeps its lock in `lock_directory`, so later calls,
+// from any program, report it as hung at once instead of leaving another child behind.
+std::vector<ProbeAnswer> run_probes(const std::vector<Probe>& probes,
+                                    const std::string& lock_directory, Duration timeout);
+
+}  // namespace stepmortem

@@ -1,0 +1,137 @@
+#include "common/fabric/sysfs.h"
+
+#include <algorithm>
+
+#include "common/base/files.h"
+#include "common/base/text.h"
+#include "common/fabric/counter_names.h"
+
+namespace stepmortem {
+namespace {
+
+std::string read_text(const std::string& directory, std::string_view name) {
+  return read_attribute(format("{}/{}", directory, name)).value_or("");
+}
+
+// The 4 of "4: ACTIVE". The names differ between kernels; the numbers do not.
+std::optional<int> leading_number(std::string_view text) {
+  return parse_integer<int>(text.substr(0, text.find(':')));
+}
+
+std::optional<int> read_lid(const std::string& directory, std::string_view name) {
+  const auto text = read_text(directory, name);
+  return parse_integer<std::uint16_t>(text, starts_with(text, "0x") ? 16 : 10);
+}
+
+void read_counter(const std::string& directory, std::string_view name, Counters& counters) {
+  // Old kernels answer "N/A (no PMA)".
+  const auto value = parse_integer<std::int64_t>(read_text(directory, name));
+  if (value >= 0) counters[std::string(name)] = *value;
+}
+
+std::optional<PcieLink> read_pcie_link(const std::string& device, std::string_view which) {
+  const auto speed_text = read_text(device, format("{}_link_speed", which));
+  const auto speed = parse_quantity(speed_text);
+  if (!speed) return std::nullopt;
+  const auto lanes = parse_integer<int>(read_text(device, format("{}_link_width", which)));
+  // A function without a link of its own reports a width of 0 or 255.
+  if (!lanes || *lanes < 1 || *lanes > 32) return std::nullopt;
+  return PcieLink{speed->value, *lanes};
+}
+
+void read_pci_function(const std::string& device, Adapter& adapter) {
+  adapter.pci_address = base_name(read_link(device).value_or(""));
+  adapter.virtual_function = read_link(device + "/physfn") || path_exists(device + "/physfn");
+  if (adapter.virtual_function) return;
+  adapter.pcie = read_pcie_link(device, "current");
+  if (!adapter.pcie) return;
+  const auto own = read_pcie_link(device, "max");
+  const auto slot = read_pcie_link(device + "/..", "max");
+  if (!own || !slot) return;
+  adapter.pcie_possible = {std::min(own->gigatransfers, slot->gigatransfers),
+                           std::min(own->lanes, slot->lanes)};
+}
+
+}  // namespace
+
+Adapter read_adapter_identity(const std::string& directory) {
+  Adapter adapter;
+  adapter.name = base_name(directory);
+  adapter.firmware = read_text(directory, "fw_ver");
+  adapter.board = read_text(directory, "board_id");
+  read_pci_function(directory + "/device", adapter);
+  return adapter;
+}
+
+void read_port_state(const std::string& directory, Port& port) {
+  constexpr int kActiveDefer = 5;  // Active, and riding out a brief error.
+  port.source = "sysfs";
+  const int state = leading_number(read_text(directory, "state")).value_or(0);
+  if (state > 0 && state <= kActiveDefer) {
+    port.state = std::min(static_cast<PortState>(state), PortState::kActive);
+  }
+  port.link_layer = read_text(directory, "link_layer");
+  if (port.state != PortState::kActive) {
+    port.physical_state =
+        physical_state_name(leading_number(read_text(directory, "phys_state")).value_or(0));
+  }
+  if (port.state == PortState::kDown) return;
+  read_port_rate(directory, port);
+  if (port.link_layer == kEthernet) return;
+  port.lid = read_lid(directory, "lid");
+  port.sm_lid = read_lid(directory, "sm_lid");
+  if (port.sm_lid) {
+    port.sm_service_level = parse_integer<std::uint8_t>(read_text(directory, "sm_sl")).value_or(0);
+  }
+}
+
+void read_port_rate(const std::string& directory, Port& port) {
+  const auto text = read_text(directory, "rate");  // "400 Gb/sec (4X NDR)"
+  const auto rate = parse_quantity(text);
+  if (!rate || rate->value <= 0 || !starts_with(rate->unit, "Gb/sec")) return;
+  port.rate_gbps = rate->value;
+  const auto width = rate->unit.substr(rate->unit.find('(') + 1);
+  port.lanes = parse_integer<int>(width.substr(0, width.find('X')));
+}
+
+void read_error_counters(const std::string& directory, Port& port) {
+  const std::string counters = directory + "/counters";
+  for (const auto& counter : kErrorCounters) {
+    if (port.state == PortState::kDown && counter.name != kLinkDowned) continue;
+    read_counter(counters, counter.name, port.counters);
+  }
+}
+
+void read_retry_counters(const std::string& directory, Port& port) {
+  const std::string counters = directory + "/hw_counters";
+  for (const auto& name : list_directory(counters).value_or({})) {
+    if (std::count(std::begin(kRetryCounters), std::end(kRetryCounters), name) > 0) {
+      read_counter(counters, name, port.counters);
+    }
+  }
+}
+
+int read_default_partition_index(const std::string& directory) {
+  constexpr int kMostEntries = 1024;
+  constexpr int kDefaultPartition = 0x7fff;
+  for (int index = 0; index < kMostEntries; ++index) {
+    const auto key = parse_integer<int>(read_text(directory, format("pkeys/{}", index)), 16);
+    if (!key) break;
+    if ((*key & kDefaultPartition) == kDefaultPartition) return index;
+  }
+  return 0;
+}
+
+std::string physical_state_name(int value) {
+  constexpr const char* kNames[] = {"",
+                                    "Sleep",
+                                    "Polling",
+                                    "Disabled",
+                                    "PortConfigurationTraining",
+                                    "LinkUp",
+                                    "LinkErrorRecovery",
+                                    "Phy Test"};
+  return value >= 0 && value < static_cast<int>(std::size(kNames)) ? kNames[value] : "";
+}
+
+}  // namespace stepmortem
