@@ -1,0 +1,44 @@
+add_executable(stepmortem-recorder
+  recorder/listener.cpp
+  recorder/main.cpp
+  recorder/recorder.cpp
+  recorder/snapshot_taker.cpp
+  recorder/thread_stacks.cpp
+  recorder/watched_step.cpp)
+target_link_libraries(stepmortem-recorder PRIVATE common)
+target_precompile_headers(stepmortem-recorder REUSE_FROM common)
+stepmortem_install(stepmortem-recorder libexec/stepmortem)
+
+if(NOT STEPMORTEM_PLUGIN)
+  return()
+endif()
+
+find_path(SLURM_INCLUDE_DIR slurm/spank.h DOC "Holds slurm/spank.h of the Slurm that the nodes run")
+if(NOT SLURM_INCLUDE_DIR)
+  message(FATAL_ERROR "slurm/spank.h not found: install Slurm's headers (libslurm-dev, "
+                      "slurm-devel), or set SLURM_INCLUDE_DIR")
+endif()
+pkg_check_modules(libunwind REQUIRED libunwind)
+
+add_library(spank_stepmortem MODULE
+  plugin/environment.cpp
+  plugin/hooks.cpp
+  plugin/log.cpp
+  plugin/signal_safe/crash_handler.cpp
+  plugin/signal_safe/crash_report.cpp
+  plugin/signal_safe/modules.cpp
+  plugin/signal_safe/recorder_link.cpp
+  plugin/signal_safe/registers.cpp
+  plugin/signal_safe/unwind.cpp
+  plugin/step_facts.cpp
+  plugin/step_record.cpp
+  plugin/unwinder_library.cpp)
+target_include_directories(spank_stepmortem SYSTEM PRIVATE ${SLURM_INCLUDE_DIR} ${libunwind_INCLUDE_DIRS})
+target_link_libraries(spank_stepmortem PRIVATE common_core ${CMAKE_DL_LIBS})
+target_precompile_headers(spank_stepmortem PRIVATE <algorithm> <chrono> <map> <fmt/format.h>)
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/plugin/exports.map)
+# nodelete: Slurm unloads plugins while its threads still run, and the handler must stay.
+target_link_options(spank_stepmortem PRIVATE ${static_runtime}
+                    LINKER:-z,nodelete LINKER:--version-script=${exports})
+set_target_properties(spank_stepmortem PROPERTIES PREFIX "" LINK_DEPENDS ${exports})
+stepmortem_install(spank_stepmortem lib/stepmortem)

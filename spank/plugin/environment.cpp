@@ -1,0 +1,65 @@
+#include "spank/plugin/environment.h"
+
+#include <algorithm>
+
+#include "common/base/text.h"
+
+namespace stepmortem {
+namespace {
+
+constexpr std::size_t kMaxValueLength = 512;
+constexpr std::size_t kMaxEnvironmentSize = 8192;
+
+constexpr std::string_view kFabricPrefixes[] = {
+    "OMPI_MCA_", "PMIX_MCA_",  "UCX_",   "UCC_", "NCCL_",   "RCCL_",   "FI_",    "I_MPI_",
+    "MPICH_",    "MPIR_CVAR_", "MV2_",   "MVP_", "PSM2_",   "PSM3_",   "HCOLL_", "SHARP_",
+    "MLX5_",     "MLX4_",      "RDMAV_", "IBV_", "GASNET_", "NVSHMEM_"};
+
+// Some of those families also carry job keys and credentials.
+constexpr std::string_view kSecretWords[] = {"TOKEN",      "SECRET",  "PASSW",
+                                             "CREDENTIAL", "AUTH",    "API_KEY",
+                                             "ACCESS_KEY", "JOB_KEY", "precondition_transports"};
+
+bool may_be_recorded(std::string_view name) {
+  const auto starts_name = [&](std::string_view prefix) { return starts_with(name, prefix); };
+  const auto in_name = [&](std::string_view word) { return contains(name, word); };
+  return std::any_of(std::begin(kFabricPrefixes), std::end(kFabricPrefixes), starts_name) &&
+         std::none_of(std::begin(kSecretWords), std::end(kSecretWords), in_name);
+}
+
+}  // namespace
+
+std::optional<std::string_view> JobEnvironment::text(std::string_view name) const {
+  for (const char* const* entry = entries_; entry && *entry; ++entry) {
+    const std::string_view line = *entry;
+    if (starts_with(line, name) && line.substr(name.size(), 1) == "=") {
+      return line.substr(name.size() + 1);
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<std::uint64_t> JobEnvironment::number(std::string_view name) const {
+  return parse_integer<std::uint64_t>(text(name).value_or(""));
+}
+
+void JobEnvironment::describe_fabric_variables(JsonLine& line) const {
+  std::size_t size = 0;
+  bool cut = false;
+  line.open_object("environment");
+  for (const char* const* entry = entries_; entry && *entry; ++entry) {
+    const std::string_view whole = *entry;
+    const auto name = whole.substr(0, whole.find('='));
+    if (name.size() == whole.size() || !may_be_recorded(name)) continue;
+    const auto value = whole.substr(name.size() + 1, kMaxValueLength);
+    const bool fits = size + name.size() + value.size() <= kMaxEnvironmentSize;
+    cut = cut || !fits || name.size() + 1 + value.size() < whole.size();
+    if (!fits) continue;
+    size += name.size() + value.size();
+    line.text(name, value);
+  }
+  line.close_object();
+  if (cut) line.flag("environment_cut", true);
+}
+
+}  // namespace stepmortem

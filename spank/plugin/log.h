@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+namespace stepmortem {
+
+// Writes to slurmd's log, for the first problem of a step only.
+void log_once(const char* problem) noexcept;
+
+inline void log_once(const std::string& problem) noexcept {
+  log_once(problem.c_str());
+}
+
+}  // namespace stepmortem

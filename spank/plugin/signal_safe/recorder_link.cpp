@@ -1,0 +1,57 @@
+#include "spank/plugin/signal_safe/recorder_link.h"
+
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+
+#include <cerrno>
+
+#include "common/base/clock.h"
+#include "common/events/event_types.h"
+#include "common/events/recorder_socket.h"
+
+namespace stepmortem {
+namespace {
+
+// Yama needs this where the recorder lacks CAP_SYS_PTRACE. It covers the recorder's children.
+void let_peer_trace_us(int socket) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0) {
+    prctl(PR_SET_PTRACER, peer.pid);
+  }
+}
+
+}  // namespace
+
+bool RecorderLink::send(std::string_view message, bool allow_tracing) {
+  const auto try_send = [&] {
+    if (!socket_) return false;
+    if (allow_tracing) let_peer_trace_us(socket_.get());
+    return ::send(socket_.get(), message.data(), message.size(), MSG_NOSIGNAL) > 0;
+  };
+  if (try_send()) return true;
+  // The recorder may have started, or restarted, since the last message.
+  errno = ENOTCONN;
+  if (address_.sun_family == AF_UNIX) socket_ = connect_to_recorder(address_);
+  return try_send();
+}
+
+bool RecorderLink::tell(EventWriter& writer, std::string_view type, bool step_failed) {
+  char buffer[kMaxRecorderMessage];
+  JsonLine line(buffer, sizeof buffer);
+  writer.begin_message(line, type);
+  return send(line.flag("failed", step_failed).finish(), false);
+}
+
+void RecorderLink::request_trace(EventWriter& writer, pid_t crashed_thread) {
+  char buffer[kMaxRecorderMessage];
+  JsonLine line(buffer, sizeof buffer);
+  writer.begin_message(line, event::kCrash);
+  if (!send(line.number("tid", crashed_thread).finish(), true)) return;
+  const auto deadline = Deadline::after(kCrashAnswerTimeout);
+  pollfd answer{socket_.get(), POLLIN, 0};
+  while (poll(&answer, 1, deadline.poll_timeout()) < 0 && errno == EINTR) continue;
+}
+
+}  // namespace stepmortem

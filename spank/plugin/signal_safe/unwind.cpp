@@ -1,0 +1,117 @@
+#include "spank/plugin/signal_safe/unwind.h"
+
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstring>
+
+#include "common/base/child.h"
+#include "common/base/clock.h"
+#include "spank/plugin/signal_safe/registers.h"
+
+namespace stepmortem {
+namespace {
+
+constexpr std::chrono::seconds kUnwindTimeout{1};
+
+// The start of .eh_frame_hdr as every linker writes it. The sorted table follows.
+struct UnwindIndex {
+  unsigned char version_and_encodings[4];
+  std::int32_t eh_frame;
+  std::uint32_t entries;
+};
+constexpr unsigned char kUsualIndexEncodings[] = {1, 0x1b, 0x03, 0x3b};
+
+// libunwind looks at registered tables before it asks dl_iterate_phdr, which takes the loader's
+// lock. So it can walk even when another thread held that lock at the crash.
+void register_tables(const Unwinder& unwinder, const ModuleMap& map) {
+  static unw_dyn_info_t tables[ModuleMap::kCapacity];
+  for (std::size_t number = 0; number < map.count; ++number) {
+    const Module& module = map.modules[number];
+    const auto* index = reinterpret_cast<const UnwindIndex*>(module.unwind_index);
+    if (!index || std::memcmp(index, kUsualIndexEncodings, sizeof kUsualIndexEncodings) != 0)
+      continue;
+    unw_dyn_info_t& table = tables[number];
+    table.start_ip = module.start;
+    table.end_ip = module.end;
+    table.format = UNW_INFO_FORMAT_REMOTE_TABLE;
+    table.u.rti.segbase = module.unwind_index;
+    table.u.rti.table_data = module.unwind_index + sizeof *index;
+    table.u.rti.table_len =
+        std::size_t{index->entries} * 2 * sizeof(std::int32_t) / sizeof(unw_word_t);
+    unwinder.register_table(&table);
+  }
+}
+
+void walk(const Unwinder& unwinder, const ucontext_t& crash_context, RawStack& stack) {
+  find_modules(stack.map);
+  if (!unwinder.start) return;
+  register_tables(unwinder, stack.map);
+
+  ucontext_t context = crash_context;
+  if (!module_at(stack.map, program_counter(context))) {
+    undo_call(context);
+    if (!module_at(stack.map, program_counter(context))) return;
+    stack.frames[stack.count++] = {program_counter(context) + 1, true};
+  }
+  unw_cursor_t cursor;
+  auto* registers = reinterpret_cast<unw_context_t*>(&context);
+  if (unwinder.start(&cursor, registers, UNW_INIT_SIGNAL_FRAME) != 0) return;
+  while (stack.count < RawStack::kCapacity) {
+    const int more = unwinder.step(&cursor);
+    stack.complete = more == 0;
+    unw_word_t address = 0;
+    if (more <= 0 || unwinder.get_register(&cursor, UNW_REG_IP, &address) != 0) return;
+    // Beyond an address in no module, libunwind would be guessing.
+    if (!module_at(stack.map, address)) return;
+    stack.frames[stack.count++] = {address, unwinder.is_signal_frame(&cursor) <= 0};
+  }
+}
+
+// A fault in the copy must leave no core file and no line in the kernel's log.
+void exit_quietly_on_faults() {
+  struct sigaction action {};
+  action.sa_handler = _exit;
+  sigset_t faults;
+  sigemptyset(&faults);
+  for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT}) {
+    sigaction(signal, &action, nullptr);
+    sigaddset(&faults, signal);
+  }
+  sigprocmask(SIG_UNBLOCK, &faults, nullptr);
+}
+
+}  // namespace
+
+const RawStack* capture_stack(const Unwinder& unwinder, const ucontext_t& context) {
+  void* shared =
+      mmap(nullptr, sizeof(RawStack), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (shared == MAP_FAILED) return nullptr;
+  auto* stack = static_cast<RawStack*>(shared);
+  stack->frames[stack->count++] = {program_counter(context), false};
+
+  // Not fork(), whose handlers take the heap's locks and Slurm's. With no exit signal, the copy
+  // is also invisible to slurmstepd's own wait().
+  const auto copy = static_cast<pid_t>(syscall(SYS_clone, 0, nullptr, nullptr, nullptr, nullptr));
+  if (copy == 0) {
+    exit_quietly_on_faults();
+    arm_kill_timer(kUnwindTimeout);
+    walk(unwinder, context, *stack);
+    _exit(0);
+  }
+  if (copy < 0) return stack;
+  const auto deadline = Deadline::after(kUnwindTimeout + std::chrono::milliseconds(100));
+  while (waitpid(copy, nullptr, WNOHANG | __WALL) == 0) {
+    if (deadline.passed()) {
+      kill(copy, SIGKILL);
+      break;
+    }
+    sleep_for(std::chrono::milliseconds(1));
+  }
+  return stack;
+}
+
+}  // namespace stepmortem

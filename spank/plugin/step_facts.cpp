@@ -1,0 +1,170 @@
+#include "spank/plugin/step_facts.h"
+
+#include <sys/resource.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <climits>
+
+#include "common/base/files.h"
+#include "common/base/text.h"
+#include "spank/plugin/environment.h"
+
+namespace stepmortem {
+namespace {
+
+// From slurm.h, which the plugin does not otherwise need.
+constexpr std::uint32_t kInteractiveStep = 0xfffffffa;
+constexpr std::uint32_t kBatchStep = 0xfffffffb;
+constexpr std::uint32_t kExternStep = 0xfffffffc;
+constexpr std::uint32_t kNoValue = 0xfffffffe;
+
+constexpr std::size_t kMaxNameLength = 255;
+constexpr std::size_t kMaxNodeListLength = 16384;
+constexpr int kMaxHetComponents = 128;
+
+template <typename T>
+std::optional<T> item(spank_t spank, spank_item_t which) {
+  T value{};
+  if (spank_get_item(spank, which, &value) != ESPANK_SUCCESS) return std::nullopt;
+  return value;
+}
+
+JobEnvironment environment_of(spank_t spank) {
+  return JobEnvironment(item<char**>(spank, S_JOB_ENV).value_or(nullptr));
+}
+
+std::uint32_t step_number(spank_t spank) {
+  return item<std::uint32_t>(spank, S_JOB_STEPID).value_or(kNoValue);
+}
+
+void add_text(JsonLine& line, const char* key, std::optional<std::string_view> text,
+              std::size_t limit) {
+  if (text && !text->empty() && text->size() <= limit) line.text(key, *text);
+}
+
+void add_count(JsonLine& line, const char* key, std::optional<std::uint32_t> count) {
+  if (count > 0U) line.number(key, *count);
+}
+
+void describe_program(spank_t spank, JsonLine& line) {
+  int argc = 0;
+  char** argv = nullptr;
+  if (spank_get_item(spank, S_JOB_ARGV, &argc, &argv) != ESPANK_SUCCESS) return;
+  // The arguments and the directory are the user's business.
+  if (argc > 0 && argv && argv[0])
+    line.text("program", base_name(argv[0]).substr(0, kMaxNameLength));
+}
+
+void describe_array(spank_t spank, JsonLine& line) {
+  // S_JOB_ARRAY_ID alone cannot tell: in srun steps it is set for every job.
+  const auto job = item<std::uint32_t>(spank, S_JOB_ARRAY_ID);
+  const auto task = item<std::uint32_t>(spank, S_JOB_ARRAY_TASK_ID);
+  if (job > 0U && task && *task < kNoValue)
+    line.number("array_job", *job).number("array_task", *task);
+}
+
+// SPANK has no item for heterogeneous jobs, but the environment lists every component's id.
+void describe_het_job(std::uint32_t job, const JobEnvironment& environment, JsonLine& line) {
+  const auto id_of = [&](int offset) {
+    return environment.number(format("SLURM_JOB_ID_HET_GROUP_{}", offset));
+  };
+  for (int offset = 0; offset < kMaxHetComponents && id_of(offset); ++offset) {
+    if (id_of(offset) != job) continue;
+    line.number("het_job", static_cast<std::int64_t>(*id_of(0))).number("het_offset", offset);
+    return;
+  }
+}
+
+// Slurm sets a task's limits after the last hook, so they are worked out by its rule: the soft
+// limit is the one that the submitter propagated, if any, up to this process's hard limit.
+void describe_limit(const char* key, __rlimit_resource resource,
+                    std::optional<std::string_view> propagated, JsonLine& line) {
+  rlimit limit{};
+  if (getrlimit(resource, &limit) != 0) return;
+  const bool demanded = propagated && starts_with(*propagated, "U");  // By --propagate.
+  const auto wanted = parse_integer<rlim_t>(propagated.value_or("").substr(demanded ? 1 : 0));
+  if (wanted && (!demanded || *wanted <= limit.rlim_max)) {
+    limit.rlim_cur = std::min(*wanted, limit.rlim_max);
+  }
+  if (limit.rlim_cur > static_cast<rlim_t>(INT64_MAX)) {
+    line.text(key, "unlimited");
+  } else {
+    line.number(key, static_cast<std::int64_t>(limit.rlim_cur));
+  }
+}
+
+// The step's own cgroup, under v1 or v2, where Slurm tracks processes by cgroup.
+void describe_cgroup(pid_t task, JsonLine& line) {
+  const auto text = read_attribute(format("/proc/{}/cgroup", task)).value_or("");
+  for (const auto entry : split(text, '\n')) {
+    const auto step = entry.rfind("/step_");
+    if (step == std::string_view::npos) continue;
+    line.text("cgroup", entry.substr(0, entry.find('/', step + 1)));
+    return;
+  }
+}
+
+}  // namespace
+
+StepId identify_step(spank_t spank) {
+  const auto step = step_number(spank);
+  return {item<std::uint32_t>(spank, S_JOB_ID).value_or(0),
+          step == kBatchStep         ? "batch"
+          : step == kExternStep      ? "extern"
+          : step == kInteractiveStep ? "interactive"
+                                     : format("{}", step),
+          unique_suffix()};
+}
+
+std::optional<int> find_restart_count(spank_t spank) {
+  // S_SLURM_RESTART_COUNT is always 0: slurmstepd never fills the field behind it.
+  const auto environment = environment_of(spank);
+  const auto step = step_number(spank);
+  if (step == kExternStep || (step == kBatchStep && !identify_task(spank))) return std::nullopt;
+  const auto count = environment.number("SLURM_RESTART_COUNT").value_or(0);
+  return static_cast<int>(std::min<std::uint64_t>(count, USHRT_MAX));
+}
+
+void describe_step(spank_t spank, JsonLine& line) {
+  const auto environment = environment_of(spank);
+  line.number("pid", getpid()).number("session", getsid(0));
+  if (const auto uid = item<uid_t>(spank, S_JOB_UID)) line.number("uid", *uid);
+  if (const auto gid = item<gid_t>(spank, S_JOB_GID)) line.number("gid", *gid);
+  // From the environment: looking the uid up could wait on a directory service.
+  add_text(line, "user", environment.text("SLURM_JOB_USER"), kMaxNameLength);
+  describe_program(spank, line);
+  describe_array(spank, line);
+  describe_het_job(item<std::uint32_t>(spank, S_JOB_ID).value_or(0), environment, line);
+  add_count(line, "node_count", item<std::uint32_t>(spank, S_JOB_NNODES));
+  add_count(line, "task_count", item<std::uint32_t>(spank, S_JOB_TOTAL_TASK_COUNT));
+  if (step_number(spank) < kInteractiveStep) {
+    add_text(line, "node_list", environment.text("SLURM_STEP_NODELIST"), kMaxNodeListLength);
+  }
+  if (const auto version = item<char*>(spank, S_SLURM_VERSION); version && *version) {
+    line.text("slurm", *version);
+  }
+  if (utsname system{}; uname(&system) == 0) {
+    line.text("kernel", system.release).text("machine", system.machine);
+  }
+  line.text("stepmortem", STEPMORTEM_VERSION);
+  environment.describe_fabric_variables(line);
+}
+
+void describe_launch(spank_t spank, pid_t first_task, JsonLine& line) {
+  const auto environment = environment_of(spank);
+  line.open_object("limits");
+  describe_limit("memlock", RLIMIT_MEMLOCK, environment.text("SLURM_RLIMIT_MEMLOCK"), line);
+  describe_limit("core", RLIMIT_CORE, environment.text("SLURM_RLIMIT_CORE"), line);
+  line.close_object();
+  describe_cgroup(first_task, line);
+}
+
+std::optional<TaskId> identify_task(spank_t spank) {
+  const auto rank = item<std::uint32_t>(spank, S_TASK_GLOBAL_ID);
+  if (!rank) return std::nullopt;
+  return TaskId{*rank, item<pid_t>(spank, S_TASK_PID).value_or(0)};
+}
+
+}  // namespace stepmortem

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+
+#include "common/events/event_writer.h"
+#include "common/events/json_line.h"
+#include "spank/plugin/spank.h"
+
+// What Slurm and the kernel know about the step, as keys of an event.
+namespace stepmortem {
+
+StepId identify_step(spank_t spank);
+
+// Empty where Slurm does not say: always in the extern step, and in the batch step until its
+// task starts. It does not allocate.
+std::optional<int> find_restart_count(spank_t spank);
+
+void describe_step(spank_t spank, JsonLine& line);
+// The limits and cgroup that the tasks get, which are settled only once they are forked.
+void describe_launch(spank_t spank, pid_t first_task, JsonLine& line);
+
+struct TaskId {
+  std::uint32_t rank = 0;
+  pid_t pid = 0;
+};
+// Empty in the extern step, whose one task is Slurm's own.
+std::optional<TaskId> identify_task(spank_t spank);
+
+}  // namespace stepmortem

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/config/config.h"
+#include "common/events/event_writer.h"
+#include "spank/plugin/signal_safe/recorder_link.h"
+#include "spank/plugin/spank.h"
+
+namespace stepmortem {
+
+// Writes the events of the one step that this slurmstepd runs. Problems go to log_once.
+class StepRecord {
+ public:
+  // Null if nothing can be recorded. Opens all that later hooks need: some of them run with
+  // dropped privileges, or inside the job's mount namespace.
+  static std::unique_ptr<StepRecord> start(spank_t spank,
+                                           const std::vector<std::string_view>& arguments);
+  explicit StepRecord(EventOrigin origin);
+
+  // False in the processes that slurmstepd forks.
+  bool in_slurmstepd() const;
+
+  void record_task_start(spank_t spank);
+  void share_restart_count(spank_t spank);
+  void record_task_exit(spank_t spank);
+  // Only the first call counts.
+  void record_end(bool by_exit_hook);
+
+ private:
+  template <typename Describe>
+  void write(std::string_view type, const Describe& describe);
+  void mark_open(const Config& config);
+  void copy_latest_snapshot(const Config& config);
+  void greet_recorder(const Config& config);
+
+  const pid_t pid_;
+  EventWriter writer_;
+  RecorderLink recorder_;
+  std::unique_ptr<char[]> buffer_;
+  std::string open_marker_;
+  bool launched_ = false;
+  bool failed_ = false;
+  bool ended_ = false;
+};
+
+}  // namespace stepmortem

@@ -1,0 +1,19 @@
+#include "common/base/console.h"
+#include "common/config/command_line.h"
+#include "spank/recorder/recorder.h"
+
+int main(int argc, char** argv) {
+  using namespace stepmortem;
+  CommandLine command_line("stepmortem-recorder",
+                           "Adds fabric snapshots and thread stacks to the records of this node's "
+                           "steps. Runs until SIGTERM.");
+  if (const auto status = command_line.parse(argc, argv, 2)) return *status;
+  const auto config = load_config(command_line.config_source());
+  if (!config) {
+    complain(config.error().message);
+    return 2;
+  }
+  const auto done = run_recorder(*config);
+  if (!done) complain(done.error().message);
+  return done ? 0 : 1;
+}

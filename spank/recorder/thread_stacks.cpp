@@ -1,0 +1,177 @@
+#include "spank/recorder/thread_stacks.h"
+
+#include <poll.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+
+#include <cstring>
+#include <map>
+
+#include "common/base/clock.h"
+#include "common/base/files.h"
+#include "common/base/text.h"
+#include "common/symbols/dwfl.h"
+#include "common/symbols/frame.h"
+
+namespace stepmortem {
+namespace {
+
+constexpr std::size_t kMaxFrames = 128;
+constexpr std::size_t kMaxThreads = 64;
+constexpr std::size_t kMaxAbortMessage = 1024;
+constexpr std::chrono::milliseconds kStopTimeout{500};
+
+// Whether each thread has stopped. Seizing, unlike attaching, leaves no SIGSTOP behind if we die.
+Result<std::map<pid_t, bool>> stop_threads(pid_t pid) {
+  std::map<pid_t, bool> threads;
+  Error refusal{"the process is gone"};
+  for (const auto& name : list_directory(format("/proc/{}/task", pid)).value_or({})) {
+    const pid_t thread = parse_integer<pid_t>(name).value_or(0);
+    if (ptrace(PTRACE_SEIZE, thread, nullptr, nullptr) != 0) {
+      refusal = errno_error("trace", "slurmstepd");
+    } else if (ptrace(PTRACE_INTERRUPT, thread, nullptr, nullptr) == 0) {
+      threads[thread] = false;
+    }
+  }
+  if (threads.empty()) return refusal;
+
+  // A thread in uninterruptible sleep does not stop, and must not cost us the others.
+  const auto deadline = Deadline::after(kStopTimeout);
+  for (std::size_t waiting = threads.size(); waiting > 0 && !deadline.passed();) {
+    siginfo_t change{};
+    // Left unreaped, a signal that a thread was just taking is still delivered once we are gone.
+    for (auto& [thread, stopped] : threads) {
+      change.si_pid = 0;
+      if (stopped || waitid(P_PID, static_cast<id_t>(thread), &change,
+                            WSTOPPED | WNOHANG | WNOWAIT | __WALL) != 0) {
+        continue;
+      }
+      stopped = change.si_pid != 0;
+      if (stopped) --waiting;
+    }
+    if (waiting > 0) sleep_for(std::chrono::milliseconds(1));
+  }
+  return threads;
+}
+
+Frame locate(Dwfl* session, Dwarf_Addr address, bool is_return_address) {
+  Frame frame;
+  frame.offset = address;
+  frame.is_return_address = is_return_address;
+  Dwfl_Module* module = dwfl_addrmodule(session, address - (is_return_address ? 1 : 0));
+  Dwarf_Addr bias = 0;
+  if (!module || !dwfl_module_getelf(module, &bias)) return frame;
+  const std::string_view name =
+      dwfl_module_info(module, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
+  frame.path = starts_with(name, "[vdso") ? "[vdso]" : name.substr(0, name.rfind(" (deleted)"));
+  frame.build_id = build_id_of(module);
+  frame.offset = address - bias;
+  return frame;
+}
+
+Json unwind_thread(Dwfl* session, pid_t thread) {
+  struct Walk {
+    Dwfl* session;
+    Stack stack;
+  } walk{session, {}};
+  const auto take_frame = [](Dwfl_Frame* state, void* argument) -> int {
+    auto& so_far = *static_cast<Walk*>(argument);
+    Dwarf_Addr address = 0;
+    bool exact = false;
+    if (!dwfl_frame_pc(state, &address, &exact)) return DWARF_CB_ABORT;
+    so_far.stack.push_back(locate(so_far.session, address, !exact));
+    // Beyond an address in no module, libdw would be guessing.
+    const bool go_on = so_far.stack.size() < kMaxFrames && !so_far.stack.back().path.empty();
+    return go_on ? DWARF_CB_OK : DWARF_CB_ABORT;
+  };
+  const bool complete = dwfl_getthread_frames(session, thread, take_frame, &walk) == 0;
+  return {{"frames", to_json(walk.stack)}, {"complete", complete}};
+}
+
+std::size_t read_memory(pid_t pid, std::uintptr_t address, void* into, std::size_t size) {
+  const iovec local{into, size};
+  const iovec remote{reinterpret_cast<void*>(address), size};
+  return static_cast<std::size_t>(
+      std::max<ssize_t>(process_vm_readv(pid, &local, 1, &remote, 1, 0), 0));
+}
+
+std::uintptr_t find_libc_symbol(Dwfl* session, std::string_view wanted) {
+  struct Search {
+    std::string_view name;
+    GElf_Addr address;
+  } search{wanted, 0};
+  const auto look_in = [](Dwfl_Module* module, void**, const char* path, Dwarf_Addr,
+                          void* argument) -> int {
+    auto& sought = *static_cast<Search*>(argument);
+    const auto file = base_name(path);
+    if (!starts_with(file, "libc.so") && !starts_with(file, "libc-")) return DWARF_CB_OK;
+    for (int index = dwfl_module_getsymtab(module) - 1; index > 0; --index) {
+      GElf_Sym symbol;
+      GElf_Addr address = 0;
+      const char* name =
+          dwfl_module_getsym_info(module, index, &symbol, &address, nullptr, nullptr, nullptr);
+      if (name && sought.name == name) sought.address = address;
+    }
+    return DWARF_CB_OK;
+  };
+  dwfl_getmodules(session, look_in, &search, 0);
+  return search.address;
+}
+
+// glibc keeps what it printed before aborting behind __abort_msg: a size, then the text.
+std::string read_abort_message(Dwfl* session, pid_t pid) {
+  std::uintptr_t message = 0;
+  read_memory(pid, find_libc_symbol(session, "__abort_msg"), &message, sizeof message);
+  if (message == 0) return "";
+  char text[kMaxAbortMessage];
+  const auto size = read_memory(pid, message + sizeof(unsigned), text, sizeof text);
+  return std::string(trim({text, strnlen(text, size)}));
+}
+
+DwflSession open_process(pid_t pid) {
+  // No debug files: unwinding needs none, and slurmstepd is waiting.
+  static const Dwfl_Callbacks callbacks = {
+      dwfl_linux_proc_find_elf,
+      [](Dwfl_Module*, void**, const char*, Dwarf_Addr, const char*, const char*, GElf_Word,
+         char**) { return -1; },
+      nullptr, nullptr};
+  DwflSession session(dwfl_begin(&callbacks));
+  if (!session || dwfl_linux_proc_report(session.get(), pid) != 0 ||
+      dwfl_report_end(session.get(), nullptr, nullptr) != 0 ||
+      dwfl_linux_proc_attach(session.get(), pid, true) != 0) {
+    return nullptr;
+  }
+  return session;
+}
+
+bool has_hung_up(int peer) {
+  pollfd connection{peer, POLLRDHUP, 0};
+  return poll(&connection, 1, 0) != 0;
+}
+
+}  // namespace
+
+Json trace_threads(pid_t pid, int peer) {
+  if (has_hung_up(peer)) return {{"problem", "slurmstepd was gone before the recorder came to it"}};
+  const auto threads = stop_threads(pid);
+  if (!threads) return {{"problem", threads.error().message}};
+  const DwflSession session = open_process(pid);
+  if (!session) return {{"problem", format("cannot read slurmstepd: {}", dwfl_errmsg(-1))}};
+
+  Json result = {{"threads", Json::array()}};
+  for (const auto& [thread, stopped] : *threads) {
+    if (result["threads"].size() == kMaxThreads) {
+      result["problem"] = format("only {} of {} threads were traced", kMaxThreads, threads->size());
+      break;
+    }
+    Json entry = stopped ? unwind_thread(session.get(), thread) : Json{{"complete", false}};
+    entry["tid"] = thread;
+    entry["name"] = read_attribute(format("/proc/{}/task/{}/comm", pid, thread)).value_or("");
+    result["threads"].push_back(std::move(entry));
+  }
+  put(result, "abort_message", read_abort_message(session.get(), pid));
+  return result;
+}
+
+}  // namespace stepmortem
