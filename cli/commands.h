@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+
+#include "common/config/config.h"
+
+// Each command is a file of its own, and returns the program's exit status.
+namespace stepmortem {
+
+constexpr int kExitFailure = 1;
+constexpr int kExitUsage = 2;
+
+struct ShowOptions {
+  std::string job;
+  bool json = false;
+  bool full = false;
+};
+int run_show(const Config& config, const ShowOptions& options);
+
+struct ExportOptions {
+  std::string job;
+  bool json = false;
+};
+int run_export(const Config& config, const ExportOptions& options);
+
+struct ListOptions {
+  bool json = false;
+  bool all = false;
+};
+int run_list(const Config& config, const ListOptions& options);
+
+struct NodeOptions {
+  bool json = false;
+};
+int run_node(const Config& config, const NodeOptions& options);
+
+}  // namespace stepmortem

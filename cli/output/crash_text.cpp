@@ -1,0 +1,72 @@
+#include "cli/output/crash_text.h"
+
+#include <algorithm>
+#include <map>
+
+#include "common/base/hostlist.h"
+
+namespace stepmortem {
+namespace {
+
+constexpr std::size_t kShortStack = 12;
+constexpr std::size_t kWidestName = 32;
+
+std::vector<std::string> frame_lines(const ThreadStack& thread) {
+  std::size_t width = 1;
+  for (const auto& frame : thread.frames) {
+    width = std::max(width, std::min(frame.function.size(), kWidestName));
+  }
+  std::vector<std::string> lines;
+  for (const auto& frame : thread.frames) {
+    std::string line =
+        format("#{:<2} {:<{}}  {}", lines.size(), frame.function.empty() ? "?" : frame.function,
+               width, frame.inlined ? "(inlined)" : location_of(frame));
+    if (!frame.file.empty()) line += format("  {}:{}", base_name(frame.file), frame.line);
+    lines.push_back(std::move(line));
+  }
+  if (!thread.complete)
+    lines.emplace_back(lines.empty() ? "(no stack)" : "(the stack was cut here)");
+  return lines;
+}
+
+void add_vendor_details(const Crash& crash, Page& page) {
+  std::vector<std::string> row;
+  for (const auto& item : crash.registers.items()) {
+    row.push_back(format("{:>6} {:<18}", item.key(), text_at(crash.registers, item.key().c_str())));
+    if (row.size() == 3) page.add(join(std::exchange(row, {}), " "));
+  }
+  if (!row.empty()) page.add(join(row, " "));
+
+  std::map<std::string, std::string> build_ids;
+  for (const auto& frame : crash.thread.frames) build_ids[frame.path] = frame.build_id;
+  for (const auto& thread : crash.other_threads) {
+    page.add(format("Thread {} ({}):", thread.tid, thread.name));
+    page.add_some(frame_lines(thread), kShortStack, "frames");
+    for (const auto& frame : thread.frames) build_ids[frame.path] = frame.build_id;
+  }
+  page.add("Build-ids:");
+  for (const auto& [path, id] : build_ids) {
+    if (!path.empty()) page.add(format("  {:<40}  {}", id.empty() ? "none" : id, path));
+  }
+}
+
+}  // namespace
+
+void add_crash(const Crash& crash, Page& page) {
+  page.add(format("{} on {}, step {}: {}", crash.process, compress_hostlist(crash.nodes),
+                  join({crash.steps.begin(), crash.steps.end()}, ","), describe_signal(crash)));
+  page.add(
+      format("  {} of pid {} on {} at {}{}",
+             crash.thread.tid == crash.pid ? "Main thread" : format("Thread {}", crash.thread.tid),
+             crash.pid, crash.sample_node, format_time(crash.time),
+             crash.phase.empty() ? "" : "; last SPANK hook: " + crash.phase));
+  if (!crash.abort_message.empty()) page.add("  glibc: " + crash.abort_message);
+  page.add_some(frame_lines(crash.thread), kShortStack, "frames");
+  if (!crash.why_no_threads.empty()) page.add(format("  Other threads: {}.", crash.why_no_threads));
+  if (page.full()) return add_vendor_details(crash, page);
+  if (!crash.other_threads.empty()) {
+    page.add(format("  ... {} (--full)", count_of(crash.other_threads.size(), "other thread")));
+  }
+}
+
+}  // namespace stepmortem
