@@ -1,0 +1,87 @@
+// The modes that a person or another tool asks for. None contacts Slurm.
+#include "common/base/console.h"
+#include "common/base/text.h"
+#include "common/fabric/faults.h"
+#include "common/fabric/probe.h"
+#include "common/fabric/snapshot_json.h"
+#include "healthcheck/examination.h"
+#include "healthcheck/learn.h"
+#include "healthcheck/modes.h"
+
+namespace stepmortem {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::string report_as_text(const Config& config, const Observation& seen,
+                           const Judgement& judgement) {
+  std::string text = format("{}: {}\n", config.node, name_of(judgement.status));
+  for (const auto& finding : judgement.findings) text += to_text(finding);
+  for (const auto& problem : judgement.unread) text += format("unknown: {}\n", printable(problem));
+  if (seen.fabric.adapters.empty() && seen.fabric.problems.empty()) text += "No RDMA device.\n";
+  for (const auto& adapter : seen.fabric.adapters) {
+    for (const auto& port : adapter.ports) {
+      const auto cabling = port.peer ? ", on " + describe(*port.peer) : "";
+      text += printable(describe_port(port, seen.fabric) + cabling) + '\n';
+    }
+  }
+  return text;
+}
+
+std::string report_as_json(const Config& config, const Observation& seen,
+                           const Judgement& judgement) {
+  return to_document({{"format", kFormatVersion},
+                      {"node", config.node},
+                      {"status", name_of(judgement.status)},
+                      {"findings", to_json(judgement.findings)},
+                      {"unread", judgement.unread},
+                      {"fabric", to_json(seen.fabric)}});
+}
+
+}  // namespace
+
+int run_check_only(const Config& config, bool json) {
+  // It learns too, since a site may call nothing else. Beside another run, or for a user who may
+  // not write our directories, it only reports.
+  const auto lock = take_run_lock(config, Deadline::after(0s));
+  Examination examination(config);
+  examination.look();
+  const auto report = json ? report_as_json : report_as_text;
+  print(report(config, examination.seen(), examination.judgement()));
+  if (lock) {
+    examination.log_findings();
+    examination.conclude(Deadline::after(2s));
+  }
+  return static_cast<int>(examination.judgement().status);
+}
+
+int run_print_config(const Config& config) {
+  const Snapshot fabric = take_snapshot(config, {false, false});
+  for (const auto& problem : fabric.problems) complain(problem);
+  if (!fabric.problems.empty()) return kExitCouldNotWork;
+  print(describe_ports_as_config(config, fabric));
+  return 0;
+}
+
+int run_forget(const Config& config, const std::string& port) {
+  const auto fail = [](const std::string& message) {
+    complain(message);
+    return kExitCouldNotWork;
+  };
+  const auto lock = take_run_lock(config, Deadline::after(60s));
+  if (!lock) return fail(lock.error().message);
+  MemoryFiles files(config);
+  Memory memory = files.load();
+  const auto dropped = forget_ports(port, memory);
+  if (dropped.empty() && port != "all") {
+    std::vector<std::string> known;
+    for (const auto& [name, learned] : memory.ports) known.push_back(name);
+    return fail(format("nothing was learned about {}; the learned ports are: {}", port,
+                       known.empty() ? "none" : join(known, " ")));
+  }
+  if (const auto saved = files.save(memory); !saved) return fail(saved.error().message);
+  for (const auto& name : dropped) print(format("Forgot {}.\n", printable(name)));
+  return 0;
+}
+
+}  // namespace stepmortem

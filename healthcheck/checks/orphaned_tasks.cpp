@@ -1,0 +1,29 @@
+#include "common/base/text.h"
+#include "common/findings/kinds.h"
+#include "healthcheck/checks/checks.h"
+#include "healthcheck/memory_json.h"
+
+namespace stepmortem {
+
+void check_orphans(const Evidence& evidence, std::vector<Finding>& findings) {
+  constexpr std::size_t kMostListed = 64;
+  if (!evidence.seen.orphans || evidence.seen.orphans->empty()) return;
+  auto orphans = *evidence.seen.orphans;
+  std::set<std::string> steps;
+  for (const auto& orphan : orphans) steps.insert(orphan.step);
+  // The processes' names are the user's text, so they stay out of the summary and the reason.
+  const Orphan& first = orphans.front();
+  Finding& finding = findings.emplace_back(
+      kind::kOrphans, Severity::kFail, Blame::kSlurm,
+      format("tasks orphaned: {} outlived the slurmstepd of {}; pid {} {}",
+             orphans.size() == 1 ? "1 process" : format("{} processes", orphans.size()),
+             join({steps.begin(), steps.end()}, ", "), first.pid,
+             first.waits_in.empty() ? "is in state " + first.state : "waits in " + first.waits_in),
+      "Kill them, or set KillOrphans=yes; Slurm no longer knows of them. One in state D needs "
+      "its file system back, or a reboot.");
+  finding.count = orphans.size();
+  orphans.resize(std::min(orphans.size(), kMostListed));
+  finding.fields["processes"] = to_json(orphans);
+}
+
+}  // namespace stepmortem

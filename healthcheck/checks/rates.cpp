@@ -1,0 +1,77 @@
+#include <algorithm>
+
+#include "common/base/text.h"
+#include "common/fabric/faults.h"
+#include "common/findings/kinds.h"
+#include "healthcheck/checks/checks.h"
+
+namespace stepmortem {
+namespace {
+
+struct Expectation {
+  Severity severity;
+  std::optional<double> rate_gbps;
+  std::string source;
+};
+
+// The best rate among ports of the same board, unless most of them run as slowly as this one.
+std::optional<double> rate_of_siblings(const Evidence& evidence, const Adapter& own,
+                                       const Port& port) {
+  std::optional<double> best;
+  int faster_minus_others = 0;
+  for (const auto& [adapter, sibling] : ports_in_use(evidence.config, evidence.seen.fabric)) {
+    const bool alike = adapter == &own || (!own.board.empty() && adapter->board == own.board);
+    if (!alike || sibling->link_layer != kInfiniBand || sibling->state != PortState::kActive ||
+        !sibling->rate_gbps) {
+      continue;
+    }
+    faster_minus_others += sibling->rate_gbps > port.rate_gbps ? 1 : -1;
+    best = std::max(best, sibling->rate_gbps);
+  }
+  return faster_minus_others >= 0 ? best : std::nullopt;
+}
+
+std::optional<Expectation> unmet_expectation(const Evidence& evidence, const Adapter& adapter,
+                                             const Port& port) {
+  const auto setting = evidence.config.ports.find(port_name(port));
+  if (setting != evidence.config.ports.end() && setting->second.rate_gbps) {
+    if (port.rate_gbps >= setting->second.rate_gbps) return std::nullopt;
+    return Expectation{Severity::kFail, setting->second.rate_gbps, "as configured"};
+  }
+  // One lane is how Ethernet reports 10 and 25 Gb/s.
+  if (port.link_layer == kInfiniBand && port.lanes == 1) {
+    return Expectation{Severity::kFail, std::nullopt, "more than one lane"};
+  }
+  const auto learned = evidence.memory.ports.find(port_name(port));
+  if (learned != evidence.memory.ports.end() && learned->second.best_rate_gbps > port.rate_gbps) {
+    return Expectation{Severity::kWarn, learned->second.best_rate_gbps, "as it was before"};
+  }
+  const auto siblings =
+      port.link_layer == kInfiniBand ? rate_of_siblings(evidence, adapter, port) : std::nullopt;
+  if (siblings > port.rate_gbps) return Expectation{Severity::kWarn, siblings, "like its siblings"};
+  return std::nullopt;
+}
+
+}  // namespace
+
+void check_rates(const Evidence& evidence, std::vector<Finding>& findings) {
+  for (const auto& [adapter, port] : ports_in_use(evidence.config, evidence.seen.fabric)) {
+    if (port->state != PortState::kActive || !port->rate_gbps) continue;
+    const auto expected = unmet_expectation(evidence, *adapter, *port);
+    if (!expected) continue;
+    Finding finding(
+        kind::kPortDegraded, expected->severity, Blame::kNode,
+        format("{} degraded: {:g} Gb/s{}, expected {}{}", port_name(*port), *port->rate_gbps,
+               port->lanes ? format(" ({}X)", *port->lanes) : "",
+               expected->rate_gbps ? format("{:g} Gb/s ", *expected->rate_gbps) : "",
+               expected->source),
+        format("Reseat or replace the cable. If this rate is meant, set Port={} Rate={:g}.",
+               port_name(*port), *port->rate_gbps));
+    put(finding.fields, "rate_gbps", port->rate_gbps);
+    put(finding.fields, "lanes", port->lanes);
+    put(finding.fields, "expected_gbps", expected->rate_gbps);
+    findings.push_back(about_port(std::move(finding), *port, known_switch(evidence, *port)));
+  }
+}
+
+}  // namespace stepmortem

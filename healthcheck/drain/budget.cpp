@@ -1,0 +1,61 @@
+#include "healthcheck/drain/budget.h"
+
+#include <algorithm>
+#include <cerrno>
+
+namespace stepmortem {
+namespace {
+
+using namespace std::chrono_literals;
+
+// About the time from one node's reading of the table to the landing of its drain.
+constexpr Duration kJitterPerNode = 40ms;
+constexpr Duration kLongestJitter = 15s;
+// Below this, all nodes together read the table in about a second.
+constexpr std::size_t kLargeCluster = 500;
+constexpr Duration kPromptAnswer = 500ms;
+constexpr unsigned kMostDoublings = 5;
+
+// How long a cheap question takes shows how many expensive ones are queued. Patience grows with
+// each refusal, so that a controller that is always slow still gets asked in the end.
+Result<void> check_controller_load(const DrainState& state, Cluster& cluster) {
+  const Duration asked = cluster.now();
+  if (const auto node = cluster.read_this_node(); !node) return node.error();
+  const Duration patience = kPromptAnswer * (1U << std::min(state.refusals, kMostDoublings));
+  if (cluster.now() - asked > patience) return Error{"the controller is busy", EBUSY};
+  return {};
+}
+
+}  // namespace
+
+bool has_drain_limit(const Config& config) {
+  return !config.max_drain.is_percent || config.max_drain.amount < 100;
+}
+
+bool is_large_cluster(const DrainState& state) {
+  return state.cluster_size >= kLargeCluster;
+}
+
+Result<NodeTable> read_table_gently(DrainState& state, Cluster& cluster) {
+  if (state.cluster_size == 0) {
+    const auto size = cluster.estimate_size();
+    if (!size) return size.error();
+    state.cluster_size = *size;
+  }
+  const auto window =
+      std::min(kJitterPerNode * static_cast<long>(state.cluster_size), kLongestJitter);
+  cluster.wait(std::chrono::duration_cast<Duration>(window * cluster.random_share()));
+  if (is_large_cluster(state)) {
+    if (const auto calm = check_controller_load(state, cluster); !calm) return calm.error();
+  }
+  auto table = cluster.read_all_nodes();
+  if (table) state.cluster_size = table->node_count;
+  return table;
+}
+
+void back_off(DrainState& state, Cluster& cluster) {
+  const unsigned most = 1U << std::min(++state.refusals, kMostDoublings);
+  state.runs_to_skip = 1 + static_cast<unsigned>(cluster.random_share() * most);
+}
+
+}  // namespace stepmortem

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "common/config/config.h"
+#include "healthcheck/drain/cluster.h"
+#include "healthcheck/drain/policy.h"
+
+// MaxDrain has to be counted from the table of all nodes. Slurm starts every node's check in the
+// same second, so after a fault that all share, reading it is what could bring the controller down.
+namespace stepmortem {
+
+bool has_drain_limit(const Config& config);
+// Whether all nodes reading the table at once would overload the controller.
+bool is_large_cluster(const DrainState& state);
+
+// Reads the table at a random moment. The error's code is EBUSY if the controller seemed too
+// loaded to be asked.
+Result<NodeTable> read_table_gently(DrainState& state, Cluster& cluster);
+
+// Has the node sit out a random number of runs, more after each refusal.
+void back_off(DrainState& state, Cluster& cluster);
+
+}  // namespace stepmortem

@@ -1,0 +1,70 @@
+#include "healthcheck/drain/node_state.h"
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+
+#include "common/base/text.h"
+
+namespace stepmortem {
+namespace {
+
+// Prefixes, since Slurm has several flags for rebooting and for power, and adds more.
+constexpr std::string_view kStatesToLeave[] = {"DOWN",  "FAIL",   "MAINT",   "REBOOT",
+                                               "POWER", "FUTURE", "INVALID", "ERROR"};
+
+bool is_drained(const NodeRecord& node) {
+  return std::count(node.states.begin(), node.states.end(), "DRAIN") > 0;
+}
+
+}  // namespace
+
+std::optional<Reason> our_drain(const NodeRecord& node) {
+  return is_drained(node) ? parse_our_reason(node.reason) : std::nullopt;
+}
+
+std::string why_hands_off(const NodeRecord& node) {
+  for (const auto& state : node.states) {
+    for (const auto prefix : kStatesToLeave) {
+      if (starts_with(state, prefix)) return format("it is {}", join(node.states, "+"));
+    }
+  }
+  if ((is_drained(node) || !node.reason.empty()) && !parse_our_reason(node.reason)) {
+    return format("it has another's reason, \"{}\"", node.reason.substr(0, 200));
+  }
+  return "";
+}
+
+std::size_t allowed_drains(const DrainBudget& budget, std::size_t node_count) {
+  if (!budget.is_percent) return static_cast<std::size_t>(budget.amount);
+  constexpr double kRoundingError = 1e-9;
+  const double share = budget.amount * static_cast<double>(node_count) / 100;
+  return static_cast<std::size_t>(std::ceil(std::max(share - kRoundingError, 0.0)));
+}
+
+std::size_t count_our_drains(const NodeTable& table) {
+  return static_cast<std::size_t>(
+      std::count_if(table.with_reason.begin(), table.with_reason.end(),
+                    [](const NodeRecord& node) { return our_drain(node).has_value(); }));
+}
+
+bool may_be_given_back(const Reason& reason) {
+  return reason.note != DrainNote::kKeepsFailing && reason.note != DrainNote::kSecondTry;
+}
+
+std::size_t drains_ahead_of(const NodeRecord& node, const NodeTable& table) {
+  const auto claim = [](const NodeRecord& record, const Reason& reason) {
+    // A node that is down or rebooting runs no check, or may not act on it.
+    const bool can_yield = may_be_given_back(reason) && why_hands_off(record).empty();
+    return std::tuple(can_yield, record.reason_time, std::string_view(record.name));
+  };
+  const auto own = claim(node, our_drain(node).value_or(Reason()));
+  std::size_t ahead = 0;
+  for (const auto& other : table.with_reason) {
+    const auto reason = our_drain(other);
+    if (reason && other.name != node.name && claim(other, *reason) < own) ++ahead;
+  }
+  return ahead;
+}
+
+}  // namespace stepmortem

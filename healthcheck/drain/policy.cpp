@@ -1,0 +1,289 @@
+#include "healthcheck/drain/policy.h"
+
+#include <algorithm>
+#include <cerrno>
+
+#include "common/base/enum_names.h"
+#include "healthcheck/drain/budget.h"
+#include "healthcheck/drain/node_state.h"
+
+namespace stepmortem {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::string_view kActionNames[] = {"none",      "drain",    "new_reason", "undrain",
+                                             "give_back", "withhold", "wait",       "leave"};
+
+// A drain this soon after our own undrain is a relapse.
+constexpr Duration kRelapseWindow = 24h;
+constexpr unsigned kMostWaitDoublings = 10;
+// How long a stalled controller may sit on an update.
+constexpr Duration kLateUpdateWindow = 1h;
+// By then every drain that raced with ours has landed.
+constexpr Duration kRaceWindow = 45s;
+
+class Policy {
+ public:
+  Policy(const Config& config, const Assessment& assessment, DrainState& state,
+         DrainHistory& history, Cluster& cluster)
+      : config_(config),
+        assessment_(assessment),
+        state_(state),
+        history_(history),
+        cluster_(cluster) {}
+
+  Outcome run() {
+    track_clean_time();
+    find_due_faults();
+    const bool must_ask = !due_.empty() || !history_.held_reason.empty();
+    if (!must_ask && state_.controller_heard && cluster_.now() >= state_.unsure_until) return {};
+    if (!due_.empty() && history_.held_reason.empty() && state_.runs_to_skip > 0) {
+      --state_.runs_to_skip;
+      return {state_.withheld ? Action::kWithhold : Action::kWait, sign_reason(new_reason()),
+              "backing off from the controller"};
+    }
+
+    const auto node = cluster_.read_this_node();
+    if (!node) return must_ask ? failed(node.error()) : Outcome();
+    state_.controller_heard = true;
+    const bool ended_by_person = follow_drain(*node);
+    if (ended_by_person) forgive_past_events();
+    Outcome outcome = decide(*node);
+    outcome.ended_by_person = ended_by_person;
+    return outcome;
+  }
+
+ private:
+  static Outcome failed(const Error& error) { return {Action::kNone, "", "", error}; }
+
+  void track_clean_time() {
+    std::optional<Duration> last_event;
+    bool clean = assessment_.complete;
+    for (const auto& fault : assessment_.faults) {
+      clean = clean && fault.last_event;
+      last_event = std::max(last_event, fault.last_event);
+    }
+    if (const auto held = parse_our_reason(history_.held_reason)) {
+      clean = clean && assessment_.is_well(*held);
+    }
+    if (!clean) {
+      state_.clean_since.reset();
+      return;
+    }
+    const Duration since = state_.clean_since.value_or(assessment_.observed_at);
+    state_.clean_since = std::max(since, last_event.value_or(Duration()));
+    if (!assessment_.faults.empty()) return;
+    state_.withheld = state_.given_back = false;
+    if (history_.held_reason.empty()) state_.refusals = state_.runs_to_skip = 0;
+  }
+
+  void find_due_faults() {
+    for (const auto& fault : assessment_.faults) {
+      if (due_at(fault, state_.timers, config_) <= assessment_.observed_at) due_.push_back(&fault);
+    }
+    // The fault that will take longest to clear is the one to name.
+    std::stable_sort(due_.begin(), due_.end(), [&](const Fault* a, const Fault* b) {
+      return std::pair(is_from_boot(*a), a->fabric_wide) <
+             std::pair(is_from_boot(*b), b->fabric_wide);
+    });
+  }
+
+  bool is_from_boot(const Fault& fault) const {
+    return fault.not_yet_up && state_.timers.at(fault.reason.object).within_boot_grace;
+  }
+
+  // Notes whether we hold a drain. Returns true if one that we held was ended by somebody else.
+  bool follow_drain(const NodeRecord& node) {
+    if (our_drain(node)) {
+      history_.held_reason = node.reason;
+      state_.withheld = false;
+      return false;
+    }
+    if (history_.held_reason.empty()) return false;
+    if (history_.undrain_sent) {
+      note_return();
+      return false;
+    }
+    history_ = {};
+    return true;
+  }
+
+  // Whoever resumed the node knew of its flaps, and has probably just replugged the cable.
+  void forgive_past_events() {
+    const auto is_past = [](const Fault* fault) { return fault->last_event.has_value(); };
+    due_.erase(std::remove_if(due_.begin(), due_.end(), is_past), due_.end());
+  }
+
+  void note_return() {
+    if (history_.counts_as_relapse) {
+      ++history_.returns;
+      history_.last_return = cluster_.wall_clock();
+    }
+    history_.held_reason.clear();
+    history_.counts_as_relapse = history_.undrain_sent = false;
+  }
+
+  Outcome decide(const NodeRecord& node) {
+    const auto held = our_drain(node);
+    if (!held && due_.empty()) return {};
+    if (auto why = why_hands_off(node); !why.empty()) {
+      state_.withheld = false;
+      return {Action::kLeave, held ? node.reason : sign_reason(new_reason()), std::move(why)};
+    }
+    if (!held) return drain_within_budget();
+
+    const bool well = assessment_.is_well(*held);
+    if (!well) state_.clean_since.reset();
+    const std::string obstacle = why_not_undrain(*held, well);
+    if (obstacle.empty()) return undrain(Action::kUndrain, "it has stayed well");
+    if (auto outcome = give_back_if_over_budget(node, *held)) return std::move(*outcome);
+    if (well && !due_.empty() && held->note != DrainNote::kKeepsFailing && !is_still_due(*held)) {
+      return drain(Action::kNewReason);
+    }
+    return {Action::kWait, node.reason, obstacle};
+  }
+
+  bool is_still_due(const Reason& held) const {
+    return std::any_of(due_.begin(), due_.end(), [&](const Fault* fault) {
+      return fault->reason.object == held.object && fault->reason.fault == held.fault;
+    });
+  }
+
+  std::string why_not_undrain(const Reason& held, bool well) const {
+    if (!assessment_.faults.empty()) return "a fault remains";
+    if (!well) return format("{} has not been seen well", held.object);
+    if (!config_.resume_after) return "ResumeAfter=never";
+    if (held.note == DrainNote::kKeepsFailing) return "it keeps failing, and waits for a person";
+    if (!assessment_.chain_passed) return "the chained program fails";
+    if (!state_.clean_since) return "not everything could be read";
+    if (held.note == DrainNote::kSinceBoot) return "";
+    const unsigned doublings =
+        history_.counts_as_relapse ? std::min(history_.returns, kMostWaitDoublings) : 0;
+    const Duration needed = *config_.resume_after * (1U << doublings);
+    if (assessment_.observed_at - *state_.clean_since >= needed) return "";
+    return format("it must stay well for {}", format_duration(needed));
+  }
+
+  unsigned recent_returns() const {
+    return cluster_.wall_clock() - history_.last_return < kRelapseWindow ? history_.returns : 0;
+  }
+
+  bool is_own_fault() const { return !due_.front()->fabric_wide && !is_from_boot(*due_.front()); }
+
+  Reason new_reason() const {
+    Reason reason = due_.front()->reason;
+    if (due_.size() > 1) reason.detail += format("; and {} more", due_.size() - 1);
+    if (state_.given_back) reason.note = DrainNote::kSecondTry;
+    if (is_from_boot(*due_.front()) && !state_.given_back) reason.note = DrainNote::kSinceBoot;
+    if (is_own_fault() && recent_returns() > config_.max_relapses)
+      reason.note = DrainNote::kKeepsFailing;
+    return reason;
+  }
+
+  Outcome drain_within_budget() {
+    if (!has_drain_limit(config_)) return drain(Action::kDrain);
+    const auto table = read_table_gently(state_, cluster_);
+    if (!table) {
+      if (is_large_cluster(state_)) back_off(state_, cluster_);
+      if (table.error().code != EBUSY) return failed(table.error());
+      return {state_.withheld ? Action::kWithhold : Action::kWait, sign_reason(new_reason()),
+              table.error().message};
+    }
+    const std::size_t allowed = allowed_drains(config_.max_drain, table->node_count);
+    if (count_our_drains(*table) < allowed) return drain(Action::kDrain);
+    state_.withheld = true;
+    back_off(state_, cluster_);
+    return {Action::kWithhold, sign_reason(new_reason()),
+            format("MaxDrain allows {} and that many are drained", allowed)};
+  }
+
+  // Slurm has no compare-and-set, so nodes that counted at the same moment may all have drained.
+  std::optional<Outcome> give_back_if_over_budget(const NodeRecord& node, const Reason& held) {
+    if (!has_drain_limit(config_) || state_.within_budget || !may_be_given_back(held) ||
+        !config_.resume_after || !assessment_.chain_passed) {
+      return std::nullopt;
+    }
+    const auto table = read_table_gently(state_, cluster_);
+    if (!table) {
+      ++state_.refusals;
+      return std::nullopt;
+    }
+    const std::size_t allowed = allowed_drains(config_.max_drain, table->node_count);
+    if (drains_ahead_of(node, *table) < allowed) {
+      state_.within_budget = cluster_.now() - state_.drained_at >= kRaceWindow;
+      return std::nullopt;
+    }
+    return undrain(Action::kGiveBack,
+                   format("MaxDrain allows {} and more were drained at once", allowed));
+  }
+
+  // The last look before a change, which keeps the gap for an admin's own change to one command.
+  std::optional<Outcome> confirm(const std::string& reason, bool expect_ours) {
+    const auto node = cluster_.read_this_node();
+    if (!node) return failed(node.error());
+    std::string why = why_hands_off(*node);
+    if (why.empty() && our_drain(*node).has_value() != expect_ours)
+      why = "its state has just changed";
+    if (!why.empty()) return Outcome{Action::kLeave, reason, why};
+    return std::nullopt;
+  }
+
+  Outcome drain(Action action) {
+    const std::string reason = sign_reason(new_reason());
+    if (config_.report_only) return {action, reason};
+    if (auto obstacle = confirm(reason, action == Action::kNewReason)) return std::move(*obstacle);
+    history_.returns = recent_returns();
+    history_.counts_as_relapse =
+        is_own_fault() || (action == Action::kNewReason && history_.counts_as_relapse);
+    history_.undrain_sent = false;
+    if (action == Action::kDrain) {
+      state_.drained_at = cluster_.now();
+      state_.within_budget = false;
+      state_.refusals = 0;
+    }
+    if (const auto done = cluster_.drain(reason); !done) {
+      state_.unsure_until = cluster_.now() + kLateUpdateWindow;
+      return failed(done.error());
+    }
+    history_.held_reason = reason;
+    state_.withheld = false;
+    return {action, reason};
+  }
+
+  Outcome undrain(Action action, const std::string& explanation) {
+    Outcome outcome{action, history_.held_reason, explanation};
+    if (config_.report_only) return outcome;
+    if (auto obstacle = confirm(history_.held_reason, true)) return std::move(*obstacle);
+    history_.undrain_sent = true;
+    if (action == Action::kGiveBack) {
+      history_.counts_as_relapse = false;
+      state_.given_back = true;
+      state_.withheld = !assessment_.faults.empty();
+      back_off(state_, cluster_);
+    }
+    if (const auto done = cluster_.undrain(); !done) return failed(done.error());
+    note_return();
+    return outcome;
+  }
+
+  const Config& config_;
+  const Assessment& assessment_;
+  DrainState& state_;
+  DrainHistory& history_;
+  Cluster& cluster_;
+  std::vector<const Fault*> due_;
+};
+
+}  // namespace
+
+std::string_view name_of(Action action) {
+  return enum_name(kActionNames, action);
+}
+
+Outcome apply_policy(const Config& config, const Assessment& assessment, DrainState& state,
+                     DrainHistory& history, Cluster& cluster) {
+  return Policy(config, assessment, state, history, cluster).run();
+}
+
+}  // namespace stepmortem

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/config/config.h"
+#include "healthcheck/drain/cluster.h"
+#include "healthcheck/drain/fault_timers.h"
+
+namespace stepmortem {
+
+// Lost at a reboot. Times are uptimes.
+struct DrainState {
+  FaultTimers timers;
+  std::optional<Duration> clean_since;
+  // False until the controller has said, in this boot, whether the node has a drain of ours.
+  bool controller_heard = false;
+  // A drain that got no answer may land up to then.
+  Duration unsure_until{};
+
+  std::size_t cluster_size = 0;
+  Duration drained_at{};
+  bool within_budget = false;  // Our drain is known to rank within MaxDrain.
+  bool withheld = false;
+  bool given_back = false;
+  unsigned refusals = 0;
+  unsigned runs_to_skip = 0;
+};
+
+// Kept over a reboot, where the node has a disk. Nothing that is unsafe follows from losing it.
+struct DrainHistory {
+  std::string held_reason;  // Of our drain, when last seen.
+  bool counts_as_relapse = false;
+  bool undrain_sent = false;
+  unsigned returns = 0;    // From faults of the node's own, each soon after the one before.
+  Duration last_return{};  // On the wall clock.
+};
+
+// What the checks found in this run. The timers must have been updated for these faults.
+struct Assessment {
+  Duration observed_at{};
+  std::vector<Fault> faults;
+  bool complete = true;  // Nothing that should have been read was unreadable.
+  bool chain_passed = true;
+  // Positive evidence that what a reason names is well again.
+  std::function<bool(const Reason&)> is_well;
+};
+
+enum class Action { kNone, kDrain, kNewReason, kUndrain, kGiveBack, kWithhold, kWait, kLeave };
+
+struct Outcome {
+  Action action = Action::kNone;
+  std::string reason;       // The drain's, or the one that it would have had.
+  std::string explanation;  // For the log.
+  std::optional<Error> failure;
+  bool ended_by_person = false;
+};
+
+std::string_view name_of(Action action);
+
+// Brings the node's state in Slurm in line with the assessment. With Action=report it says what
+// it would have done.
+Outcome apply_policy(const Config& config, const Assessment& assessment, DrainState& state,
+                     DrainHistory& history, Cluster& cluster);
+
+}  // namespace stepmortem

@@ -1,0 +1,79 @@
+#include "healthcheck/drain/reason.h"
+
+#include <algorithm>
+
+#include "common/base/checksum.h"
+#include "common/base/text.h"
+
+namespace stepmortem {
+namespace {
+
+constexpr std::size_t kMaxDetailLength = 200;
+constexpr std::string_view kTagStart = " [stepmortem ";
+
+// In the order of DrainNote.
+constexpr std::string_view kNoteTexts[] = {"", " (since boot)", " (keeps failing; resume by hand)",
+                                           " (second try)"};
+
+// From set_node_reboot_reason and set_node_reason in slurmctld.
+constexpr std::string_view kSlurmSuffixes[] = {" : reboot issued", " : reboot complete",
+                                               " : reboot timed out", " : Not responding",
+                                               " : Node unexpectedly rebooted"};
+
+std::string tag_for(std::string_view text) {
+  const std::uint32_t sum = checksum(text);
+  return format("{}{:04x}]", kTagStart, (sum >> 16 ^ sum) & 0xffff);
+}
+
+// A switch names itself. Its name must survive scontrol, and must not pass for a note or a tag.
+std::string plain(std::string_view text) {
+  std::string safe(text.substr(0, kMaxDetailLength));
+  const auto is_awkward = [](char letter) {
+    return letter < ' ' || letter > '~' || contains("\"\\[]", {&letter, 1});
+  };
+  std::replace_if(safe.begin(), safe.end(), is_awkward, '_');
+  for (const auto note : kNoteTexts) {
+    if (!note.empty() && ends_with(safe, note)) safe.back() = '_';
+  }
+  return safe;
+}
+
+std::string_view without_slurm_suffixes(std::string_view text) {
+  for (const auto suffix : kSlurmSuffixes) {
+    if (ends_with(text, suffix)) {
+      return without_slurm_suffixes(text.substr(0, text.size() - suffix.size()));
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+Reason reason_from_summary(std::string_view summary) {
+  const auto head = summary.substr(0, summary.find(": "));
+  const auto object = head.substr(0, head.find(' '));
+  return {std::string(object), std::string(trim(head.substr(object.size()))),
+          std::string(summary.substr(std::min(head.size() + 2, summary.size())))};
+}
+
+std::string sign_reason(const Reason& reason) {
+  const auto text = format("{} {}: {}{}", plain(reason.object), reason.fault, plain(reason.detail),
+                           kNoteTexts[static_cast<std::size_t>(reason.note)]);
+  return text + tag_for(text);
+}
+
+std::optional<Reason> parse_our_reason(std::string_view text) {
+  text = without_slurm_suffixes(text);
+  auto body = text.substr(0, text.rfind(kTagStart));
+  if (text.substr(body.size()) != tag_for(body)) return std::nullopt;
+  for (std::size_t index = std::size(kNoteTexts); index-- > 0;) {
+    if (!ends_with(body, kNoteTexts[index])) continue;
+    body.remove_suffix(kNoteTexts[index].size());
+    Reason reason = reason_from_summary(body);
+    reason.note = static_cast<DrainNote>(index);
+    return reason;
+  }
+  return std::nullopt;
+}
+
+}  // namespace stepmortem

@@ -1,0 +1,172 @@
+#include "healthcheck/drain/scontrol.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <random>
+
+#include "common/base/child.h"
+#include "common/base/exit_status.h"
+#include "common/base/text.h"
+
+namespace stepmortem {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Slurm's own MessageTimeout is 10 s, and its message is better than ours.
+constexpr Duration kCommandTimeout = 12s;
+constexpr Duration kLeastTimeForCommand = 1s;
+// What waiting must leave for the commands that follow it.
+constexpr Duration kTimeToAct = 12s;
+
+std::string_view value_after(std::string_view line, std::string_view key) {
+  line.remove_prefix(key.size());
+  return line.substr(0, line.find(' '));
+}
+
+// "text [root@1767225600]"
+void take_reason(std::string_view text, NodeRecord& node) {
+  const auto stamp = text.rfind(" [");
+  const auto at = text.rfind('@');
+  if (stamp != std::string_view::npos && at != std::string_view::npos && at > stamp &&
+      ends_with(text, "]")) {
+    node.reason_time =
+        parse_integer<std::int64_t>(text.substr(at + 1, text.size() - at - 2)).value_or(0);
+    text = text.substr(0, stamp);
+  }
+  node.reason = text;
+}
+
+}  // namespace
+
+std::vector<NodeRecord> parse_node_records(std::string_view output) {
+  constexpr std::string_view kName = "NodeName=";
+  constexpr std::string_view kState = "   State=";
+  constexpr std::string_view kReason = "   Reason=";
+  constexpr std::string_view kMoreReason = "          ";
+  std::vector<NodeRecord> nodes;
+  bool in_reason = false;
+  for (const auto line : split(output, '\n')) {
+    if (starts_with(line, kName)) nodes.push_back({std::string(value_after(line, kName))});
+    if (nodes.empty()) continue;
+    NodeRecord& node = nodes.back();
+    in_reason = in_reason && starts_with(line, kMoreReason);
+    if (in_reason) node.reason += format("\n{}", line.substr(kMoreReason.size()));
+    // The first of each counts: a node's comment comes later, and may hold anything.
+    if (starts_with(line, kState) && node.states.empty()) {
+      for (const auto state : split(value_after(line, kState), '+'))
+        node.states.emplace_back(state);
+    } else if (starts_with(line, kReason) && node.reason.empty()) {
+      take_reason(line.substr(kReason.size()), node);
+      in_reason = true;
+    }
+  }
+  return nodes;
+}
+
+std::vector<std::string> program_environment(const Config& config) {
+  std::vector<std::string> environment = {
+      "SLURMD_NODENAME=" + config.node,
+      format("PATH={}:/usr/sbin:/usr/bin:/sbin:/bin", config.slurm_bin_dir)};
+  const char* inherited = std::getenv("SLURM_CONF");
+  if (!config.slurm_conf.empty() || inherited) {
+    environment.push_back("SLURM_CONF=" +
+                          (config.slurm_conf.empty() ? inherited : config.slurm_conf));
+  }
+  return environment;
+}
+
+Result<std::string> ScontrolCluster::run(std::string_view program,
+                                         std::vector<std::string> arguments) {
+  const auto command = format("{} {}", program, arguments.front());
+  if (deadline_.remaining() < kLeastTimeForCommand) {
+    return Error{format("no time left in this run for {}", command)};
+  }
+  arguments.insert(arguments.begin(), format("{}/{}", config_.slurm_bin_dir, program));
+  auto environment = program_environment(config_);
+  environment.emplace_back("SLURM_TIME_FORMAT=%s");
+  environment.emplace_back("SCONTROL_ALL=1");  // Nodes of hidden partitions too.
+  auto child = start_program(arguments, environment);
+  if (!child) return child.error();
+  const auto status = child->wait(deadline_.within(kCommandTimeout));
+  if (!status) return Error{format("{} did not return in time", command), ETIMEDOUT};
+  if (*status != 0) {
+    return Error{format("{} {}: {}", command, describe_wait_status(*status),
+                        trim(child->output()).substr(0, 300))};
+  }
+  if (child->output_was_cut()) return Error{format("{} printed too much", command)};
+  return std::move(child->output());
+}
+
+Result<NodeRecord> ScontrolCluster::read_this_node() {
+  const auto output = run("scontrol", {"show", "node", config_.node});
+  if (!output) return output.error();
+  for (auto& node : parse_node_records(*output)) {
+    if (node.name == config_.node && !node.states.empty()) return std::move(node);
+  }
+  return Error{format("scontrol show gave no state for node {}", config_.node)};
+}
+
+Result<NodeTable> ScontrolCluster::read_all_nodes() {
+  const auto output = run("scontrol", {"show", "node"});
+  if (!output) return output.error();
+  NodeTable table;
+  for (auto& node : parse_node_records(*output)) {
+    ++table.node_count;
+    if (!node.reason.empty()) table.with_reason.push_back(std::move(node));
+  }
+  if (table.node_count == 0) return Error{"scontrol show listed no nodes"};
+  return table;
+}
+
+Result<std::size_t> ScontrolCluster::estimate_size() {
+  constexpr std::string_view kTotal = "TotalNodes=";
+  const auto output = run("scontrol", {"show", "partition"});
+  if (!output) return output.error();
+  // Partitions may overlap. Counting too many only spreads the load wider.
+  std::size_t total = 0;
+  for (const auto word : words(*output)) {
+    if (starts_with(word, kTotal))
+      total += parse_integer<unsigned>(value_after(word, kTotal)).value_or(0);
+  }
+  return total;
+}
+
+Result<void> ScontrolCluster::update(std::vector<std::string> changes) {
+  changes.insert(changes.begin(), {"update", "NodeName=" + config_.node});
+  const auto output = run("scontrol", std::move(changes));
+  if (!output) return output.error();
+  return {};
+}
+
+Result<void> ScontrolCluster::drain(const std::string& reason) {
+  return update({"State=DRAIN", "Reason=" + reason});
+}
+
+Result<void> ScontrolCluster::undrain() {
+  // RESUME would also clear DOWN, and cancel a reboot.
+  return update({"State=UNDRAIN"});
+}
+
+void ScontrolCluster::wait(Duration span) {
+  sleep_for(std::min(span, std::max(deadline_.remaining() - kTimeToAct, Duration())));
+}
+
+double ScontrolCluster::random_share() {
+  std::random_device source;
+  return std::uniform_real_distribution<double>()(source);
+}
+
+Result<std::vector<std::string>> ScontrolCluster::read_running_jobs() {
+  const auto output =
+      run("squeue", {"--nodelist=" + config_.node, "--all", "--noheader", "--format=%A"});
+  if (!output) return output.error();
+  std::vector<std::string> jobs;
+  for (const auto line : split(*output, '\n')) {
+    if (parse_integer<std::uint32_t>(trim(line))) jobs.emplace_back(trim(line));
+  }
+  return jobs;
+}
+
+}  // namespace stepmortem

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/config/config.h"
+#include "healthcheck/drain/cluster.h"
+
+namespace stepmortem {
+
+// The real cluster, through Slurm's own commands: unlike libslurm, they outlast an upgrade.
+class ScontrolCluster final : public Cluster {
+ public:
+  ScontrolCluster(const Config& config, Deadline deadline) : config_(config), deadline_(deadline) {}
+
+  Result<NodeRecord> read_this_node() override;
+  Result<NodeTable> read_all_nodes() override;
+  Result<std::size_t> estimate_size() override;
+  Result<void> drain(const std::string& reason) override;
+  Result<void> undrain() override;
+
+  Duration now() override { return uptime(); }
+  Duration wall_clock() override { return wall_time(); }
+  void wait(Duration span) override;
+  double random_share() override;
+
+  Result<std::vector<std::string>> read_running_jobs();
+
+ private:
+  Result<std::string> run(std::string_view program, std::vector<std::string> arguments);
+  Result<void> update(std::vector<std::string> changes);
+
+  const Config& config_;
+  Deadline deadline_;
+};
+
+// The output of `scontrol show node`, with times as seconds.
+std::vector<NodeRecord> parse_node_records(std::string_view output);
+
+// For Slurm's commands and the site's programs. Slurm gives a health check next to none.
+std::vector<std::string> program_environment(const Config& config);
+
+}  // namespace stepmortem

@@ -1,0 +1,76 @@
+#include "healthcheck/examination.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <cerrno>
+
+#include "common/base/child.h"
+#include "common/base/text.h"
+#include "common/base/trusted_directory.h"
+#include "common/events/layout.h"
+#include "common/events/recorder_socket.h"
+#include "common/events/retention.h"
+#include "common/fabric/probe.h"
+#include "healthcheck/learn.h"
+#include "healthcheck/metrics.h"
+
+namespace stepmortem {
+
+Result<UniqueFd> take_run_lock(const Config& config, Deadline deadline) {
+  if (auto made = make_trusted_directory(config.run_dir); !made) return made.error();
+  const auto path = format("{}/{}.lock", config.run_dir, fabric_state_name(config, "health"));
+  UniqueFd lock(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
+  if (!lock) return errno_error("open", path);
+  while (flock(lock.get(), LOCK_EX | LOCK_NB) != 0) {
+    if (errno != EWOULDBLOCK) return errno_error("lock", path);
+    if (deadline.passed()) return Error{"another run is under way", EWOULDBLOCK};
+    sleep_for(std::chrono::milliseconds(20));
+  }
+  return lock;
+}
+
+void Examination::look() {
+  seen_ = observe(config_, memory_);
+  learn_ports(config_, seen_, memory_);
+  judgement_ = judge(config_, seen_, memory_);
+}
+
+void Examination::save_memory() {
+  note(files_.save(memory_));
+}
+
+void Examination::conclude(Deadline deadline) {
+  remember_readings(config_, seen_, memory_);
+  if (forgive_flaps_) {
+    for (auto& [port, reading] : memory_.readings) reading.flaps.clear();
+  }
+  save_memory();
+  if (seen_.orphans && seen_.orphans->empty()) remove_dead_markers(seen_.steps);
+  note(publish_snapshot(config_, seen_.fabric));
+  if (!config_.metrics_file.empty()) {
+    const auto text = format_metrics(seen_, judgement_, memory_, observe_recording(config_));
+    // The collector's directory may be on a shared file system.
+    const auto write = [&] {
+      const auto done = replace_file(config_.metrics_file, text, 0644);
+      return done ? "" : done.error().message;
+    };
+    const auto problem = run_in_child(write, deadline.within(std::chrono::seconds(2)));
+    if (!problem)
+      note(Error{format("cannot write {}: {}", config_.metrics_file, problem.error().message)});
+    if (problem && !problem->empty()) note(Error{*problem});
+  }
+  const bool has_records =
+      path_exists(jobs_directory(config_)) || path_exists(node_events_directory(config_));
+  if (has_records && !recorder_is_running(config_)) {
+    // Cut short, it goes on in the next run.
+    static_cast<void>(
+        run_in_child([&] { return std::to_string(enforce_retention(config_)); }, deadline));
+  }
+}
+
+void Examination::note(const Result<void>& result) {
+  if (!result) journal_.record_failure(result.error());
+}
+
+}  // namespace stepmortem

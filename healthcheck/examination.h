@@ -1,0 +1,47 @@
+#pragma once
+
+#include "common/base/files.h"
+#include "healthcheck/journal.h"
+#include "healthcheck/judge.h"
+#include "healthcheck/memory.h"
+
+namespace stepmortem {
+
+// Serialises the runs of one node. The error's code is EWOULDBLOCK if another holds it throughout.
+Result<UniqueFd> take_run_lock(const Config& config, Deadline deadline);
+
+// What every kind of run does: observe, judge, and pass on what was learned.
+class Examination {
+ public:
+  explicit Examination(const Config& config)
+      : config_(config), files_(config), memory_(files_.load()), journal_(config) {}
+
+  // May be repeated. Counters are always compared with those of the run before.
+  void look();
+
+  // The rest needs the run lock.
+  void log_findings() { journal_.record_findings(judgement_, memory_); }
+  void save_memory();
+  // Stores the readings, the snapshot and the metrics, and trims the spool if no recorder does.
+  void conclude(Deadline deadline);
+
+  const Observation& seen() const { return seen_; }
+  const Judgement& judgement() const { return judgement_; }
+  Memory& memory() { return memory_; }
+  Journal& journal() { return journal_; }
+  // Drops the flaps seen so far, those of this observation included.
+  void forgive_flaps() { forgive_flaps_ = true; }
+
+ private:
+  void note(const Result<void>& result);
+
+  const Config& config_;
+  MemoryFiles files_;
+  Memory memory_;
+  Journal journal_;
+  Observation seen_;
+  Judgement judgement_;
+  bool forgive_flaps_ = false;
+};
+
+}  // namespace stepmortem

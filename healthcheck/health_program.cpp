@@ -1,0 +1,164 @@
+// One run as Slurm's HealthCheckProgram: observe, judge, then act.
+#include <algorithm>
+#include <cerrno>
+
+#include "common/base/console.h"
+#include "common/base/text.h"
+#include "common/events/spool.h"
+#include "healthcheck/drain/scontrol.h"
+#include "healthcheck/examination.h"
+#include "healthcheck/modes.h"
+#include "healthcheck/site_programs.h"
+
+namespace stepmortem {
+namespace {
+
+using namespace std::chrono_literals;
+
+// All from the run's start. Slurm kills it at 60 s, and slurmd registers only after its first.
+constexpr Duration kLockBy = 3s;
+constexpr Duration kChainBy = 35s;  // NHC's own watchdog takes 30 s.
+constexpr Duration kObservedBy = 46s;
+constexpr Duration kActedBy = 50s;
+constexpr Duration kFinishedBy = 53s;
+
+constexpr Duration kLookAgainEvery = 5s;
+// Keeps thousands of nodes from asking the subnet administrator in the same instant.
+constexpr Duration kSubnetJitter = 2s;
+
+class HealthRun {
+ public:
+  HealthRun(const Config& config, Duration started)
+      : config_(config), started_(started), cluster_(config, by(kActedBy)), examination_(config) {}
+
+  int run() {
+    Journal& journal = examination_.journal();
+    if (const auto ready = prepare_directories(config_); !ready)
+      journal.record_failure(ready.error());
+    SiteProgram chain("Chain", config_.chain, config_, {});
+    spread_subnet_queries();
+    Assessment assessment = look_until_settled();
+
+    // It ends before we act, or its drain could fall between our reading and our writing.
+    const auto chained = chain.finish(by(kChainBy));
+    if (!chained) complain(chained.error().message);
+    assessment.chain_passed = static_cast<bool>(chained);
+
+    examination_.log_findings();
+    for (const auto& finding : examination_.judgement().findings) print(to_text(finding));
+    act(assessment);
+    examination_.conclude(by(kFinishedBy));
+    return journal.has_failures() ? kExitCouldNotWork : 0;
+  }
+
+ private:
+  Deadline by(Duration from_start) const {
+    return Deadline::after(started_ + from_start - uptime());
+  }
+
+  void spread_subnet_queries() {
+    const auto& ports = examination_.memory().ports;
+    const auto is_infiniband = [](const auto& entry) {
+      return entry.second.link_layer == kInfiniBand;
+    };
+    if (reads_live_devices(config_) && sends_datagrams(config_) &&
+        std::any_of(ports.begin(), ports.end(), is_infiniband)) {
+      sleep_for(std::chrono::duration_cast<Duration>(kSubnetJitter * cluster_.random_share()));
+    }
+  }
+
+  Assessment look() {
+    examination_.look();
+    Memory& memory = examination_.memory();
+    Assessment assessment = assess(examination_.judgement(), examination_.seen(), memory);
+    update_timers(assessment.faults, assessment.observed_at, config_, memory.drain.timers);
+    return assessment;
+  }
+
+  // Looks again while a fault is too young to drain for and this run can see it come of age.
+  Assessment look_until_settled() {
+    const Duration last_look = started_ + kObservedBy - longest_observation(config_);
+    for (;;) {
+      Assessment assessment = look();
+      const Memory& memory = examination_.memory();
+      Duration soonest = Duration::max();
+      for (const auto& fault : assessment.faults) {
+        soonest = std::min(soonest, due_at(fault, memory.drain.timers, config_));
+      }
+      const bool worth_waiting = soonest > assessment.observed_at && soonest <= last_look;
+      if (!worth_waiting || !memory.history.held_reason.empty()) return assessment;
+      sleep_for(std::clamp(soonest - uptime(), Duration(), kLookAgainEvery));
+    }
+  }
+
+  void act(const Assessment& assessment) {
+    Memory& memory = examination_.memory();
+    if (!assessment.faults.empty()) {
+      // Should this run be killed just after a drain, the next must ask the controller.
+      memory.drain.controller_heard = false;
+      examination_.save_memory();
+    }
+    const Outcome outcome =
+        apply_policy(config_, assessment, memory.drain, memory.history, cluster_);
+    if (outcome.ended_by_person) examination_.forgive_flaps();
+    const bool drained = outcome.action == Action::kDrain;
+    const auto line = examination_.journal().record_outcome(
+        outcome, drained ? running_jobs() : std::vector<std::string>(), memory);
+    if (!line.empty()) print(printable(line) + '\n');
+    if (config_.report_only) return;
+    announce_withholding(outcome);
+    end_orphans(assessment);
+  }
+
+  std::vector<std::string> running_jobs() {
+    // The plugin's marks cost the controller nothing, but the plugin is optional.
+    std::set<std::string> jobs(examination_.seen().steps.running_jobs.begin(),
+                               examination_.seen().steps.running_jobs.end());
+    if (jobs.empty() && !config_.report_only) return cluster_.read_running_jobs().value_or({});
+    return {jobs.begin(), jobs.end()};
+  }
+
+  void announce_withholding(const Outcome& outcome) {
+    Memory& memory = examination_.memory();
+    if (!memory.drain.withheld) memory.withholding_announced = false;
+    if (!memory.drain.withheld || memory.withholding_announced || outcome.reason.empty()) return;
+    const auto done = SiteProgram("OnWithheld", config_.on_withheld, config_,
+                                  {"STEPMORTEM_REASON=" + outcome.reason})
+                          .finish(by(kActedBy));
+    if (!done) examination_.journal().record_failure(done.error());
+    memory.withholding_announced = static_cast<bool>(done);
+  }
+
+  // Like a drain, only once they have lasted: tasks often end soon after their slurmstepd.
+  void end_orphans(const Assessment& assessment) {
+    const auto& orphans = examination_.seen().orphans;
+    if (!config_.kill_orphans || !orphans) return;
+    const FaultTimers& timers = examination_.memory().drain.timers;
+    for (const auto& fault : assessment.faults) {
+      if (fault.reason.fault == "orphaned" &&
+          due_at(fault, timers, config_) > assessment.observed_at)
+        return;
+    }
+    if (const auto killed = kill_orphans(*orphans); killed > 0)
+      examination_.journal().record_kill(killed);
+  }
+
+  const Config& config_;
+  const Duration started_;
+  ScontrolCluster cluster_;
+  Examination examination_;
+};
+
+}  // namespace
+
+int run_as_health_program(const Config& config) {
+  const Duration started = uptime();
+  const auto lock = take_run_lock(config, Deadline::after(kLockBy));
+  if (!lock) {
+    complain(lock.error().message);
+    return lock.error().code == EWOULDBLOCK ? 0 : kExitCouldNotWork;
+  }
+  return HealthRun(config, started).run();
+}
+
+}  // namespace stepmortem

@@ -1,0 +1,132 @@
+#include "healthcheck/journal.h"
+
+#include <syslog.h>
+
+#include "common/base/child.h"
+#include "common/base/console.h"
+#include "common/base/process.h"
+#include "common/base/text.h"
+#include "common/events/event_types.h"
+#include "common/events/layout.h"
+
+namespace stepmortem {
+namespace {
+
+struct LogLine {
+  int priority;
+  std::string text;
+};
+
+// syslog() blocks for as long as the log daemon does not read.
+void send_to_syslog(const std::string& node, const std::vector<LogLine>& lines) {
+  const auto send = [&] {
+    openlog("stepmortem-health", 0, LOG_DAEMON);
+    for (const auto& line : lines)
+      syslog(line.priority, "%s: %s", node.c_str(), printable(line.text).c_str());
+    return std::string();
+  };
+  static_cast<void>(run_in_child(send, Deadline::after(std::chrono::milliseconds(500))));
+}
+
+LogLine describe_outcome(const Outcome& outcome, bool report_only) {
+  const auto deed = [&](const char* done, const char* planned) {
+    return report_only ? format("would {} (Action=report)", planned) : done;
+  };
+  const std::string& reason = outcome.reason;
+  const std::string& why = outcome.explanation;
+  switch (outcome.action) {
+    case Action::kDrain: return {LOG_ERR, format("{}: {}", deed("drained", "drain"), reason)};
+    case Action::kNewReason:
+      return {LOG_ERR, format("{}: {}", deed("changed the reason", "change the reason"), reason)};
+    case Action::kUndrain:
+      return {LOG_NOTICE,
+              format("{}, as {}; the reason was: {}", deed("undrained", "undrain"), why, reason)};
+    case Action::kGiveBack:
+      return {LOG_CRIT, format("{}, as {}; the node takes jobs despite: {}",
+                               deed("gave the drain back", "give the drain back"), why, reason)};
+    case Action::kWithhold:
+      return {LOG_CRIT,
+              format("drain withheld ({}); the node takes jobs despite: {}", why, reason)};
+    case Action::kWait: return {LOG_INFO, format("no change, as {}: {}", why, reason)};
+    case Action::kLeave: return {LOG_NOTICE, format("left the node alone, as {}: {}", why, reason)};
+    case Action::kNone: break;
+  }
+  return {LOG_INFO, ""};
+}
+
+}  // namespace
+
+void Journal::record_findings(const Judgement& judgement, Memory& memory) {
+  // Without the details, whose numbers change from run to run.
+  std::string state = join(judgement.unread, ";");
+  std::vector<LogLine> lines;
+  for (const auto& finding : judgement.findings) {
+    state += format(";{} {} {} {}", finding.kind, reason_from_summary(finding.summary).object,
+                    name_of(finding.severity), name_of(finding.blame));
+    lines.push_back({finding.severity == Severity::kFail ? LOG_ERR : LOG_WARNING,
+                     format("{} ({}): {}", finding.kind, name_of(finding.blame), finding.summary)});
+  }
+  if (std::exchange(memory.logged_findings, state) == state) return;
+  for (const auto& problem : judgement.unread) lines.push_back({LOG_WARNING, problem});
+  lines.push_back({LOG_NOTICE, format("status {}", name_of(judgement.status))});
+  send_to_syslog(config_.node, lines);
+  write_event(event::kHealthChange, {{"status", name_of(judgement.status)},
+                                     {"findings", to_json(judgement.findings)},
+                                     {"unread", judgement.unread}});
+}
+
+std::string Journal::record_outcome(const Outcome& outcome, const std::vector<std::string>& jobs,
+                                    Memory& memory) {
+  if (outcome.failure) {
+    record_failure({"the node's state in Slurm is unknown: " + outcome.failure->message});
+    return "";
+  }
+  if (outcome.ended_by_person) {
+    const char* text = "our drain was ended or taken over by somebody else; its history is cleared";
+    send_to_syslog(config_.node, {{LOG_NOTICE, text}});
+    write_event(event::kHealthAction, {{"action", "ended_by_person"}, {"summary", text}});
+  }
+  LogLine line = describe_outcome(outcome, config_.report_only);
+  const bool is_withheld = outcome.action == Action::kWithhold;
+  const auto state =
+      format("{} {}", name_of(outcome.action), is_withheld ? "" : outcome.explanation);
+  const bool is_deed = !config_.report_only &&
+                       (outcome.action == Action::kDrain || outcome.action == Action::kNewReason);
+  const bool is_news = std::exchange(memory.logged_outcome, state) != state || is_deed;
+  if (line.text.empty()) return "";
+  // A broken node that takes jobs is said every time.
+  if (is_news || is_withheld) send_to_syslog(config_.node, {line});
+  if (is_news) {
+    write_event(event::kHealthAction, {{"action", name_of(outcome.action)},
+                                       {"report_only", config_.report_only},
+                                       {"reason", outcome.reason},
+                                       {"summary", line.text},
+                                       {"jobs", jobs}});
+  }
+  return std::move(line.text);
+}
+
+void Journal::record_kill(std::size_t orphans) {
+  const auto text = format("sent SIGKILL to {} (KillOrphans=yes)", count_of(orphans, "orphan"));
+  send_to_syslog(config_.node, {{LOG_NOTICE, text}});
+  write_event(event::kHealthAction, {{"action", "kill_orphans"}, {"summary", text}});
+}
+
+void Journal::record_failure(const Error& error) {
+  has_failures_ = true;
+  complain(error.message);
+  send_to_syslog(config_.node, {{LOG_ERR, error.message}});
+}
+
+void Journal::write_event(std::string_view type, const Json& members) {
+  Result<void> done;
+  if (!writer_) {
+    writer_ = std::make_unique<EventWriter>(
+        EventOrigin{config_.node, boot_id(), "health-" + unique_suffix()});
+    done = create_event_file(config_, *writer_);
+  }
+  if (writer_->has_file()) done = writer_->write(type, to_line(members));
+  if (!done) record_failure(done.error());
+}
+
+}  // namespace stepmortem

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "common/events/event_writer.h"
+#include "healthcheck/judge.h"
+
+namespace stepmortem {
+
+// Tells syslog and the spool what has changed. A state that lasts is told once.
+class Journal {
+ public:
+  explicit Journal(const Config& config) : config_(config) {}
+
+  void record_findings(const Judgement& judgement, Memory& memory);
+  // `jobs` are those running at a drain. Returns the line for people, which is empty if all is
+  // well.
+  std::string record_outcome(const Outcome& outcome, const std::vector<std::string>& jobs,
+                             Memory& memory);
+  void record_kill(std::size_t orphans);
+  // Also goes to standard error, which slurmd logs after a failed run.
+  void record_failure(const Error& error);
+  bool has_failures() const { return has_failures_; }
+
+ private:
+  void write_event(std::string_view type, const Json& members);
+
+  const Config& config_;
+  std::unique_ptr<EventWriter> writer_;
+  bool has_failures_ = false;
+};
+
+}  // namespace stepmortem

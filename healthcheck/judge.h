@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "common/findings/finding.h"
+#include "healthcheck/drain/policy.h"
+#include "healthcheck/observe.h"
+
+namespace stepmortem {
+
+// In the order of the exit codes of --check-only.
+enum class Status { kOk, kWarn, kFail, kUnknown };
+std::string_view name_of(Status status);
+
+struct Judgement {
+  Status status = Status::kOk;
+  std::vector<Finding> findings;    // Worst first.
+  std::vector<std::string> unread;  // What should have been read and could not be.
+};
+
+// Pure functions of their arguments.
+Judgement judge(const Config& config, const Observation& seen, const Memory& memory);
+// The result refers to `seen`.
+Assessment assess(const Judgement& judgement, const Observation& seen, const Memory& memory);
+// Whether `seen` shows that what a drain's reason names is well.
+bool shows_well(const Observation& seen, const Reason& reason);
+
+}  // namespace stepmortem

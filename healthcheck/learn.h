@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "healthcheck/observe.h"
+
+namespace stepmortem {
+
+// Takes in which ports to expect, and forgets those that live on under another name.
+void learn_ports(const Config& config, const Observation& seen, Memory& memory);
+
+// Makes this observation the one that the next run's counters are compared with.
+void remember_readings(const Config& config, const Observation& seen, Memory& memory);
+
+// `name` is a port, a device, or "all". Returns the ports that were dropped.
+std::vector<std::string> forget_ports(const std::string& name, Memory& memory);
+
+// Port= lines that expect this node's active ports at their present rates.
+std::string describe_ports_as_config(const Config& config, const Snapshot& fabric);
+
+}  // namespace stepmortem

@@ -1,0 +1,50 @@
+#include <csignal>
+
+#include "common/base/console.h"
+#include "common/config/command_line.h"
+#include "healthcheck/modes.h"
+
+namespace stepmortem {
+namespace {
+
+int run_mode(int argc, char** argv) {
+  bool check_only = false;
+  bool json = false;
+  bool print_config = false;
+  std::vector<std::string> forget;
+  CommandLine command_line("stepmortem-health",
+                           "Checks this node's fabric, then drains or undrains it in Slurm.");
+  command_line.options()
+      .flag("--check-only", check_only, "Only report; exit 0 ok, 1 warn, 2 fail, 3 unknown")
+      .flag("--json", json, "With --check-only, print one JSON object")
+      .flag("--print-config", print_config, "Print Port= lines for this node's active ports")
+      .texts("--forget", forget, "Drop what was learned about a port (mlx5_0:1), a device, or all")
+      .exclusive({"--check-only", "--print-config", "--forget"});
+  if (const auto status = command_line.parse(argc, argv, kExitUnknown)) return *status;
+  if (json && !check_only) {
+    complain("--json needs --check-only");
+    return kExitUnknown;
+  }
+  const auto config = load_config(command_line.config_source());
+  if (!config) {
+    complain(config.error().message);
+    return kExitUnknown;
+  }
+  if (check_only) return run_check_only(*config, json);
+  if (print_config) return run_print_config(*config);
+  if (forget.empty()) return run_as_health_program(*config);
+  int status = 0;
+  for (const auto& port : forget) status |= run_forget(*config, port);
+  return status;
+}
+
+}  // namespace
+}  // namespace stepmortem
+
+int main(int argc, char** argv) {
+  // slurmd may have restarted and closed our output; what was done must still be stored.
+  std::signal(SIGPIPE, SIG_IGN);
+  // Were it inherited as ignored, no child's exit status could be had.
+  std::signal(SIGCHLD, SIG_DFL);
+  return stepmortem::finish_output(stepmortem::run_mode(argc, argv), stepmortem::kExitUnknown);
+}

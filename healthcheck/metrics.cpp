@@ -1,0 +1,123 @@
+#include "healthcheck/metrics.h"
+
+#include "common/base/files.h"
+#include "common/base/process.h"
+#include "common/base/text.h"
+#include "common/events/recorder_socket.h"
+#include "common/fabric/faults.h"
+
+namespace stepmortem {
+namespace {
+
+using Labels = std::vector<std::pair<const char*, std::string>>;
+
+class Gauge {
+ public:
+  Gauge(std::string& text, std::string_view name, std::string_view help)
+      : text_(text), name_(name) {
+    text_ += format("# HELP stepmortem_{0} {1}\n# TYPE stepmortem_{0} gauge\n", name, help);
+  }
+
+  void set(double value, const Labels& labels = {}) {
+    std::vector<std::string> pairs;
+    for (const auto& [label, content] : labels)
+      pairs.push_back(format("{}=\"{}\"", label, escaped(content)));
+    const auto series = pairs.empty() ? "" : format("{{{}}}", join(pairs, ","));
+    // The collector rejects the whole file over one repeated series.
+    if (written_.insert(series).second)
+      text_ += format("stepmortem_{}{} {}\n", name_, series, value);
+  }
+
+ private:
+  static std::string escaped(const std::string& content) {
+    std::string safe;
+    for (const char letter : printable(content)) {
+      if (letter == '\\' || letter == '"') safe += '\\';
+      safe += letter;
+    }
+    return safe;
+  }
+
+  std::string& text_;
+  std::string_view name_;
+  std::set<std::string> written_;
+};
+
+Labels port_labels(const Port& port) {
+  return {{"device", port.device}, {"port", std::to_string(port.number)}};
+}
+
+void add_fabric_metrics(const Snapshot& fabric, const Memory& memory, std::string& text) {
+  std::vector<const Port*> ports;
+  for (const auto& adapter : fabric.adapters) {
+    for (const auto& port : adapter.ports) ports.push_back(&port);
+  }
+  Gauge active(text, "port_active", "Whether the port is ACTIVE.");
+  for (const Port* port : ports) {
+    if (port->state != PortState::kUnknown)
+      active.set(port->state == PortState::kActive, port_labels(*port));
+  }
+  Gauge rate(text, "port_rate_bytes_per_second", "The link's rate.");
+  for (const Port* port : ports) {
+    if (port->rate_gbps) rate.set(*port->rate_gbps * 1e9 / 8, port_labels(*port));
+  }
+  Gauge cabling(text, "port_switch_info", "The switch port on which the port was last seen.");
+  for (const Port* port : ports) {
+    const auto learned = memory.ports.find(port_name(*port));
+    if (learned == memory.ports.end() || !learned->second.peer) continue;
+    const SwitchPort& peer = *learned->second.peer;
+    Labels labels = port_labels(*port);
+    labels.insert(labels.end(), {{"switch", peer.name},
+                                 {"switch_guid", peer.guid},
+                                 {"switch_port", std::to_string(peer.port)}});
+    cabling.set(1, labels);
+  }
+  Gauge joined(text, "ipoib_joined", "Whether the interface is seen in its broadcast group.");
+  for (const auto& interface : fabric.interfaces) {
+    if (interface.up) joined.set(is_seen_joined(interface), {{"interface", interface.name}});
+  }
+}
+
+}  // namespace
+
+RecordingState observe_recording(const Config& config) {
+  RecordingState state{recorder_is_running(config)};
+  for (const auto& name : list_directory("/proc").value_or({})) {
+    const auto pid = parse_integer<pid_t>(name);
+    const auto process = pid ? read_process_status(*pid) : std::nullopt;
+    if (!process || !starts_with(process->name, "slurmstepd") || process->state == 'Z') continue;
+    // Under cgroup v2 one slurmstepd only holds the scope open. It has one thread, as has a task
+    // that has not yet called exec.
+    if (process->threads > 1) ++state.slurmstepds;
+  }
+  return state;
+}
+
+std::string format_metrics(const Observation& seen, const Judgement& judgement,
+                           const Memory& memory, const RecordingState& recording) {
+  std::string text;
+  const auto number = [](auto value) { return static_cast<double>(value); };
+  Gauge(text, "health_status", "0 ok, 1 warn, 2 fail, 3 unknown.").set(number(judgement.status));
+  Gauge(text, "health_last_run_timestamp_seconds", "When the health check last ran.")
+      .set(number(seen.fabric.time / std::chrono::seconds(1)));
+  Gauge(text, "drained", "Whether stepmortem holds this node drained.")
+      .set(!memory.history.held_reason.empty());
+  Gauge(text, "drain_withheld", "Whether MaxDrain keeps this faulty node in service.")
+      .set(memory.drain.withheld);
+  Gauge(text, "recorder_up", "Whether the recorder is running.").set(recording.recorder_runs);
+  Gauge(text, "steps_running", "Steps with a slurmstepd on this machine.")
+      .set(number(recording.slurmstepds));
+  Gauge(text, "steps_recorded", "Running steps that the plugin is recording.")
+      .set(number(seen.steps.running_jobs.size()));
+  Gauge found(text, "finding", "1 for each finding of the last run.");
+  for (const auto& finding : judgement.findings) {
+    found.set(1, {{"kind", finding.kind},
+                  {"object", reason_from_summary(finding.summary).object},
+                  {"severity", std::string(name_of(finding.severity))},
+                  {"blame", std::string(name_of(finding.blame))}});
+  }
+  add_fabric_metrics(seen.fabric, memory, text);
+  return text;
+}
+
+}  // namespace stepmortem

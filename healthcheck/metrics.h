@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "healthcheck/judge.h"
+
+namespace stepmortem {
+
+struct RecordingState {
+  bool recorder_runs = false;
+  std::size_t slurmstepds = 0;
+};
+RecordingState observe_recording(const Config& config);
+
+// In the text format of Prometheus, for node_exporter's textfile collector.
+std::string format_metrics(const Observation& seen, const Judgement& judgement,
+                           const Memory& memory, const RecordingState& recording);
+
+}  // namespace stepmortem

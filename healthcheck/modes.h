@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "common/config/config.h"
+
+// What the program can be asked to do. Each returns its exit status.
+namespace stepmortem {
+
+constexpr int kExitCouldNotWork = 1;
+constexpr int kExitUnknown = 3;
+
+int run_as_health_program(const Config& config);
+int run_check_only(const Config& config, bool json);
+int run_print_config(const Config& config);
+int run_forget(const Config& config, const std::string& port);
+
+}  // namespace stepmortem

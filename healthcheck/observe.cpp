@@ -1,0 +1,20 @@
+#include "healthcheck/observe.h"
+
+#include "common/fabric/probe.h"
+
+namespace stepmortem {
+
+Observation observe(const Config& config, const Memory& memory) {
+  Observation seen;
+  seen.fabric = take_snapshot(config, {});
+  seen.steps = find_open_steps(config);
+  seen.orphans = find_orphans(config, seen.steps, memory.orphans);
+  seen.at = uptime();
+  return seen;
+}
+
+Duration longest_observation(const Config& config) {
+  return config.probe_timeout + kSubnetProbeTimeout + kOrphanSearchTimeout;
+}
+
+}  // namespace stepmortem

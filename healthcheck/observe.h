@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+#include "common/config/config.h"
+#include "common/fabric/snapshot.h"
+#include "healthcheck/memory.h"
+#include "healthcheck/orphans.h"
+
+namespace stepmortem {
+
+struct Observation {
+  Duration at{};  // The uptime when it was finished.
+  Snapshot fabric;
+  OpenSteps steps;
+  Result<std::vector<Orphan>> orphans = std::vector<Orphan>();
+};
+
+// Only looks. It returns within longest_observation, whatever hangs.
+Observation observe(const Config& config, const Memory& memory);
+Duration longest_observation(const Config& config);
+
+}  // namespace stepmortem

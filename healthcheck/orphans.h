@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/config/config.h"
+#include "healthcheck/memory.h"
+
+namespace stepmortem {
+
+constexpr std::chrono::seconds kOrphanSearchTimeout{3};
+
+// The steps that the plugin has marked as started and not ended.
+struct OpenSteps {
+  std::vector<std::string> running_jobs;  // One for each step.
+  std::vector<std::string> dead_markers;
+};
+OpenSteps find_open_steps(const Config& config);
+
+// The living processes of steps whose slurmstepd is dead. `known` are those found before, which
+// stay orphans even when the task that tied them to their step has exited.
+Result<std::vector<Orphan>> find_orphans(const Config& config, const OpenSteps& steps,
+                                         const std::vector<Orphan>& known);
+
+// Once no orphan is left.
+void remove_dead_markers(const OpenSteps& steps);
+
+// Returns how many were sent SIGKILL.
+std::size_t kill_orphans(const std::vector<Orphan>& orphans);
+
+}  // namespace stepmortem
