@@ -1,4 +1,8 @@
+pkg_check_modules(libarchive REQUIRED IMPORTED_TARGET libarchive)
+
 add_library(cli STATIC
+  explain.cpp
+  explain_input.cpp
   export.cpp
   job_events.cpp
   list.cpp
@@ -14,7 +18,7 @@ add_library(cli STATIC
   summary/steps.cpp
   summary/summary.cpp
   summary/verdict.cpp)
-target_link_libraries(cli PUBLIC common)
+target_link_libraries(cli PUBLIC common common_logs PRIVATE PkgConfig::libarchive)
 target_precompile_headers(cli REUSE_FROM common)
 
 add_executable(stepmortem main.cpp)

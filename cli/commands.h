@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "common/config/config.h"
 
@@ -22,6 +23,14 @@ struct ExportOptions {
   bool json = false;
 };
 int run_export(const Config& config, const ExportOptions& options);
+
+struct ExplainOptions {
+  std::vector<std::string> files;
+  bool json = false;
+  std::string symbols_dir;
+  std::string rules_file;
+};
+int run_explain(const Config& config, const ExplainOptions& options);
 
 struct ListOptions {
   bool json = false;

@@ -29,6 +29,15 @@ Command add_export(CommandLine& command_line, ExportOptions& exported) {
           [&](const Config& config) { return run_export(config, exported); }};
 }
 
+Command add_explain(CommandLine& command_line, ExplainOptions& explain) {
+  return {command_line.add_command("explain", "Find the known faults in any log")
+              .texts("FILE", explain.files, "Logs, compressed or not, or - for standard input")
+              .flag("--json", explain.json, kJsonHelp)
+              .text("--symbols", explain.symbols_dir, "A folder with the programs that crashed")
+              .text("--rules", explain.rules_file, "A file of site rules, in place of RulesFile"),
+          [&](const Config& config) { return run_explain(config, explain); }};
+}
+
 Command add_list(CommandLine& command_line, ListOptions& list) {
   return {command_line.add_command("list", "List troubled jobs")
               .flag("--all", list.all, "List the others too")
@@ -46,10 +55,12 @@ int run_command(int argc, char** argv) {
   CommandLine command_line("stepmortem", "Reads the records of Slurm jobs and of this node.");
   ShowOptions show;
   ExportOptions exported;
+  ExplainOptions explain;
   ListOptions list;
   NodeOptions node;
   const Command commands[] = {add_show(command_line, show), add_export(command_line, exported),
-                              add_list(command_line, list), add_node(command_line, node)};
+                              add_explain(command_line, explain), add_list(command_line, list),
+                              add_node(command_line, node)};
   if (const auto status = command_line.parse(argc, argv, kExitUsage)) return *status;
   const auto config = load_config(command_line.config_source());
   if (!config) {

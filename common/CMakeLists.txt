@@ -47,3 +47,4 @@ add_library(common STATIC
 target_link_libraries(common PUBLIC common_core nlohmann_json::nlohmann_json
                       PkgConfig::libdw PkgConfig::libibverbs PkgConfig::libibumad PRIVATE CLI11::CLI11)
 target_precompile_headers(common PRIVATE <chrono> <set> <fmt/format.h> <nlohmann/json.hpp>)
+add_subdirectory(logs)

@@ -56,6 +56,8 @@ struct Config {
   unsigned max_relapses = 3;
   bool kill_orphans = false;
 
+  std::string rules_file;
+
   std::string chain;
   std::string on_withheld;
   std::string metrics_file;

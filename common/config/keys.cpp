@@ -170,6 +170,7 @@ constexpr Key kKeys[] = {
     {"MaxDrain", set_value<&Config::max_drain, parse_budget>},
     {"MaxRelapses", set_value<&Config::max_relapses, parse_count>},
     {"KillOrphans", set_value<&Config::kill_orphans, parse_yes_no>},
+    {"RulesFile", set_optional_path<&Config::rules_file>},
     {"Chain", set_optional_path<&Config::chain>},
     {"OnWithheld", set_optional_path<&Config::on_withheld>},
     {"MetricsFile", set_optional_path<&Config::metrics_file>},

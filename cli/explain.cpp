@@ -1,0 +1,154 @@
+#include "cli/commands.h"
+#include "cli/explain_input.h"
+#include "common/base/console.h"
+#include "common/base/files.h"
+#include "common/base/text.h"
+#include "common/logs/crash_site.h"
+#include "common/logs/input/log_scanner.h"
+#include "common/logs/report.h"
+
+namespace stepmortem {
+namespace {
+
+constexpr Duration kTimeForSymbols = std::chrono::seconds(60);
+constexpr std::size_t kFramesShown = 12;
+constexpr std::size_t kFindingsShownPerKind = 10;
+constexpr std::size_t kFilesShown = 3;
+
+struct Explanation {
+  std::vector<Finding> findings;
+  std::vector<std::string> notices;
+  bool is_complete = true;
+};
+
+Explanation read_logs(const Catalogue& catalogue, const std::vector<std::string>& files) {
+  Explanation explanation;
+  const auto notify = [&](const std::string& notice) {
+    complain(notice);
+    explanation.notices.push_back(notice);
+  };
+  Tally tally(catalogue);
+  for (const auto& path : files) {
+    LogScanner scanner(catalogue, Writer::kAny,
+                       tally.sink(files.size() > 1 ? input_name(path) : ""));
+    const auto read = read_input(path, [&](std::string_view bytes) { scanner.feed(bytes); });
+    scanner.finish();
+    if (!scanner.notice().empty()) notify(format("{}: {}", input_name(path), scanner.notice()));
+    if (!read) notify(read.error().message);
+    explanation.is_complete = explanation.is_complete && read;
+  }
+  explanation.findings = to_findings(tally.take_groups());
+  return explanation;
+}
+
+std::string files_of(const Json& fields) {
+  const Json& files = array_at(fields, "files");
+  std::vector<std::string> names;
+  for (const auto& file : files) {
+    if (names.size() < kFilesShown) names.push_back(file.get<std::string>());
+  }
+  if (files.size() > names.size()) names.push_back(format("{} more", files.size() - names.size()));
+  return join(names, ", ");
+}
+
+// "14 times on cn[1-9], from T1 to T2, with 30 flush errors".
+std::string occurrences_of(const Finding& finding) {
+  const Json& fields = finding.fields;
+  std::string text = finding.count == 1 ? "once" : format("{} times", finding.count);
+  if (const auto hosts = text_at(fields, "hosts"); !hosts.empty()) text += " on " + hosts;
+  if (fields.contains("hosts_cut")) text += " and more";
+  const auto first = text_at(fields, "first");
+  const auto last = text_at(fields, "last");
+  if (!first.empty())
+    text += first == last ? ", at " + first : format(", from {} to {}", first, last);
+  if (const auto flushed = integer_at(fields, "flushed")) {
+    text += ", with " + count_of(static_cast<std::size_t>(*flushed), "flush error");
+  }
+  if (const auto files = files_of(fields); !files.empty()) text += ", in " + files;
+  return text;
+}
+
+void print_finding(const Finding& finding) {
+  print(format("{}  {} ({}): {}\n      Seen: {}\n", name_of(finding.severity),
+               printable(finding.kind), name_of(finding.blame), printable(finding.summary),
+               printable(occurrences_of(finding))));
+  if (const auto evidence = text_at(finding.fields, "evidence"); !evidence.empty()) {
+    print(format("      Log:  {}\n", printable(evidence)));
+  }
+  const Json& trace = array_at(finding.fields, "call_trace");
+  for (std::size_t index = 0; index < std::min(trace.size(), kFramesShown); ++index) {
+    print(format("        #{} {}\n", index, printable(trace[index].get<std::string>())));
+  }
+  if (trace.size() > kFramesShown) {
+    print(format("        ... {} (--json)\n", count_of(trace.size() - kFramesShown, "more frame")));
+  }
+  print(format("      Next: {}\n", printable(finding.next)));
+}
+
+// The most frequent of each kind, and the one that says which peer the others share.
+std::set<const Finding*> choose_findings(const std::vector<Finding>& findings) {
+  std::multimap<std::tuple<bool, Severity, std::uint64_t>, const Finding*, std::greater<>> ranked;
+  for (const auto& finding : findings) {
+    ranked.emplace(
+        std::tuple(finding.fields.contains("common_peer"), finding.severity, finding.count),
+        &finding);
+  }
+  std::map<std::string_view, std::size_t> per_kind;
+  std::set<const Finding*> chosen;
+  for (const auto& entry : ranked) {
+    if (++per_kind[entry.second->kind] <= kFindingsShownPerKind) chosen.insert(entry.second);
+  }
+  return chosen;
+}
+
+void print_text(const Explanation& explanation) {
+  if (explanation.findings.empty()) {
+    print(explanation.is_complete ? "No known fault was found.\n"
+                                  : "No known fault was found in what could be read.\n");
+  }
+  const auto chosen = choose_findings(explanation.findings);
+  std::map<std::string, std::size_t> left_out;
+  const char* separator = "";
+  for (const auto& finding : explanation.findings) {
+    if (chosen.count(&finding)) {
+      print(std::exchange(separator, "\n"));
+      print_finding(finding);
+    } else {
+      ++left_out[finding.kind];
+    }
+  }
+  for (const auto& [kind, count] : left_out) {
+    print(format("\n... {} of kind {} (--json)\n", count_of(count, "rarer finding"),
+                 printable(kind)));
+  }
+}
+
+}  // namespace
+
+int run_explain(const Config& config, const ExplainOptions& options) {
+  const auto catalogue =
+      Catalogue::load(options.rules_file.empty() ? config.rules_file : options.rules_file);
+  const auto symbols = list_directory(options.symbols_dir.empty() ? "/" : options.symbols_dir);
+  if (!catalogue || !symbols) {
+    complain(catalogue ? symbols.error().message : catalogue.error().message);
+    return 1;
+  }
+  Explanation explanation = read_logs(*catalogue, options.files);
+
+  SymbolSearch search{options.symbols_dir, system_module_directories()};
+  for (const char* beside : {"/../sbin", "/../lib/slurm", "/../lib64/slurm"}) {
+    search.directories.push_back(config.slurm_bin_dir + beside);
+  }
+  name_crash_sites(explanation.findings, search, Deadline::after(kTimeForSymbols));
+
+  if (options.json) {
+    Json document = {{"format", kFormatVersion}, {"notices", explanation.notices}};
+    document["findings"] = to_json(explanation.findings);
+    print(to_document(document));
+  } else {
+    print_text(explanation);
+  }
+  return explanation.is_complete ? 0 : 1;
+}
+
+}  // namespace stepmortem

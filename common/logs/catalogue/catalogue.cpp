@@ -1,0 +1,179 @@
+#include "common/logs/catalogue/catalogue.h"
+
+#include <algorithm>
+
+#include "common/base/files.h"
+#include "common/base/text.h"
+#include "common/logs/catalogue/build_rule.h"
+
+namespace stepmortem {
+namespace {
+
+constexpr std::size_t kMaxRuleFileBytes = std::size_t{1} << 20;
+
+using Sections = std::vector<RuleSection>;
+
+RuleSection* find_section(Sections& sections, std::string_view type, std::string_view name) {
+  for (auto& section : sections) {
+    if (section.name == name && section.type == type) return &section;
+  }
+  return nullptr;
+}
+
+const RuleSetting* last_setting(const RuleSection& section, std::string_view name) {
+  const RuleSetting* last = nullptr;
+  for (const auto& setting : section.settings) {
+    if (setting.name == name) last = &setting;
+  }
+  return last;
+}
+
+void override_section(RuleSection& builtin, const RuleSection& site) {
+  const bool new_patterns = last_setting(site, "match") != nullptr;
+  const auto is_replaced = [&](const RuleSetting& setting) {
+    return last_setting(site, setting.name) ||
+           (new_patterns && (setting.name == "key" || setting.name == "example"));
+  };
+  auto& settings = builtin.settings;
+  settings.erase(std::remove_if(settings.begin(), settings.end(), is_replaced), settings.end());
+  settings.insert(settings.end(), site.settings.begin(), site.settings.end());
+  builtin.place = site.place;
+}
+
+// A site's own rules come first, so that they win over built-in ones.
+Result<Sections> merge_sections(const std::vector<RuleText>& builtin, const RuleText& site) {
+  Sections merged;
+  for (const auto& source : builtin) {
+    auto sections = split_rule_file(source);
+    if (!sections) return sections.error();
+    std::move(sections->begin(), sections->end(), std::back_inserter(merged));
+  }
+  auto changes = split_rule_file(site);
+  if (!changes) return changes.error();
+  std::ptrdiff_t added = 0;
+  for (const auto& section : *changes) {
+    RuleSection* known = find_section(merged, section.type, section.name);
+    if (section.type == "parts") {
+      merged.push_back(section);
+    } else if (!known) {
+      merged.insert(merged.begin() + added++, section);
+    } else if (known->place.file == site.file) {
+      return error_at(section.place, format("{} {} is already defined on line {}", section.type,
+                                            section.name, known->place.line));
+    } else {
+      override_section(*known, section);
+    }
+  }
+  return merged;
+}
+
+Fields shared_parts(const Sections& sections) {
+  Fields parts;
+  for (const auto& section : sections) {
+    if (section.type != "parts") continue;
+    for (const auto& setting : section.settings) parts[std::string(setting.name)] = setting.value;
+  }
+  return parts;
+}
+
+Result<void> check_clears(Sections& sections) {
+  for (const auto& section : sections) {
+    const RuleSetting* clears = last_setting(section, "clears");
+    if (!clears) continue;
+    for (const auto name : words(clears->value)) {
+      if (!find_section(sections, "rule", name)) {
+        return error_at(clears->place, format("clears: there is no rule {}", name));
+      }
+    }
+  }
+  return {};
+}
+
+std::optional<RuleMatch> match_rule(const Rule& rule, std::string_view text,
+                                    const MatchLimits& limits) {
+  // Further into a kernel message there may be a name that a user chose.
+  const bool anchored = limits.writer == Writer::kKernel && can_drain(rule.kind);
+  std::optional<RuleMatch> first;
+  for (const auto& pattern : rule.matches) {
+    Fields fields;
+    const auto span = pattern.find(text, anchored ? 1 : limits.start_before, fields);
+    if (span && (!first || span->end <= first->span.begin)) {
+      first = RuleMatch{&rule, *span, std::move(fields)};
+    }
+    if (first && first->span.begin == 0) break;
+  }
+  return first;
+}
+
+}  // namespace
+
+Result<Catalogue> Catalogue::load(const std::string& site_file) {
+  const auto text = site_file.empty() ? std::string() : read_file(site_file, kMaxRuleFileBytes);
+  if (!text) return text.error();
+  return build(builtin_rule_texts(), {site_file, *text});
+}
+
+Result<Catalogue> Catalogue::build(const std::vector<RuleText>& builtin, const RuleText& site) {
+  auto sections = merge_sections(builtin, site);
+  if (!sections) return sections.error();
+  if (const auto checked = check_clears(*sections); !checked) return checked.error();
+  const Fields parts = shared_parts(*sections);
+  Catalogue catalogue;
+  for (const auto& section : *sections) {
+    if (section.type != "rule") continue;
+    const RuleSetting* kind_name = last_setting(section, "kind");
+    const auto* kind = kind_name ? find_section(*sections, "kind", kind_name->value) : nullptr;
+    auto rule = build_rule(section, kind, parts);
+    if (!rule) return rule.error();
+    if (section.place.file == site.file || (kind && kind->place.file == site.file)) {
+      if (const auto good = check_rule(*rule, section, kind, parts); !good) return good.error();
+    }
+    for (const auto& key : rule->keys) catalogue.keys_.add(key, catalogue.rules_.size());
+    catalogue.rules_.push_back(std::move(*rule));
+  }
+  return catalogue;
+}
+
+const Rule* Catalogue::rule_named(std::string_view name) const {
+  for (const auto& rule : rules_) {
+    if (rule.name == name) return &rule;
+  }
+  return nullptr;
+}
+
+std::vector<const Rule*> Catalogue::candidates(std::string_view text, Writer writer) const {
+  std::string unwrapped;
+  if (text.find('\n') != std::string_view::npos) {
+    unwrapped = text;
+    std::replace(unwrapped.begin(), unwrapped.end(), '\n', ' ');
+    text = unwrapped;
+  }
+  std::vector<const Rule*> found;
+  for (const auto& hit : keys_.find(text)) {
+    const Rule& rule = rules_[hit.owner];
+    if (writer == Writer::kAny || rule.writer == Writer::kAny || rule.writer == writer) {
+      found.push_back(&rule);
+    }
+  }
+  std::sort(found.begin(), found.end());
+  found.erase(std::unique(found.begin(), found.end()), found.end());
+  return found;
+}
+
+std::optional<RuleMatch> Catalogue::match(std::string_view text, const MatchLimits& limits) const {
+  const auto rules = candidates(text, limits.writer);
+  std::optional<RuleMatch> first;
+  for (const Rule* rule : rules) {
+    if (rule->role == Role::kFallback) continue;
+    auto found = match_rule(*rule, text, limits);
+    if (found && (!first || found->span.end <= first->span.begin)) first = std::move(found);
+    if (first && first->span.begin == 0) break;
+  }
+  for (const Rule* rule : rules) {
+    if (first || !limits.use_fallbacks) break;
+    if (rule->role == Role::kFallback) first = match_rule(*rule, text, limits);
+  }
+  return first;
+}
+
+}  // namespace stepmortem

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/base/result.h"
+#include "common/logs/catalogue/key_filter.h"
+#include "common/logs/catalogue/rule.h"
+#include "common/logs/catalogue/rule_file.h"
+
+namespace stepmortem {
+
+struct RuleMatch {
+  const Rule* rule = nullptr;
+  Span span;
+  Fields fields;
+};
+
+struct MatchLimits {
+  Writer writer = Writer::kAny;  // Whose rules to try, if the log's writer is known.
+  std::size_t start_before = std::string_view::npos;
+  bool use_fallbacks = true;
+};
+
+// The built-in rules, with a site's additions and changes.
+class Catalogue {
+ public:
+  // `site_file` may be empty. An error names the file and the line.
+  static Result<Catalogue> load(const std::string& site_file);
+  // Checks in full, and so compiles, only the rules that `site` adds or changes.
+  static Result<Catalogue> build(const std::vector<RuleText>& builtin, const RuleText& site);
+
+  const std::vector<Rule>& rules() const { return rules_; }
+  const Rule* rule_named(std::string_view name) const;
+  const KeyFilter& keys() const { return keys_; }
+
+  // The first message in `text`. Of rules that match the same text, the first listed wins.
+  std::optional<RuleMatch> match(std::string_view text, const MatchLimits& limits) const;
+
+ private:
+  std::vector<const Rule*> candidates(std::string_view text, Writer writer) const;
+
+  std::vector<Rule> rules_;
+  KeyFilter keys_;
+};
+
+}  // namespace stepmortem

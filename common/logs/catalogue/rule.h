@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/findings/severity.h"
+#include "common/logs/catalogue/pattern.h"
+
+namespace stepmortem {
+
+// Who prints a message. On a node, each log is read with the rules of its own writer only.
+enum class Writer { kAny, kKernel, kGpfs, kProgram };
+
+enum class Role {
+  kFinding,
+  kFallback,  // A finding, where no other rule matches the message.
+  kRepeat,    // Says how often the message before it was left out.
+  kRecovery,  // Says that what another rule found is over.
+  kIgnore,
+};
+
+// One family of messages. docs/logs.md describes each setting.
+struct Rule {
+  std::string name;
+  std::string kind;
+  Writer writer = Writer::kAny;
+  Role role = Role::kFinding;
+
+  std::vector<std::string> keys;
+  std::vector<Pattern> matches;
+  std::vector<Pattern> details;
+  std::vector<Pattern> later;
+  std::size_t lines = 0;
+  bool has_trace = false;
+  bool conclusive = false;
+
+  std::vector<std::string> follows;  // Kinds.
+  std::vector<std::string> same;     // Fields.
+  std::vector<std::string> clears;   // Rules.
+
+  Severity severity = Severity::kWarn;
+  std::optional<Blame> blame = Blame::kUnknown;  // Empty if the completion status decides.
+  std::string summary;
+  std::string next;
+};
+
+// The kinds that take a node out of service, and that a user must not be able to forge.
+inline bool can_drain(std::string_view kind) {
+  return kind == "hca.fatal" || kind == "lustre.lbug";
+}
+
+}  // namespace stepmortem

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/base/result.h"
+
+// The syntax of rule files: [sections] of `name = value` lines.
+namespace stepmortem {
+
+struct RuleText {
+  std::string_view file;
+  std::string_view text;
+};
+
+// The files of common/logs/rules, embedded by the build.
+std::vector<RuleText> builtin_rule_texts();
+
+// Views refer to the RuleText.
+struct Place {
+  std::string_view file;
+  int line = 0;
+};
+
+struct RuleSetting {
+  Place place;
+  std::string_view name;
+  std::string value;
+};
+
+struct RuleSection {
+  Place place;
+  std::string_view type;  // "rule", "kind" or "parts".
+  std::string_view name;
+  std::vector<RuleSetting> settings;
+};
+
+Result<std::vector<RuleSection>> split_rule_file(const RuleText& source);
+
+// "FILE:LINE: CAUSE".
+Error error_at(const Place& place, std::string_view cause);
+
+}  // namespace stepmortem

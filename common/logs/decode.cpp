@@ -1,0 +1,203 @@
+#include "common/logs/decode.h"
+
+#include <arpa/inet.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdint>
+#include <cstring>
+
+#include "common/base/text.h"
+#include "common/logs/completion_status.h"
+
+namespace stepmortem {
+namespace {
+
+// As Linux numbers them on x86, Arm and POWER; the wording is that of strsignal().
+struct SignalName {
+  int number;
+  std::string_view name;
+  std::string_view wording;
+};
+constexpr SignalName kSignals[] = {{1, "SIGHUP", "Hangup"},
+                                   {2, "SIGINT", "Interrupt"},
+                                   {3, "SIGQUIT", "Quit"},
+                                   {4, "SIGILL", "Illegal instruction"},
+                                   {5, "SIGTRAP", "Trace/breakpoint trap"},
+                                   {6, "SIGABRT", "Aborted"},
+                                   {7, "SIGBUS", "Bus error"},
+                                   {8, "SIGFPE", "Floating point exception"},
+                                   {9, "SIGKILL", "Killed"},
+                                   {10, "SIGUSR1", "User defined signal 1"},
+                                   {11, "SIGSEGV", "Segmentation fault"},
+                                   {12, "SIGUSR2", "User defined signal 2"},
+                                   {13, "SIGPIPE", "Broken pipe"},
+                                   {14, "SIGALRM", "Alarm clock"},
+                                   {15, "SIGTERM", "Terminated"},
+                                   {24, "SIGXCPU", "CPU time limit exceeded"},
+                                   {25, "SIGXFSZ", "File size limit exceeded"},
+                                   {31, "SIGSYS", "Bad system call"}};
+
+std::optional<std::uint64_t> hex_field(const Fields& fields, std::string_view name) {
+  return parse_integer<std::uint64_t>(field(fields, name), 16);
+}
+
+void replace_first(std::string& text, std::string_view from, std::string_view to) {
+  if (const auto at = text.find(from); at != text.npos) text.replace(at, from.size(), to);
+}
+
+void normalise_numbers(Fields& fields) {
+  for (auto entry = fields.begin(); entry != fields.end();) {
+    auto& [name, value] = *entry;
+    const bool is_hex = ends_with(name, "_hex");
+    if (is_hex || (is_number_field(name) && starts_with(value, "0x"))) {
+      const auto number = parse_integer<std::uint64_t>(value, 16);
+      if (number) value = std::to_string(*number);
+      if (number && is_hex) fields[name.substr(0, name.size() - 4)] = value;
+    } else if (is_number_field(name)) {
+      replace_first(value, "- ", "-");  // Wrapped after the sign.
+    }
+    entry = is_hex ? fields.erase(entry) : std::next(entry);
+  }
+}
+
+void normalise_status(Fields& fields) {
+  const auto* status = completion_status(field(fields, "wc_status"));
+  if (const auto syndrome = hex_field(fields, "cqe_syndrome"); syndrome && !status) {
+    status = completion_status_of_syndrome(static_cast<unsigned>(*syndrome));
+  }
+  if (status) fields["wc_status"] = status->name;
+}
+
+void normalise_peer(std::string& peer) {
+  // List archives hide '@', and LNet puts its process number before a NID.
+  replace_first(peer, " at ", "@");
+  replace_first(peer, "@ ", "@");
+  if (starts_with(peer, "12345-")) peer.erase(0, 6);
+}
+
+// "virtual int fem::Mesh::split(int) const" is fem::Mesh::split.
+void normalise_function(Fields& fields) {
+  const std::string signature(field(fields, "function"));
+  std::size_t start = 0;
+  int depth = 0;  // Of template arguments.
+  for (std::size_t index = 0; index < signature.size(); ++index) {
+    const char letter = signature[index];
+    depth += (letter == '<') - (letter == '>');
+    if (depth == 0 && (letter == ' ' || letter == '*' || letter == '&')) start = index + 1;
+    if (depth == 0 && letter == '(' && index > start) {
+      fields["function"] = signature.substr(start, index - start);
+      fields["signature"] = signature;
+      return;
+    }
+  }
+}
+
+// The bracket of a segfault line describes the mapping, which need not hold the instruction.
+void locate_crash(Fields& fields) {
+  const auto ip = hex_field(fields, "ip");
+  const auto start = hex_field(fields, "mapping_start");
+  const auto size = hex_field(fields, "mapping_size");
+  if (!ip || !start || !size) return;
+  if (*ip >= *start && *ip - *start < *size) {
+    fields["offset"] = format("{:#x}", hex_field(fields, "file_offset").value_or(*ip - *start));
+    return;
+  }
+  for (const char* name : {"module", "mapping_start", "mapping_size", "file_offset"}) {
+    fields.erase(name);
+  }
+}
+
+std::string page_fault_text(std::uint64_t code) {
+  const char* access = (code & 0x10) ? "executing" : (code & 0x2) ? "writing" : "reading";
+  const char* page = (code & 0x20)  ? "memory barred by a protection key"
+                     : (code & 0x1) ? "protected memory"
+                                    : "unmapped memory";
+  return format("{} {}", access, page);
+}
+
+std::string join_status_text(int status) {
+  switch (-status) {
+    case EAGAIN: return "the port has no usable address for the subnet manager";
+    case ETIMEDOUT: return "the subnet administrator did not answer";
+    case EINVAL: return "refused: no such group, or its P_Key, MTU or rate does not fit";
+    case ENETRESET: return "a port event ended the membership";
+    default: return "";
+  }
+}
+
+void describe_status(Fields& fields) {
+  const auto status = parse_integer<short>(field(fields, "status"));
+  if (!status || *status >= 0) return;
+  char buffer[128];
+  const std::string special = fields.count("mgid") ? join_status_text(*status) : "";
+  fields["status_text"] = special.empty() ? strerror_r(-*status, buffer, sizeof buffer) : special;
+}
+
+// RFC 4391: ff, flags and scope, 401b or 601b, the P_Key, and the IP group's low bits.
+void describe_group(Fields& fields) {
+  unsigned char mgid[16];
+  if (inet_pton(AF_INET6, std::string(field(fields, "mgid")).c_str(), mgid) != 1) return;
+  const bool is_ipv4 = mgid[2] == 0x40;
+  if (mgid[3] != 0x1b || (!is_ipv4 && mgid[2] != 0x60)) return;
+  const bool is_broadcast = is_ipv4 && std::memcmp(mgid + 12, "\xff\xff\xff\xff", 4) == 0;
+  fields["pkey"] = format("{:#06x}", mgid[4] << 8 | mgid[5]);
+  fields["group"] = is_broadcast ? "broadcast" : is_ipv4 ? "IPv4 multicast" : "IPv6 multicast";
+}
+
+void describe_completion(Fields& fields) {
+  if (const auto* status = completion_status(field(fields, "wc_status"))) {
+    fields["wc_text"] = status->meaning;
+  }
+  if (const auto code = parse_integer<unsigned>(field(fields, "vendor_err"))) {
+    const auto meaning = vendor_error_meaning(*code);
+    fields["vendor_text"] = format("{:#x}{}{}", *code, meaning.empty() ? "" : ", ", meaning);
+  }
+}
+
+}  // namespace
+
+void normalise_fields(Fields& fields) {
+  normalise_numbers(fields);
+  normalise_status(fields);
+  normalise_function(fields);
+  locate_crash(fields);
+  if (const auto peer = fields.find("peer"); peer != fields.end()) normalise_peer(peer->second);
+  if (const auto named = fields.find("signal"); named != fields.end()) {
+    for (const auto& signal : kSignals) {
+      if (named->second == signal.wording || named->second == signal.name) {
+        named->second = std::to_string(signal.number);
+      }
+    }
+  }
+}
+
+void describe_fields(Fields& fields) {
+  describe_status(fields);
+  describe_group(fields);
+  describe_completion(fields);
+  if (const auto code = hex_field(fields, "fault_code"))
+    fields["fault_text"] = page_fault_text(*code);
+  if (const auto address = hex_field(fields, "address"))
+    fields["address"] = format("{:#x}", *address);
+  const auto number = parse_integer<int>(field(fields, "signal"));
+  for (const auto& signal : kSignals) {
+    if (number == signal.number) fields["signal_name"] = signal.name;
+  }
+}
+
+bool is_decoded_field(std::string_view name) {
+  constexpr std::string_view kNames[] = {"wc_status",   "wc_text",   "wc_advice", "vendor_text",
+                                         "status_text", "pkey",      "group",     "offset",
+                                         "signal_name", "fault_text"};
+  return std::find(std::begin(kNames), std::end(kNames), name) != std::end(kNames);
+}
+
+bool is_number_field(std::string_view name) {
+  constexpr std::string_view kNames[] = {"pid",    "rank",  "signal",      "port",      "line",
+                                         "status", "job",   "vendor_err",  "exit_code", "seconds",
+                                         "cpu",    "error", "milliseconds"};
+  return std::find(std::begin(kNames), std::end(kNames), name) != std::end(kNames);
+}
+
+}  // namespace stepmortem

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string_view>
+
+#include "common/logs/catalogue/pattern.h"
+
+// Gives meaning to the fields that rules capture. The field's name decides how.
+namespace stepmortem {
+
+// Spells each value one way, so that equal events compare equal: statuses by name, numbers in
+// decimal, a crash by its offset. May be applied again.
+void normalise_fields(Fields& fields);
+
+// Adds the fields that say in words what the codes mean.
+void describe_fields(Fields& fields);
+
+// Whether the functions above can add this field.
+bool is_decoded_field(std::string_view name);
+// Whether JSON gives this field as a number.
+bool is_number_field(std::string_view name);
+
+}  // namespace stepmortem

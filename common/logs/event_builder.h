@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/logs/call_trace.h"
+#include "common/logs/catalogue/catalogue.h"
+#include "common/logs/input/prefix.h"
+
+namespace stepmortem {
+
+// One thing that happened, however many lines it took to say.
+struct LogEvent {
+  const Rule* rule = nullptr;  // The gravest of those that matched its lines.
+  Fields fields;
+  std::string host;
+  std::string time;
+  std::string evidence;  // The text that the rule matched.
+  std::vector<std::string> call_trace;
+  std::uint64_t count = 1;
+  std::uint64_t skipped = 0;  // The part of the count that the log only sums up.
+};
+
+using EventSink = std::function<void(LogEvent&&)>;
+
+// Joins the lines of each event, keeping hosts and tasks apart where their lines are mixed. Events
+// reach the sink in the order in which they began.
+//
+// When the writer is known, that is, on a node, an event that can drain is dropped unless the
+// kernel itself printed a conclusive message of it.
+class EventBuilder {
+ public:
+  EventBuilder(Writer writer, EventSink sink) : writer_(writer), sink_(std::move(sink)) {}
+
+  // `is_kernel_record` vouches that `text` is a whole record of the kernel's own.
+  void add_match(const LogLine& line, RuleMatch match, std::string_view text,
+                 bool is_kernel_record);
+  // A line that no rule matched.
+  void count_line(const LogLine& line);
+  // Unmatched text, of which `own_length` bytes are this line's and the rest may be wrapped from
+  // it.
+  void add_text(const LogLine& line, std::string_view text, std::size_t own_length);
+
+  // Whether the next line may belong to an event.
+  bool is_listening() const { return !open_.empty(); }
+  void flush();
+
+ private:
+  struct OpenEvent {
+    LogEvent event;
+    std::string task;
+    std::vector<const Rule*> rules;
+    CallTrace trace;
+    bool is_conclusive = false;
+    std::size_t lines = 0;        // How many of its writer's lines it waits for more.
+    std::size_t idle_lines = 0;   // Of its writer, since it last grew.
+    std::uint64_t last_line = 0;  // Of the whole log, when it last grew.
+    bool is_last_message = true;  // Of its writer.
+  };
+
+  bool is_open(const OpenEvent& open) const;
+  template <typename Test>
+  OpenEvent* latest(const LogLine& line, const Test& test);
+  void add_repeats(const LogLine& line, const Fields& fields);
+  void advance(const LogLine& line, bool is_new_message);
+  void note_growth(OpenEvent& open) const;
+  void close_first();
+
+  Writer writer_;
+  EventSink sink_;
+  std::deque<OpenEvent> open_;
+  std::uint64_t line_number_ = 0;
+};
+
+}  // namespace stepmortem

@@ -1,0 +1,218 @@
+#include "common/logs/input/line_reader.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "common/base/text.h"
+#include "common/logs/input/repair.h"
+
+namespace stepmortem {
+namespace {
+
+// Longer text is wrapped, which keeps the search linear in a log that has lost all line breaks.
+constexpr std::size_t kMaxRowBytes = 2048;
+constexpr std::size_t kMaxUnfoldedBytes = 65536;
+
+bool is_terminal_width(std::size_t width) {
+  return width == 80 || width == 132;
+}
+
+std::string_view first_row(std::string_view text) {
+  if (text.size() <= kMaxRowBytes) return text;
+  text = text.substr(0, kMaxRowBytes);
+  return text.substr(0, text.rfind(' '));
+}
+
+bool continues(const LogLine& head, const LogLine& line) {
+  return !line.starts_message && !line.text.empty() && line.host == head.host &&
+         (line.task.empty() || line.task == head.task);
+}
+
+}  // namespace
+
+void LineReader::add(std::string_view raw) {
+  const bool was_joined = !before_soft_break_.empty();
+  if (was_joined && split_prefix(squeeze_blanks(raw)).starts_message && !is_quoted_printable_ &&
+      raw[0] != ' ') {
+    add_unfolded(std::exchange(before_soft_break_, {}) + '=', false);
+    return add(raw);
+  }
+  const bool goes_on = ends_in_soft_break(raw) && before_soft_break_.size() < kMaxUnfoldedBytes;
+  if (!was_joined && !goes_on) return add_unfolded(raw, false);
+  // The mail may have been quoted after it was encoded.
+  if (starts_with(before_soft_break_, ">") && starts_with(raw, ">")) {
+    raw.remove_prefix(std::min(raw.find_first_not_of("> "), raw.size()));
+  }
+  before_soft_break_ += raw.substr(0, raw.size() - goes_on);
+  if (!goes_on) add_unfolded(std::exchange(before_soft_break_, {}), true);
+}
+
+void LineReader::flush() {
+  if (!before_soft_break_.empty()) add_unfolded(std::exchange(before_soft_break_, {}), true);
+  while (!lines_.empty()) read_head();
+  heirs_left_ = 0;
+}
+
+void LineReader::add_unfolded(std::string_view text, bool was_joined) {
+  if (auto entry = parse_journal_json(text)) return push({std::move(*entry)});
+  // "status=20" is no escape, so decoding waits for a sign that this is mail.
+  std::optional<std::string> mended;
+  const bool has_escape = contains(text, "=3D") || contains(text, "=C2=A0");
+  if (was_joined || has_escape || (is_quoted_printable_ && contains(text, "="))) {
+    mended = decode_quoted_printable(text);
+  }
+  if ((mended && has_escape) || ends_with(text, ": quoted-printable")) is_quoted_printable_ = true;
+  if (contains(text, "#0")) mended = undo_syslog_escapes(mended ? *mended : text);
+  if (!mended) return add_pieces(text, was_joined);
+  const bool differs = was_joined || *mended != text;
+  for (const auto piece : split(*mended, '\n')) add_pieces(piece, differs);
+}
+
+void LineReader::add_pieces(std::string_view text, bool was_mended) {
+  const std::string squeezed = squeeze_blanks(text);
+  Line line{split_prefix(squeezed), text.size(), was_mended};
+  auto lost_break = find_lost_break(line.text);
+  if (lost_break == std::string::npos) return push(std::move(line));
+
+  const std::string message = std::move(line.text);
+  std::string_view rest = message;
+  while (lost_break != std::string::npos) {
+    line.text = trim(rest.substr(0, lost_break));
+    rest.remove_prefix(lost_break);
+    // Only the prefix is wanted, and copying all the rest each time would be quadratic.
+    const auto start = rest.substr(0, kMaxRowBytes);
+    Line next{split_prefix(start), 0, was_mended};
+    rest.remove_prefix(start.size() - next.text.size());
+    if (next.host.empty()) next.host = line.host;
+    push(std::exchange(line, std::move(next)));
+    lost_break = find_lost_break(rest);
+  }
+  line.text = rest;
+  push(std::move(line));
+}
+
+void LineReader::push(Line line) {
+  inherit_origin(line);
+  if (line.text.size() <= kMaxRowBytes) {
+    lines_.push_back(std::move(line));
+  } else {
+    std::string text;
+    text.swap(line.text);
+    for (std::string_view rest = text; !rest.empty(); line.starts_message = false) {
+      const auto row = first_row(rest);
+      lines_.emplace_back(line).text = row;
+      rest = trim(rest.substr(row.size()));
+    }
+  }
+  // The first line is ready once it is known how far it may be wrapped.
+  while (!lines_.empty() && wrapped_lines() + 1 < lines_.size()) read_head();
+}
+
+// The rest of a wrapped line, and the line under a wall header, come from where that came from.
+void LineReader::inherit_origin(Line& line) {
+  if (line.host_is_guess && heirs_left_ > 0 && !origin_.time.empty() && line.host != origin_.host) {
+    line.text.insert(0, std::exchange(line.host, {}) + ": ");
+    line.host_is_guess = false;
+  }
+  if (!line.host.empty() || !line.time.empty()) {
+    origin_.host = line.host;
+    origin_.time = line.time;
+    origin_had_text_ = !line.text.empty();
+    heirs_left_ = kMaxWrappedLines;
+  } else if (heirs_left_ > 0 && !line.text.empty() && !(line.starts_message && origin_had_text_)) {
+    line.host = origin_.host;
+    line.time = origin_.time;
+    --heirs_left_;
+  } else {
+    heirs_left_ = 0;
+  }
+}
+
+std::size_t LineReader::wrapped_lines() const {
+  std::size_t count = 0;
+  while (count < kMaxWrappedLines && count + 1 < lines_.size() &&
+         continues(lines_[0], lines_[count + 1])) {
+    ++count;
+  }
+  return count;
+}
+
+std::optional<RuleMatch> LineReader::match_head(std::size_t wrapped, std::string& text) {
+  Line& head = lines_[0];
+  text = head.text;
+  for (std::size_t index = 1; index <= wrapped; ++index) (text += '\n') += lines_[index].text;
+  auto match = catalogue_.match(text, {writer_, head.text.size(), !head.is_rest});
+  if (!head.host_is_guess || (match && match->rule->role != Role::kFallback)) return match;
+
+  const std::string label = head.host + ": ";
+  auto labelled = catalogue_.match(label + text, {writer_, head.host.size(), false});
+  if (!labelled) return match;
+  text.insert(0, label);
+  head.text.insert(0, label);
+  if (origin_.host == head.host) heirs_left_ = 0;
+  for (std::size_t index = 0; index <= wrapped; ++index) lines_[index].host.clear();
+  return labelled;
+}
+
+// A terminal breaks lines within words. Joins its rows if that makes a message of them.
+bool LineReader::glue_terminal_rows(std::size_t wrapped) {
+  std::string glued = lines_[0].text;
+  std::size_t rows = 0;
+  for (; rows < wrapped && is_terminal_width(lines_[rows].width); ++rows) {
+    if (catalogue_.match(lines_[rows + 1].text, {writer_, std::string::npos, false})) break;
+    glued += lines_[rows + 1].text;
+  }
+  if (rows == 0 || !catalogue_.match(glued, {writer_, lines_[0].text.size(), false})) return false;
+  lines_[0].text = std::move(glued);
+  lines_[0].width = 0;
+  lines_[0].was_mended = true;
+  lines_.erase(lines_.begin() + 1, lines_.begin() + 1 + static_cast<std::ptrdiff_t>(rows));
+  return true;
+}
+
+void LineReader::add_details(RuleMatch& match, std::string_view text) const {
+  if (match.rule->details.empty()) return;
+  // Details must not come from the next message.
+  const auto rest = text.substr(match.span.end);
+  if (const auto next = catalogue_.match(rest, {writer_, std::string::npos, false})) {
+    text = text.substr(
+        0, match.span.end + std::min(next->span.begin, rest.rfind('\n', next->span.begin)));
+  }
+  for (const auto& detail : match.rule->details) detail.find(text, text.size(), match.fields);
+}
+
+void LineReader::read_head() {
+  const std::size_t wrapped = wrapped_lines();
+  std::string text;
+  auto match = match_head(wrapped, text);
+  if (!match && glue_terminal_rows(wrapped)) return;
+  const Line& head = lines_[0];
+  if (!match) {
+    if (!head.is_rest) events_.count_line(head);
+    events_.add_text(head, text, head.text.size());
+    lines_.pop_front();
+    return;
+  }
+  const Span span = match->span;
+  if (head.was_mended || span.end > head.text.size()) ++mended_messages_;
+  add_details(*match, text);
+  events_.add_text(head, std::string_view(text).substr(0, span.begin), span.begin);
+  events_.add_match(head, std::move(*match), text, false);
+  use_up(span.end);
+}
+
+void LineReader::use_up(std::size_t length) {
+  while (length >= lines_[0].text.size()) {
+    const std::size_t size = lines_[0].text.size();
+    lines_.pop_front();
+    if (length <= size + 1) return;
+    length -= size + 1;
+  }
+  Line& rest = lines_[0];
+  rest.text = std::string(trim(std::string_view(rest.text).substr(length)));
+  rest.is_rest = true;
+  rest.starts_message = rest.host_is_guess = false;
+  rest.width = 0;
+}
+
+}  // namespace stepmortem

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "common/logs/catalogue/catalogue.h"
+#include "common/logs/event_builder.h"
+#include "common/logs/input/prefix.h"
+
+namespace stepmortem {
+
+// Finds the messages in lines of text.
+//
+// Nothing marks a wrapped line, so the rules decide: each line is matched together with the lines
+// after it that have no prefix of their own, and those that the match reaches into are used up.
+class LineReader {
+ public:
+  static constexpr std::size_t kMaxWrappedLines = 6;
+
+  LineReader(const Catalogue& catalogue, Writer writer, EventBuilder& events)
+      : catalogue_(catalogue), writer_(writer), events_(events) {}
+
+  void add(std::string_view raw);
+  // No line follows, or not the next one of the log.
+  void flush();
+
+  // How many messages were found in mended lines. A search of the raw text can miss those.
+  std::size_t mended_messages() const { return mended_messages_; }
+
+ private:
+  struct Line : LogLine {
+    std::size_t width = 0;  // Of the raw line.
+    bool was_mended = false;
+    bool is_rest = false;  // Of a line whose start was matched.
+  };
+
+  void add_unfolded(std::string_view text, bool was_joined);
+  void add_pieces(std::string_view text, bool was_mended);
+  void push(Line line);
+  void inherit_origin(Line& line);
+
+  std::size_t wrapped_lines() const;
+  std::optional<RuleMatch> match_head(std::size_t wrapped, std::string& text);
+  bool glue_terminal_rows(std::size_t wrapped);
+  void add_details(RuleMatch& match, std::string_view text) const;
+  void read_head();
+  void use_up(std::size_t length);
+
+  const Catalogue& catalogue_;
+  Writer writer_;
+  EventBuilder& events_;
+
+  std::string before_soft_break_;
+  bool is_quoted_printable_ = false;
+  std::deque<Line> lines_;
+  LogLine origin_;  // The host and time of the last line that had any.
+  std::size_t heirs_left_ = 0;
+  bool origin_had_text_ = false;
+  std::size_t mended_messages_ = 0;
+};
+
+}  // namespace stepmortem

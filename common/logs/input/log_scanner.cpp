@@ -1,0 +1,107 @@
+#include "common/logs/input/log_scanner.h"
+
+#include <algorithm>
+
+#include "common/base/text.h"
+
+namespace stepmortem {
+namespace {
+
+// A key may be in any line of a wrapped message, and the line after those must be seen too.
+constexpr std::size_t kContextLines = LineReader::kMaxWrappedLines + 1;
+
+// The start of the line that is kContextLines - 1 above the one at `position`, at least `floor`.
+std::size_t context_start(std::string_view block, std::size_t floor, std::size_t position) {
+  for (std::size_t line = 0; line < kContextLines; ++line) {
+    const void* newline = memrchr(block.data() + floor, '\n', position - floor);
+    if (!newline) return floor;
+    position = static_cast<std::size_t>(static_cast<const char*>(newline) - block.data());
+  }
+  return position + 1;
+}
+
+}  // namespace
+
+LogScanner::LogScanner(const Catalogue& catalogue, Writer writer, EventSink sink)
+    : catalogue_(catalogue),
+      events_(writer, std::move(sink)),
+      reader_(catalogue, writer, events_) {}
+
+void LogScanner::feed(std::string_view bytes) {
+  for (; !bytes.empty(); bytes.remove_prefix(std::min(bytes.size(), kMaxLineBytes))) {
+    take_text(decoder_.decode(bytes.substr(0, kMaxLineBytes)));
+  }
+}
+
+void LogScanner::finish() {
+  take_text(decoder_.finish());
+  if (!held_.empty()) read_held_line();
+  reader_.flush();
+  events_.flush();
+}
+
+std::string LogScanner::notice() const {
+  if (cut_lines_ == 0) return "";
+  return format("{} cut at the limit of {} KiB", count_of(cut_lines_, "line"), kMaxLineBytes >> 10);
+}
+
+void LogScanner::take_text(std::string_view text) {
+  // In slices no longer than the limit, so that every line beyond it passes through hold().
+  for (; !text.empty(); text.remove_prefix(std::min(text.size(), kMaxLineBytes))) {
+    const auto slice = text.substr(0, kMaxLineBytes);
+    const auto first_end = slice.find('\n');
+    hold(slice.substr(0, first_end));
+    if (first_end == slice.npos) continue;
+    read_held_line();
+    const auto last_end = slice.rfind('\n');
+    read_lines(slice.substr(first_end + 1, last_end - first_end));
+    hold(slice.substr(last_end + 1));
+  }
+}
+
+void LogScanner::hold(std::string_view start_of_line) {
+  const std::size_t room = kMaxLineBytes - held_.size();
+  held_ += start_of_line.substr(0, room);
+  held_is_cut_ = held_is_cut_ || start_of_line.size() > room;
+}
+
+void LogScanner::read_held_line() {
+  cut_lines_ += std::exchange(held_is_cut_, false);
+  read_lines(held_ += '\n');
+  held_.clear();
+}
+
+// Every line of `block` ends in a line break.
+void LogScanner::read_lines(std::string_view block) {
+  auto hits = catalogue_.keys().find(block);
+  std::sort(hits.begin(), hits.end(),
+            [](const auto& left, const auto& right) { return left.position < right.position; });
+  auto hit = hits.begin();
+  for (std::size_t position = 0; position < block.size();) {
+    if (lines_to_read_ == 0 && bytes_to_read_ == 0 && !events_.is_listening()) {
+      // The last lines are read too, in case the next block starts with a key.
+      const auto start =
+          context_start(block, position, hit != hits.end() ? hit->position : block.size() - 1);
+      if (start > position) {
+        reader_.flush();
+        events_.flush();
+      }
+      position = start;
+      lines_to_read_ = kContextLines;
+    }
+    const std::size_t end = block.find('\n', position);
+    for (; hit != hits.end() && hit->position < end; ++hit) lines_to_read_ = kContextLines + 1;
+    read_line(block.substr(position, end - position));
+    position = end + 1;
+  }
+}
+
+void LogScanner::read_line(std::string_view line) {
+  const std::size_t mended = reader_.mended_messages();
+  reader_.add(line);
+  lines_to_read_ -= lines_to_read_ > 0;
+  bytes_to_read_ -= std::min(bytes_to_read_, line.size() + 1);
+  if (reader_.mended_messages() != mended) bytes_to_read_ = kFullReadingBytes;
+}
+
+}  // namespace stepmortem

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/logs/event_builder.h"
+#include "common/logs/input/line_reader.h"
+#include "common/logs/input/text_decoder.h"
+
+namespace stepmortem {
+
+// Reads one log, in pieces of any size, and hands its events to a sink.
+//
+// It skips the lines that are not near one of the catalogue's keys. Damage can hide a key, so the
+// start of a log is read in full, and so is what follows a message that had to be mended.
+class LogScanner {
+ public:
+  static constexpr std::size_t kMaxLineBytes = std::size_t{256} << 10;
+  static constexpr std::size_t kFullReadingBytes = std::size_t{512} << 10;
+
+  LogScanner(const Catalogue& catalogue, Writer writer, EventSink sink);
+  LogScanner(const LogScanner&) = delete;
+  LogScanner& operator=(const LogScanner&) = delete;
+
+  void feed(std::string_view bytes);
+  void finish();
+
+  // Says how many lines were cut at kMaxLineBytes; empty if none was.
+  std::string notice() const;
+
+ private:
+  void take_text(std::string_view text);
+  void hold(std::string_view start_of_line);
+  void read_held_line();
+  void read_lines(std::string_view block);
+  void read_line(std::string_view line);
+
+  const Catalogue& catalogue_;
+  TextDecoder decoder_;
+  EventBuilder events_;
+  LineReader reader_;
+
+  std::string held_;  // A line that has not ended yet.
+  bool held_is_cut_ = false;
+  std::size_t cut_lines_ = 0;
+  std::size_t lines_to_read_ = 0;
+  std::size_t bytes_to_read_ = kFullReadingBytes;
+};
+
+}  // namespace stepmortem

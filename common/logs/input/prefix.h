@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace stepmortem {
+
+// A line of a log, with what dmesg, syslog, pdsh and the like put before the message taken apart.
+struct LogLine {
+  std::string host;
+  std::string task;  // As `srun -l` and mpirun label it.
+  std::string time;
+  std::string text;
+  std::uint64_t repeats = 1;
+  bool starts_message = false;  // If not, it may be the rest of a wrapped line.
+  bool host_is_guess = false;   // "n1: text" may come from pdsh, or from a program named n1.
+};
+
+// `line` must have been through squeeze_blanks().
+LogLine split_prefix(std::string_view line);
+
+// Where the next line begins in a message whose line break was lost, or npos.
+std::size_t find_lost_break(std::string_view text);
+
+// A line of `journalctl -o json`.
+std::optional<LogLine> parse_journal_json(std::string_view line);
+
+}  // namespace stepmortem

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "common/base/clock.h"
+#include "common/base/result.h"
+
+namespace stepmortem {
+
+struct KernelRecord {
+  std::uint64_t sequence = 0;
+  Duration uptime{};
+  // Not written by a program, and not the loose end of another message, which may be a user's text.
+  bool is_kernels_own = false;
+  bool is_from_program = false;
+  std::string_view text;  // With control characters escaped, so always one line.
+};
+
+struct KernelLogPass {
+  std::uint64_t next_sequence = 0;  // After the last record seen; 0 if there was none.
+  std::uint64_t lost_records = 0;   // Overwritten before they were read.
+  std::uint64_t malformed_lines = 0;
+  bool reached_end = false;
+};
+
+// Passes on the records of /dev/kmsg, or of a regular file in its format, from `first_sequence` on.
+// The device cannot seek to a record, so those before are read and dropped.
+Result<KernelLogPass> read_kernel_log(const std::string& path, std::uint64_t first_sequence,
+                                      Deadline deadline,
+                                      const std::function<void(const KernelRecord&)>& take);
+
+}  // namespace stepmortem

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/base/clock.h"
+#include "common/config/config.h"
+#include "common/findings/finding.h"
+#include "common/logs/node/growing_log.h"
+
+// This node's kernel log and GPFS log, under SysRoot. A log that is absent is no fault.
+//
+// The deadline bounds the work, but a read from a dead root file system blocks: where that can
+// happen, call these in a Child and pass the result back as JSON.
+namespace stepmortem {
+
+// How far each log has been read. Where it is not known, as by default, old lines cannot be told
+// from new ones.
+struct LogCursor {
+  std::string boot;
+  std::optional<std::uint64_t> kernel_sequence;
+  std::optional<FilePosition> gpfs;
+};
+
+struct LogReading {
+  // Logged since the cursor. Only the kernel's own words yield hca.fatal or lustre.lbug.
+  std::vector<Finding> findings;
+  // Logged at some time before a first run. They may be long over, so must not drain.
+  std::vector<Finding> earlier;
+  std::vector<std::string> notices;  // What was lost, cut or unreadable.
+  LogCursor cursor;                  // For the next call.
+};
+
+// The ends of the logs, for the start of a step's window. Loads no rule.
+LogCursor log_position_now(const Config& config, Deadline deadline);
+
+// Loads the rules only if there is a new line. If RulesFile is bad, it says so in a notice and uses
+// the built-in rules. Times in kernel findings are seconds since boot.
+LogReading read_node_logs(const Config& config, const LogCursor& since, Deadline deadline);
+
+// What is missing or damaged becomes unknown.
+Json to_json(const LogCursor& cursor);
+LogCursor log_cursor_from_json(const Json& json);
+Json to_json(const LogReading& reading);
+LogReading log_reading_from_json(const Json& json);
+
+}  // namespace stepmortem

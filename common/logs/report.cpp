@@ -1,0 +1,131 @@
+#include "common/logs/report.h"
+
+#include "common/base/hostlist.h"
+#include "common/base/text.h"
+#include "common/logs/completion_status.h"
+#include "common/logs/decode.h"
+#include "common/logs/wording.h"
+
+namespace stepmortem {
+namespace {
+
+// Who blames whom, among the groups of one kind.
+struct PeerShare {
+  std::uint64_t count = 0;
+  std::set<std::string_view> hosts;
+};
+struct KindShares {
+  std::uint64_t count = 0;
+  std::map<std::string_view, PeerShare> peers;
+};
+using Shares = std::map<std::string_view, KindShares>;
+
+Shares count_shares(const std::vector<EventGroup>& groups) {
+  Shares shares;
+  for (const auto& group : groups) {
+    if (group.first.rule->severity == Severity::kInfo) continue;
+    KindShares& kind = shares[group.first.rule->kind];
+    kind.count += group.count;
+    const auto peer = field(group.first.fields, "peer");
+    if (peer.empty()) continue;
+    kind.peers[peer].count += group.count;
+    kind.peers[peer].hosts.insert(group.hosts.begin(), group.hosts.end());
+  }
+  return shares;
+}
+
+// Many nodes that complain of one peer are its victims. Said once, with its first finding.
+void state_common_peer(Finding& finding, const Fields& fields, Shares& shares) {
+  KindShares& kind = shares[finding.kind];
+  const auto share = kind.peers.extract(field(fields, "peer"));
+  if (!share || share.mapped().hosts.size() < 2 || share.mapped().count * 2 <= kind.count) return;
+  const auto& [count, hosts] = share.mapped();
+  const auto name = fields.count("peer_name") ? field(fields, "peer_name") : share.key();
+  finding.summary += format(" {} {} errors of this kind, from {} nodes, name {}.",
+                            count == kind.count ? "All" : format("{} of the", count), kind.count,
+                            hosts.size(), name);
+  finding.fields["common_peer"] = true;
+}
+
+Json fields_of(const EventGroup& group, const Fields& fields) {
+  Json json = Json::object();
+  for (const auto& [name, value] : fields) {
+    const auto number = is_number_field(name) ? parse_integer<std::int64_t>(value) : std::nullopt;
+    json[name] = number ? Json(*number) : Json(value);
+  }
+  json["rule"] = group.first.rule->name;
+  put(json, "evidence", group.first.evidence);
+  put(json, "first", group.first_time);
+  put(json, "last", group.last_time);
+  put(json, "hosts", compress_hostlist(group.hosts));
+  for (const auto& [name, count] : {std::pair("host_count", std::uint64_t{group.hosts.size()}),
+                                    {"skipped", group.skipped},
+                                    {"flushed", group.flushed},
+                                    {"recovered", group.recovered}}) {
+    if (count != 0) json[name] = count;
+  }
+  for (const auto& frame : group.first.call_trace) json["call_trace"].push_back(frame);
+  for (const auto& file : group.files) json["files"].push_back(file);
+  if (group.names_are_cut) json["hosts_cut"] = true;
+  return json;
+}
+
+Blame blame_of(const Rule& rule, const Fields& fields, const CompletionStatus* status) {
+  if (rule.blame) return *rule.blame;
+  if (!status) return Blame::kUnknown;
+  // Silence from nobody in particular points no further than the fabric.
+  const bool is_silence = status->name == "IBV_WC_RETRY_EXC_ERR";
+  return is_silence && !fields.count("peer") ? Blame::kFabric : status->blame;
+}
+
+std::string summary_of(const EventGroup& group, const Fields& fields) {
+  const Rule& rule = *group.first.rule;
+  if (group.is_remainder) {
+    return format("{} of rule {}, too varied to list.", count_of(group.count, "more event"),
+                  rule.name);
+  }
+  std::string summary = fill_in(rule.summary, fields);
+  if (!ends_with(summary, ".")) summary += '.';
+  if (group.recovered != 0) {
+    summary += group.count == 1
+                   ? " It recovered."
+                   : format(" It recovered {} of {} times.", group.recovered, group.count);
+  }
+  return summary;
+}
+
+Finding to_finding(const EventGroup& group, Shares& shares) {
+  const Rule& rule = *group.first.rule;
+  Fields fields = group.first.fields;
+  describe_fields(fields);
+  const auto* status = completion_status(field(fields, "wc_status"));
+  Finding finding(rule.kind, rule.severity, blame_of(rule, fields, status),
+                  summary_of(group, fields), "");
+  finding.count = group.count;
+  finding.fields = fields_of(group, fields);
+  if (status && status->name == kFlushStatus) {
+    finding.severity = std::min(finding.severity, Severity::kWarn);
+  }
+  state_common_peer(finding, fields, shares);
+  fields["wc_advice"] = status ? status->advice : "Read the peer's log for the same moment.";
+  finding.next = fill_in(rule.next, fields);
+  return finding;
+}
+
+}  // namespace
+
+std::vector<Finding> to_findings(const std::vector<EventGroup>& groups) {
+  Shares shares = count_shares(groups);
+  std::map<Severity, std::vector<Finding>, std::greater<>> by_severity;
+  for (const auto& group : groups) {
+    Finding finding = to_finding(group, shares);
+    by_severity[finding.severity].push_back(std::move(finding));
+  }
+  std::vector<Finding> findings;
+  for (auto& entry : by_severity) {
+    for (auto& finding : entry.second) findings.push_back(std::move(finding));
+  }
+  return findings;
+}
+
+}  // namespace stepmortem

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "common/findings/finding.h"
+#include "common/logs/tally.h"
+
+namespace stepmortem {
+
+// One finding for each group, gravest first, and otherwise in the order of the log.
+std::vector<Finding> to_findings(const std::vector<EventGroup>& groups);
+
+}  // namespace stepmortem

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <set>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "common/logs/event_builder.h"
+
+namespace stepmortem {
+
+// Events that are alike: of one rule, and equal in the fields that the rule lists under `same`.
+struct EventGroup {
+  LogEvent first;
+  std::uint64_t order = 0;  // In which groups began.
+  std::uint64_t count = 0;
+  std::uint64_t skipped = 0;
+  std::uint64_t recovered = 0;
+  std::uint64_t flushed = 0;
+  std::string first_time;
+  std::string last_time;
+  std::set<std::string> hosts;
+  std::set<std::string> files;
+  bool names_are_cut = false;
+  bool is_remainder = false;  // Holds unlike events, for which there was no room.
+};
+
+// Folds events into groups, in bounded memory. When it is full, the rarer groups of the rule that
+// has the most are merged, so that a flood of distinct peers hides neither a frequent peer nor
+// another kind of fault.
+class Tally {
+ public:
+  static constexpr std::size_t kMaxGroups = 2000;
+  static constexpr std::size_t kMaxNames = 100000;
+
+  explicit Tally(const Catalogue& catalogue) : catalogue_(catalogue) {}
+
+  // `file` is given where several logs are read together.
+  void add(LogEvent&& event, const std::string& file = "");
+  EventSink sink(const std::string& file = "");
+
+  // In the order in which they began, with flushes folded under their cause. Empties the tally.
+  std::vector<EventGroup> take_groups();
+
+ private:
+  void add_name(EventGroup& group, std::set<std::string>& names, const std::string& name);
+  void add_recovery(const LogEvent& event);
+  void merge(EventGroup& into, const EventGroup& from);
+  void make_room();
+
+  const Catalogue& catalogue_;
+  std::unordered_map<std::string, EventGroup> groups_;
+  std::uint64_t groups_begun_ = 0;
+  std::size_t names_ = 0;
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace stepmortem

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/logs/catalogue/pattern.h"
+
+// A rule's summary and next step: "{interface} timed out[ after {seconds} s]".
+namespace stepmortem {
+
+// Text in square brackets is left out if a field in it is missing. Elsewhere "?" stands in.
+std::string fill_in(std::string_view wording, const Fields& fields);
+
+std::vector<std::string> fields_named_in(std::string_view wording);
+
+}  // namespace stepmortem

@@ -1,0 +1,42 @@
+// Feeds bytes to the log engine as a log and as a file of site rules. See docs/logs.md.
+#include <cstdint>
+#include <cstdlib>
+
+#include "common/base/text.h"
+#include "common/logs/input/log_scanner.h"
+#include "common/logs/report.h"
+
+namespace stepmortem {
+namespace {
+
+std::string explain_in_pieces(const Catalogue& catalogue, std::string_view log, std::size_t size) {
+  Tally tally(catalogue);
+  LogScanner scanner(catalogue, Writer::kAny, tally.sink());
+  for (std::size_t start = 0; start < log.size(); start += size)
+    scanner.feed(log.substr(start, size));
+  scanner.finish();
+  return to_line(to_json(to_findings(tally.take_groups())));
+}
+
+void fuzz(std::string_view input) {
+  static const auto builtin = Catalogue::load("");
+  if (!builtin) std::abort();
+  if (starts_with(input, "[rule") || starts_with(input, "[kind") || starts_with(input, "[parts")) {
+    const auto site = Catalogue::build({}, {"site", input});
+    if (site) explain_in_pieces(*site, input, input.size());
+    if (!site && !starts_with(site.error().message, "site:")) std::abort();
+    return;
+  }
+  // How the bytes arrive must not matter.
+  if (explain_in_pieces(*builtin, input, input.size()) != explain_in_pieces(*builtin, input, 7)) {
+    std::abort();
+  }
+}
+
+}  // namespace
+}  // namespace stepmortem
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  stepmortem::fuzz({reinterpret_cast<const char*>(data), size});
+  return 0;
+}

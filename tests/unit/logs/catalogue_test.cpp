@@ -1,0 +1,141 @@
+#include <random>
+
+#include "common/base/files.h"
+#include "common/base/text.h"
+#include "tests/unit/logs/log_testing.h"
+
+namespace stepmortem {
+namespace {
+
+Result<Catalogue> with_site_rules(std::string_view text) {
+  return Catalogue::build(builtin_rule_texts(), {"site.rules", text});
+}
+
+std::vector<Finding> found_with(std::string_view rules, std::string_view log) {
+  const auto catalogue = with_site_rules(rules);
+  EXPECT_TRUE(catalogue) << catalogue.error().message;
+  return catalogue ? findings_in(log, log.size(), *catalogue) : std::vector<Finding>();
+}
+
+TEST(Catalogue, BuiltInRulesPassTheChecksOfSiteRules) {
+  std::string all;
+  for (const auto& file : builtin_rule_texts()) all += file.text;
+  const auto catalogue = Catalogue::build({}, {"all", all});
+  EXPECT_TRUE(catalogue) << catalogue.error().message;
+}
+
+TEST(Catalogue, EveryRuleWinsItsOwnExamples) {
+  std::set<std::string_view> proven;
+  for (const auto& file : builtin_rule_texts()) {
+    for (const auto& section : split_rule_file(file).value_or({})) {
+      for (const auto& setting : section.settings) {
+        if (setting.name != "example") continue;
+        const auto match = builtin_catalogue().match(setting.value, {});
+        EXPECT_EQ(match ? match->rule->name : "none", section.name) << setting.value;
+        proven.insert(section.name);
+      }
+    }
+  }
+  EXPECT_EQ(proven.size(), builtin_catalogue().rules().size());
+}
+
+TEST(Catalogue, NoBuiltInKeyNeedsAPassOfItsOwn) {
+  for (const auto& rule : builtin_catalogue().rules()) {
+    for (const auto& key : rule.keys) {
+      EXPECT_GE(key.size(), KeyFilter::kFastKeyLength) << rule.name << ": " << key;
+    }
+  }
+}
+
+TEST(Catalogue, EveryKindIsInTheManual) {
+  const auto manual = read_file(LOGS_MANUAL, 1 << 20);
+  ASSERT_TRUE(manual) << manual.error().message;
+  for (const auto& rule : builtin_catalogue().rules()) {
+    EXPECT_TRUE(rule.kind.empty() || contains(*manual, "`" + rule.kind + "`")) << rule.kind;
+  }
+}
+
+TEST(SiteRules, AddAKind) {
+  const auto finding = only_finding(found_with(
+      "[rule xid]\r\nkind = gpu.xid\r\nseverity = fail\r\nblame = node\r\nsame = code\r\n"
+      "match = Xid \\(PCI:(?P<gpu>[\\w:]+)\\): %{number:code}\r\n"
+      "summary = GPU {gpu}\r\n  reported Xid {code}\r\nnext = Reset it.\r\n",
+      quiet_lines(700000) + "NVRM: Xid (PCI:0000:07:00): 79, gone\n" + quiet_lines(9000)));
+  EXPECT_EQ(finding.kind, "gpu.xid");
+  EXPECT_EQ(finding.summary, "GPU 0000:07:00 reported Xid 79.");
+}
+
+TEST(SiteRules, ChangeOneSettingOfARuleOrAKind) {
+  const auto findings = found_with(
+      "[rule netdev-down]\nseverity = info\n[kind port.link_down]\nnext = Call the desk.\n",
+      "mlx4_en: eth2: Link Down\n");
+  EXPECT_EQ(only_finding(findings).severity, Severity::kInfo);
+  EXPECT_EQ(only_finding(findings).next, "Call the desk.");
+}
+
+TEST(SiteRules, IgnoreOnlyWhatTheyMatch) {
+  const auto findings = found_with("[rule spare]\nrole = ignore\nmatch = eth9: Link Down\n",
+                                   "mlx4_en: eth9: Link Down\nmlx4_en: eth2: Link Down\n");
+  EXPECT_EQ(values_of(only_finding(findings), "interface"), "interface=eth2");
+}
+
+TEST(SiteRules, MistakesNameTheirLine) {
+  const std::string start = "[rule r]\nkind = a.b\nsummary = s\nnext = n\n";
+  const std::pair<std::string, std::string> cases[] = {
+      {"match = x\n", "1: expected [rule NAME] before"},
+      {"\n[rul r]\n", "2: expected [rule NAME]"},
+      {start, "1: rule r has no `match =`"},
+      {start + "match disk\n", "5: expected NAME = VALUE"},
+      {start + "match = disk (broken\n", "5: match: missing )"},
+      {start + "match = disk %{nosuch}\n", "5: match: %{nosuch} is not defined"},
+      {start + "match = one|two\n", "5: match: no plain text"},
+      {start + "match = disk\nseverity = grave\n", "6: severity: expected info, warn or fail"},
+      {start + "match = disk\nlines = many\n", "6: lines: expected 0 to 1000"},
+      {start + "match = disk\ncolour = red\n", "6: colour: no such setting"},
+      {start + "match = disk\nsame = unit\n", "6: same: no pattern of this rule captures unit"},
+      {start + "match = disk\nexample = tape\n", "6: example: the rule does not match it"},
+      {start + "match = disk\nclears = nosuch\n", "6: clears: there is no rule nosuch"},
+      {start + "match = disk\n[rule r]\n", "6: rule r is already defined on line 1"},
+      {"[parts]\na = %{a}\n" + start + "match = disk%{a}\n", "7: match: a part is defined by"}};
+  for (const auto& [text, error] : cases) {
+    const auto message = with_site_rules(text).error().message;
+    EXPECT_TRUE(starts_with(message, "site.rules:" + error)) << text << message;
+  }
+}
+
+TEST(Pattern, RequiredTextLeavesOutAllThatMayBeAbsent) {
+  EXPECT_EQ(required_text(R"(ab(?:a long option)? cd\.e+f)"), " cd.e");
+  EXPECT_EQ(required_text("colours? [a-z)]{2} %{name:x}"), "colour");
+  EXPECT_EQ(required_text("left|right"), "");
+  EXPECT_EQ(required_text("(?i)any case"), "");
+}
+
+TEST(KeyFilter, AgreesWithAPlainSearch) {
+  std::mt19937 random(1);
+  const auto random_text = [&](std::size_t length) {
+    std::string text;
+    while (text.size() < length) text += "ab\xff"[random() % (random() % 8 == 0 ? 3 : 2)];
+    return text;
+  };
+  for (int round = 0; round < 100; ++round) {
+    const std::string text = random_text(random() % 3000);
+    KeyFilter filter;
+    std::multiset<std::pair<std::size_t, std::size_t>> expected;
+    for (std::size_t owner = 0; owner < 12; ++owner) {
+      const std::size_t length = 3 + owner;
+      const std::string key = text.size() > length && owner % 2 != 0
+                                  ? text.substr(text.size() - length)
+                                  : random_text(length);
+      filter.add(key, owner);
+      for (auto at = text.find(key); at != text.npos; at = text.find(key, at + 1)) {
+        expected.emplace(at, owner);
+      }
+    }
+    decltype(expected) found;
+    for (const auto& hit : filter.find(text)) found.emplace(hit.position, hit.owner);
+    ASSERT_TRUE(found == expected) << "round " << round;
+  }
+}
+
+}  // namespace
+}  // namespace stepmortem

@@ -1,0 +1,173 @@
+#include <archive.h>
+#include <archive_entry.h>
+#include <sys/wait.h>
+
+#include "common/base/child.h"
+#include "common/base/text.h"
+#include "common/logs/crash_site.h"
+#include "tests/unit/logs/log_testing.h"
+
+namespace stepmortem {
+namespace {
+
+constexpr Duration kPatience = std::chrono::seconds(60);
+constexpr std::string_view kLinkDown = "Mar  4 10:11:12 cn7 kernel: mlx4_en: eth2: Link Down\n";
+
+struct Outcome {
+  int status = -1;
+  std::string output;
+};
+
+Outcome run_shell(const std::string& command) {
+  auto child = start_program({"/bin/sh", "-c", command}, {"PATH=/usr/bin:/bin"});
+  const auto status = child ? child->wait(Deadline::after(kPatience)) : std::nullopt;
+  return status ? Outcome{WEXITSTATUS(*status), child->output()} : Outcome();
+}
+
+Outcome explain(const ScratchTree& tree, const std::string& arguments) {
+  tree.append("/stepmortem.conf", "");
+  return run_shell(format("cd '{}' && STEPMORTEM_CONF=$PWD/stepmortem.conf '{}' explain {}",
+                          tree.root(), STEPMORTEM_PROGRAM, arguments));
+}
+
+std::string compressed(std::string_view text, int filter) {
+  std::string buffer(text.size() + 4096, '\0');
+  std::size_t used = 0;
+  archive* writer = archive_write_new();
+  archive_write_add_filter(writer, filter);
+  archive_write_set_format_raw(writer);
+  archive_write_open_memory(writer, buffer.data(), buffer.size(), &used);
+  archive_entry* entry = archive_entry_new();
+  archive_entry_set_filetype(entry, AE_IFREG);
+  archive_write_header(writer, entry);
+  archive_write_data(writer, text.data(), text.size());
+  archive_entry_free(entry);
+  archive_write_free(writer);
+  return buffer.substr(0, used);
+}
+
+TEST(Explain, PrintsWhatWhereWhenAndTheNextStep) {
+  const ScratchTree tree;
+  tree.write("/log", kLinkDown);
+  const auto outcome = explain(tree, "log");
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_TRUE(starts_with(outcome.output,
+                          "warn  port.link_down (node): The link went down on eth2.\n"
+                          "      Seen: once on cn7, at Mar 4 10:11:12\n"
+                          "      Log:  mlx4_en: eth2: Link Down\n      Next: "))
+      << outcome.output;
+}
+
+TEST(Explain, SaysSoWhenNothingIsFound) {
+  const ScratchTree tree;
+  tree.write("/empty", "");
+  EXPECT_EQ(explain(tree, "empty").output, "No known fault was found.\n");
+  EXPECT_EQ(to_line(parse_object(explain(tree, "--json empty").output)),
+            R"({"findings":[],"format":1,"notices":[]})");
+}
+
+TEST(Explain, ReadsCompressedFilesAndStandardInput) {
+  const ScratchTree tree;
+  const std::string log = quiet_lines(600000).append(kLinkDown);
+  tree.write("/log", log);
+  const std::string expected = explain(tree, "--json log").output;
+  ASSERT_TRUE(contains(expected, "port.link_down")) << expected;
+  for (const int filter : {ARCHIVE_FILTER_GZIP, ARCHIVE_FILTER_XZ, ARCHIVE_FILTER_ZSTD}) {
+    tree.write("/packed", compressed(log, filter));
+    EXPECT_EQ(explain(tree, "--json packed").output, expected);
+    EXPECT_EQ(explain(tree, "--json - < packed").output, expected);
+  }
+}
+
+TEST(Explain, NamesUnreadableFilesAndReadsTheRest) {
+  const ScratchTree tree;
+  const std::string packed = compressed(quiet_lines(600000), ARCHIVE_FILTER_GZIP);
+  tree.write("/short.gz", packed.substr(0, packed.size() / 2));
+  tree.write("/dir/system.journal", "LPKSHHRH and so on");
+  tree.write("/log", kLinkDown);
+  const auto outcome = explain(tree, "absent dir dir/system.journal short.gz log");
+  EXPECT_EQ(outcome.status, 1);
+  for (const char* part : {"absent: No such file", "dir: Is a directory", "binary journal",
+                           "cannot read all of short.gz", "port.link_down", ", in log\n"}) {
+    EXPECT_TRUE(contains(outcome.output, part)) << part << " is not in " << outcome.output;
+  }
+}
+
+TEST(Explain, TakesRulesFromTheConfigurationOrTheOption) {
+  const ScratchTree tree;
+  tree.write("/log", kLinkDown);
+  tree.write("/stepmortem.conf",
+             "RulesFile=" + tree.write("/site", "[rule netdev-down]\nrole = ignore\n"));
+  EXPECT_EQ(explain(tree, "log").output, "No known fault was found.\n");
+  tree.write("/bad", "[rule netdev-down]\nseverity = dire\n");
+  const auto outcome = explain(tree, "--rules bad log");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_TRUE(contains(outcome.output, "bad:2: severity")) << outcome.output;
+}
+
+TEST(Explain, EscapesWhatCouldDriveATerminal) {
+  const ScratchTree tree;
+  tree.write("/log",
+             "Kernel panic - not syncing: \xc2\x9b"
+             "2J\xff\n");
+  EXPECT_TRUE(contains(explain(tree, "log").output, "panic: \\xc2\\x9b2J\\xff."));
+}
+
+// The old line, the new line and the code line of a crash in the fixture of that layout.
+std::vector<std::string> crash_lines(std::string_view layout) {
+  const auto printed = run_shell(format("'{0}/crash_{1}' crash_{1}", CRASH_FIXTURES, layout));
+  const auto lines = split(printed.output, '\n');
+  return {lines.begin(), lines.end()};
+}
+
+Finding named_crash(const std::string& log, const std::string& tree = CRASH_FIXTURES) {
+  auto findings = findings_in(log);
+  name_crash_sites(findings, {tree, {}}, Deadline::after(kPatience));
+  return only_finding(findings);
+}
+
+TEST(CrashSite, IsNamedInEveryLayoutAndFormat) {
+  for (const auto layout : words(CRASH_LAYOUTS)) {
+    SCOPED_TRACE(layout);
+    const auto lines = crash_lines(layout);
+    ASSERT_EQ(lines.size(), 3U);
+    for (const auto& line : {lines[0], lines[1]}) {
+      const auto unsure = named_crash(line);
+      EXPECT_EQ(values_of(unsure, "function line symbols"),
+                "function=crash_here line=5 symbols=unverified");
+      EXPECT_TRUE(contains(unsure.summary, "is the build that crashed: its layout fits, but"));
+      EXPECT_EQ(values_of(named_crash(line + "\n" + lines[2]), "function symbols"),
+                "function=crash_here symbols=verified");
+    }
+  }
+}
+
+TEST(CrashSite, AnotherBuildIsNotNamed) {
+  auto lines = crash_lines("separate");
+  ASSERT_EQ(lines.size(), 3U);
+  lines[2][7] = lines[2][7] == '0' ? '1' : '0';
+  EXPECT_EQ(values_of(named_crash(lines[0] + "\n" + lines[2]), "function symbols"),
+            "function=- symbols=different");
+  lines[0].insert(lines[0].find('+') + 1, "7");
+  EXPECT_TRUE(
+      ends_with(named_crash(lines[0]).summary, "crash_separate is not the build that crashed."));
+}
+
+TEST(CrashSite, AMissingModuleIsStated) {
+  const ScratchTree tree;
+  tree.write("/lib/crash_separate", "not ELF");
+  EXPECT_TRUE(contains(named_crash(crash_lines("separate").at(0), tree.root()).summary,
+                       "There is no ELF file crash_separate under"));
+}
+
+TEST(CrashSite, TheCommandSearchesBelowTheDirectoryGiven) {
+  const ScratchTree tree;
+  tree.write("/log", crash_lines("separate").at(1));
+  tree.write("/symbols/usr/bin/crash_separate",
+             read_file(CRASH_FIXTURES "/crash_separate", 1 << 24).value_or(""));
+  EXPECT_TRUE(contains(explain(tree, "--symbols symbols log").output, "That is crash_here ("));
+  EXPECT_EQ(explain(tree, "--symbols nowhere log").status, 1);
+}
+
+}  // namespace
+}  // namespace stepmortem
