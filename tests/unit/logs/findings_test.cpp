@@ -223,6 +223,7 @@ TEST(HarmlessLines, RaiseNothing) {
           "NETDEV WATCHDOG: eno1 (tg3): transmit queue 0 timed out\n"
           "[I] VERBS RDMA closed connection to 10.7.0.9 (nsd3) on mlx5_0 port 1 fabnum 0 index 3\n"
           "ibwarn: [7] mad_rpc_open_port: can't open UMAD port ((null):0)\n"
+          "SPLError: 7:0:(arc.c:9:arc_read()) ASSERTION(hdr) failed\n"
           "VERIFY3(0 == err) failed (0 == 5)\n")),
       "");
 }
