@@ -160,6 +160,11 @@ void EventBuilder::note_growth(OpenEvent& open) const {
   open.last_line = line_number_;
 }
 
+bool EventBuilder::may_await(std::string_view line) const {
+  return std::any_of(open_.begin(), open_.end(),
+                     [&](const OpenEvent& open) { return contains(line, open.event.host); });
+}
+
 void EventBuilder::flush() {
   while (!open_.empty()) close_first();
 }

@@ -42,12 +42,13 @@ class EventBuilder {
                  bool is_kernel_record);
   // A line that no rule matched.
   void count_line(const LogLine& line);
-  // Unmatched text, of which `own_length` bytes are this line's and the rest may be wrapped from
-  // it.
+  // Unmatched text: `own_length` bytes of this line, and then the lines it may be wrapped over.
   void add_text(const LogLine& line, std::string_view text, std::size_t own_length);
 
   // Whether the next line may belong to an event.
   bool is_listening() const { return !open_.empty(); }
+  // False if a raw line cannot be from the host of any open event.
+  bool may_await(std::string_view line) const;
   void flush();
 
  private:

@@ -28,21 +28,15 @@ std::size_t slot_of(std::uint64_t sample) {
   return static_cast<std::size_t>(sample * 0x9e3779b97f4a7c15U >> 48);
 }
 
-int commonness(char letter) {
-  if (std::string_view(" etaoinsr0").find(letter) != std::string_view::npos) return 3;
-  return (letter >= 'a' && letter <= 'z') || (letter >= '1' && letter <= ':') ? 2 : 1;
-}
-
-std::size_t rarest_window(std::string_view key) {
-  std::size_t best = 0;
-  int sum = 0;  // Relative to the first window.
-  int lowest = 0;
-  for (std::size_t start = 1; start + KeyFilter::kFastKeyLength <= key.size(); ++start) {
-    sum += commonness(key[start + KeyFilter::kFastKeyLength - 1]) - commonness(key[start - 1]);
-    if (sum < lowest) best = start;
-    lowest = std::min(lowest, sum);
+// A guess at how often logs hold the sample, for when there is no log to count it in.
+std::size_t guessed_frequency(std::uint64_t sample) {
+  std::size_t frequency = 0;
+  for (; sample != 0; sample <<= 8) {
+    const auto letter = static_cast<char>(sample >> 56);
+    frequency += std::string_view(" etaoinsr0").find(letter) != std::string_view::npos;
+    frequency += (letter >= 'a' && letter <= 'z') || (letter >= ' ' && letter <= ':');
   }
-  return best;
+  return frequency;
 }
 
 }  // namespace
@@ -50,16 +44,37 @@ std::size_t rarest_window(std::string_view key) {
 void KeyFilter::add(std::string_view key, std::size_t owner) {
   if (key.size() < kFastKeyLength) {
     short_keys_.push_back({std::string(key), owner});
-    return;
+  } else {
+    add_samples({std::string(key), owner}, guessed_frequency);
   }
-  const std::size_t window = rarest_window(key);
-  for (std::size_t offset = window; offset < window + kStride; ++offset) {
-    const std::uint64_t bytes = sample_at(key, offset);
-    std::uint8_t& bucket = bucket_of_[slot_of(bytes)];
+}
+
+KeyFilter KeyFilter::tuned_to(std::string_view text) const {
+  std::vector<std::uint32_t> counts(bucket_of_.size());
+  for (std::size_t position = 0; position + sizeof(std::uint64_t) <= text.size(); ++position) {
+    ++counts[slot_of(load_sample(text.data() + position))];
+  }
+  KeyFilter tuned;
+  tuned.short_keys_ = short_keys_;
+  for (const Key& key : keys_) {
+    tuned.add_samples(key, [&](std::uint64_t sample) { return counts[slot_of(sample)]; });
+  }
+  return tuned;
+}
+
+void KeyFilter::add_samples(const Key& key, const Frequency& frequency) {
+  for (std::size_t phase = 0; phase < kStride; ++phase) {
+    Sample rarest{sample_at(key.text, phase), keys_.size(), phase};
+    for (auto offset = phase + kStride; offset + kSampleBytes <= key.text.size();
+         offset += kStride) {
+      const std::uint64_t bytes = sample_at(key.text, offset);
+      if (frequency(bytes) < frequency(rarest.bytes)) rarest = {bytes, keys_.size(), offset};
+    }
+    std::uint8_t& bucket = bucket_of_[slot_of(rarest.bytes)];
     if (bucket == 0) bucket = static_cast<std::uint8_t>(slots_used_++ % 255 + 1);
-    buckets_[bucket].push_back({bytes, keys_.size(), offset});
+    buckets_[bucket].push_back(rarest);
   }
-  keys_.push_back({std::string(key), owner});
+  keys_.push_back(key);
 }
 
 void KeyFilter::confirm(std::string_view text, std::size_t position, std::uint64_t bytes,

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,9 +11,9 @@ namespace stepmortem {
 
 // Finds many plain texts in one pass, so that patterns run only on the few lines that hold one.
 //
-// It hashes the 5 bytes at every fourth position. Any 8 bytes in a row hold one such sample, so
-// each key enters the table with the four samples of its rarest 8 bytes. This needs no vector
-// instructions and is set up in microseconds. A shorter key costs a pass of its own.
+// It hashes the 5 bytes at every fourth position. A key can lie against those in four ways, and
+// enters the table with its rarest sample for each. That takes a key of 8 bytes; a shorter one
+// costs a pass of its own. This needs no vector instructions and is set up in microseconds.
 class KeyFilter {
  public:
   static constexpr std::size_t kFastKeyLength = 8;
@@ -23,6 +24,8 @@ class KeyFilter {
   };
 
   void add(std::string_view key, std::size_t owner);
+  // Finds the same, but sooner in logs like `text`, by choosing samples that are rare there.
+  KeyFilter tuned_to(std::string_view text) const;
   // Every occurrence of every key, in no particular order.
   std::vector<Hit> find(std::string_view text) const;
 
@@ -37,6 +40,9 @@ class KeyFilter {
     std::size_t offset;  // Within the key.
   };
 
+  using Frequency = std::function<std::size_t(std::uint64_t sample)>;
+
+  void add_samples(const Key& key, const Frequency& frequency);
   void confirm(std::string_view text, std::size_t position, std::uint64_t bytes,
                std::vector<Hit>& hits) const;
 

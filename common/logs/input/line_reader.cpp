@@ -194,7 +194,7 @@ void LineReader::read_head() {
     return;
   }
   const Span span = match->span;
-  if (head.was_mended || span.end > head.text.size()) ++mended_messages_;
+  if (head.was_mended || span.end > head.text.size()) has_mended_ = true;
   add_details(*match, text);
   events_.add_text(head, std::string_view(text).substr(0, span.begin), span.begin);
   events_.add_match(head, std::move(*match), text, false);

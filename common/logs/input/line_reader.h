@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "common/logs/catalogue/catalogue.h"
 #include "common/logs/event_builder.h"
@@ -27,8 +28,9 @@ class LineReader {
   // No line follows, or not the next one of the log.
   void flush();
 
-  // How many messages were found in mended lines. A search of the raw text can miss those.
-  std::size_t mended_messages() const { return mended_messages_; }
+  // Whether a message was found in mended lines since the last call. A search of the raw text can
+  // miss those.
+  bool take_mended() { return std::exchange(has_mended_, false); }
 
  private:
   struct Line : LogLine {
@@ -59,7 +61,7 @@ class LineReader {
   LogLine origin_;  // The host and time of the last line that had any.
   std::size_t heirs_left_ = 0;
   bool origin_had_text_ = false;
-  std::size_t mended_messages_ = 0;
+  bool has_mended_ = false;
 };
 
 }  // namespace stepmortem

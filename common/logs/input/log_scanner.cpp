@@ -3,12 +3,14 @@
 #include <algorithm>
 
 #include "common/base/text.h"
+#include "common/logs/input/stamp.h"
 
 namespace stepmortem {
 namespace {
 
 // A key may be in any line of a wrapped message, and the line after those must be seen too.
 constexpr std::size_t kContextLines = LineReader::kMaxWrappedLines + 1;
+constexpr std::size_t kBytesToTuneOn = std::size_t{32} << 10;
 
 // The start of the line that is kContextLines - 1 above the one at `position`, at least `floor`.
 std::size_t context_start(std::string_view block, std::size_t floor, std::size_t position) {
@@ -71,11 +73,19 @@ void LogScanner::read_held_line() {
   held_.clear();
 }
 
-// Every line of `block` ends in a line break.
-void LogScanner::read_lines(std::string_view block) {
-  auto hits = catalogue_.keys().find(block);
+std::vector<KeyFilter::Hit> LogScanner::find_keys(std::string_view block) {
+  if (!tuned_keys_ && bytes_to_read_ == 0 && block.size() >= kBytesToTuneOn) {
+    tuned_keys_ = catalogue_.keys().tuned_to(block);
+  }
+  auto hits = (tuned_keys_ ? *tuned_keys_ : catalogue_.keys()).find(block);
   std::sort(hits.begin(), hits.end(),
             [](const auto& left, const auto& right) { return left.position < right.position; });
+  return hits;
+}
+
+// Every line of `block` ends in a line break.
+void LogScanner::read_lines(std::string_view block) {
+  const auto hits = find_keys(block);
   auto hit = hits.begin();
   for (std::size_t position = 0; position < block.size();) {
     if (lines_to_read_ == 0 && bytes_to_read_ == 0 && !events_.is_listening()) {
@@ -90,18 +100,29 @@ void LogScanner::read_lines(std::string_view block) {
       lines_to_read_ = kContextLines;
     }
     const std::size_t end = block.find('\n', position);
-    for (; hit != hits.end() && hit->position < end; ++hit) lines_to_read_ = kContextLines + 1;
-    read_line(block.substr(position, end - position));
+    const bool has_key = hit != hits.end() && hit->position < end;
+    while (hit != hits.end() && hit->position < end) ++hit;
+    if (has_key) lines_to_read_ = kContextLines + 1;
+    const auto line = block.substr(position, end - position);
+    if (has_key || !pass_over(line, block.substr(end + 1))) read_line(line);
+    lines_to_read_ -= lines_to_read_ > 0;
     position = end + 1;
   }
 }
 
+// Between two stamps lies one whole message. Without a key, it matters only to its host's events.
+bool LogScanner::pass_over(std::string_view line, std::string_view after) {
+  if (bytes_to_read_ > 0 || calendar_length(line) == 0 || calendar_length(after) == 0) return false;
+  reader_.flush();
+  if (events_.may_await(line)) return false;
+  events_.count_line({});
+  return true;
+}
+
 void LogScanner::read_line(std::string_view line) {
-  const std::size_t mended = reader_.mended_messages();
   reader_.add(line);
-  lines_to_read_ -= lines_to_read_ > 0;
   bytes_to_read_ -= std::min(bytes_to_read_, line.size() + 1);
-  if (reader_.mended_messages() != mended) bytes_to_read_ = kFullReadingBytes;
+  if (reader_.take_mended()) bytes_to_read_ = kFullReadingBytes;
 }
 
 }  // namespace stepmortem

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -35,10 +36,13 @@ class LogScanner {
   void take_text(std::string_view text);
   void hold(std::string_view start_of_line);
   void read_held_line();
+  std::vector<KeyFilter::Hit> find_keys(std::string_view block);
   void read_lines(std::string_view block);
+  bool pass_over(std::string_view line, std::string_view after);
   void read_line(std::string_view line);
 
   const Catalogue& catalogue_;
+  std::optional<KeyFilter> tuned_keys_;
   TextDecoder decoder_;
   EventBuilder events_;
   LineReader reader_;

@@ -114,10 +114,11 @@ std::size_t calendar_length(std::string_view text) {
 }
 
 BracketedStamp bracketed_stamp(std::string_view text) {
+  constexpr std::size_t kShortest = 9;  // Which rules out a pid.
   constexpr std::size_t kLongest = 48;
   if (text.empty() || text[0] != '[') return {};
   const auto close = text.substr(0, kLongest).find(']');
-  if (close == text.npos) return {};
+  if (close == text.npos || close < kShortest) return {};
   const auto inside = trim(text.substr(1, close - 1));
   const auto is_all = [&](std::size_t length) { return length != 0 && length == inside.size(); };
   // Not "[15.0]", which is a job step.

@@ -208,6 +208,19 @@ TEST(Properties, QuietLinesAndPieceSizesChangeNothing) {
   }
 }
 
+TEST(Properties, OtherHostsLinesWithinAnEventChangeNothing) {
+  const std::string start = quiet_lines(LogScanner::kFullReadingBytes);
+  const std::string clean = with_prefix(kSyslog);
+  for (unsigned seed = 0; seed < 10; ++seed) {
+    std::mt19937 random(seed);
+    std::string mixed = start;
+    for (const auto line : split(clean, '\n')) {
+      mixed += format("{}\n{}", line, quiet_lines(random() % 400));
+    }
+    ASSERT_EQ(everything_in(mixed), everything_in(clean)) << "seed " << seed;
+  }
+}
+
 TEST(Properties, MangledLogsGiveWellFormedFindings) {
   const std::string clean = with_prefix(kSyslog);
   for (unsigned seed = 0; seed < 300; ++seed) {
