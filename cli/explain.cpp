@@ -131,7 +131,7 @@ int run_explain(const Config& config, const ExplainOptions& options) {
   const auto symbols = list_directory(options.symbols_dir.empty() ? "/" : options.symbols_dir);
   if (!catalogue || !symbols) {
     complain(catalogue ? symbols.error().message : catalogue.error().message);
-    return 1;
+    return kExitUsage;
   }
   Explanation explanation = read_logs(*catalogue, options.files);
 
@@ -148,7 +148,7 @@ int run_explain(const Config& config, const ExplainOptions& options) {
   } else {
     print_text(explanation);
   }
-  return explanation.is_complete ? 0 : 1;
+  return explanation.is_complete ? 0 : kExitFailure;
 }
 
 }  // namespace stepmortem

@@ -62,7 +62,10 @@ struct Source {
 la_ssize_t read_source(archive* /*reader*/, void* data, const void** block) {
   auto& source = *static_cast<Source*>(data);
   *block = source.buffer.data();
-  const ssize_t got = TEMP_FAILURE_RETRY(read(source.fd, source.buffer.data(), kReadBytes));
+  ssize_t got = 0;
+  do {
+    got = read(source.fd, source.buffer.data(), kReadBytes);
+  } while (got < 0 && (errno == EINTR || (errno == EPIPE && source.is_device)));  // Ring overrun.
   if (got < 0 && errno == EAGAIN && source.is_device) return 0;
   if (got < 0) source.error = errno;
   if (got > 0) source.bytes_read += static_cast<std::uint64_t>(got);
@@ -116,9 +119,7 @@ Result<void> read_input(const std::string& path,
   if (!fd || fstat(fd.get(), &status) != 0) return errno_error("read", name);
   // /dev/kmsg never ends. Without blocking, it does.
   const bool is_device = S_ISCHR(status.st_mode) && !isatty(fd.get()) && path != "-";
-  if (is_device) {
-    fcntl(fd.get(), F_SETFL, O_NONBLOCK);
-  }
+  if (is_device) fcntl(fd.get(), F_SETFL, O_NONBLOCK);
   Progress progress(std::string(base_name(name)), static_cast<std::uint64_t>(status.st_size));
   Source source{fd.get(), is_device};
   const auto reader = new_reader();

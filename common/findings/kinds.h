@@ -18,10 +18,35 @@ constexpr std::string_view kHcaHung = "hca.hung";
 constexpr std::string_view kHcaPcie = "hca.pcie";
 constexpr std::string_view kOrphans = "slurm.orphans";
 
+// From the node's logs and from Lustre. Of these, only the first two can drain.
+constexpr std::string_view kHcaFatal = "hca.fatal";
+constexpr std::string_view kLustreLbug = "lustre.lbug";
+constexpr std::string_view kHcaModule = "hca.module";
+constexpr std::string_view kLinkDown = "port.link_down";
+constexpr std::string_view kJoinFailed = "ipoib.join_failed";
+constexpr std::string_view kTxTimeout = "ipoib.tx_timeout";
+constexpr std::string_view kMadTimeout = "mad.timeout";
+constexpr std::string_view kCompletionError = "verbs.completion_error";
+constexpr std::string_view kLustreUnhealthy = "lustre.unhealthy";
+constexpr std::string_view kLustreEvicted = "lustre.evicted";
+constexpr std::string_view kLustreLost = "lustre.connection_lost";
+constexpr std::string_view kLnetDown = "lnet.interface_down";
+constexpr std::string_view kLnetTimeout = "lnet.peer_timeout";
+constexpr std::string_view kGpfsRdmaError = "gpfs.rdma_error";
+constexpr std::string_view kGpfsExpel = "gpfs.expel";
+constexpr std::string_view kSegfault = "process.segfault";
+constexpr std::string_view kOom = "process.oom";
+constexpr std::string_view kKernelPanic = "kernel.panic";
+constexpr std::string_view kHungTask = "kernel.hung_task";
+
 // What the health check can report, and so what Severity= can name.
-constexpr std::string_view kHealthKinds[] = {kPortDown,   kPortMissing,  kPortNoSm,  kPortDegraded,
-                                             kPortErrors, kPortFlapping, kNotJoined, kNoGroup,
-                                             kSmSilent,   kHcaHung,      kHcaPcie,   kOrphans};
+constexpr std::string_view kHealthKinds[] = {
+    kPortDown,    kPortMissing,     kPortNoSm,        kPortDegraded,  kPortErrors, kPortFlapping,
+    kNotJoined,   kNoGroup,         kSmSilent,        kHcaHung,       kHcaPcie,    kOrphans,
+    kHcaFatal,    kLustreLbug,      kHcaModule,       kLinkDown,      kJoinFailed, kTxTimeout,
+    kMadTimeout,  kCompletionError, kLustreUnhealthy, kLustreEvicted, kLustreLost, kLnetDown,
+    kLnetTimeout, kGpfsRdmaError,   kGpfsExpel,       kSegfault,      kOom,        kKernelPanic,
+    kHungTask};
 
 // Only in job summaries.
 constexpr std::string_view kStepdCrashed = "slurm.stepd_crashed";

@@ -10,6 +10,7 @@
 #include "common/base/child.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
+#include "common/findings/kinds.h"
 #include "common/logs/module_layout.h"
 #include "common/symbols/module_symbols.h"
 
@@ -26,7 +27,7 @@ std::optional<CrashMapping> mapping_of(const Finding& finding) {
   const auto ip = address_at(finding.fields, "ip");
   const auto start = address_at(finding.fields, "mapping_start");
   const auto size = address_at(finding.fields, "mapping_size");
-  if (finding.kind != "process.segfault" || !ip || !start || !size) return std::nullopt;
+  if (finding.kind != kind::kSegfault || !ip || !start || !size) return std::nullopt;
   return CrashMapping{*ip, *start, *size, address_at(finding.fields, "file_offset"),
                       text_at(finding.fields, "code")};
 }

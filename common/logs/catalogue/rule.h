@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "common/findings/kinds.h"
 #include "common/findings/severity.h"
 #include "common/logs/catalogue/pattern.h"
 
@@ -48,8 +49,8 @@ struct Rule {
 };
 
 // The kinds that take a node out of service, and that a user must not be able to forge.
-inline bool can_drain(std::string_view kind) {
-  return kind == "hca.fatal" || kind == "lustre.lbug";
+inline bool can_drain(std::string_view name) {
+  return name == kind::kHcaFatal || name == kind::kLustreLbug;
 }
 
 }  // namespace stepmortem

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <optional>
+#include <set>
 
 #include "common/base/checksum.h"
 #include "common/base/files.h"
@@ -23,6 +24,7 @@ struct LogFile {
   UniqueFd fd;
   std::uint64_t inode = 0;
   std::uint64_t size = 0;  // When it was opened, so that a busy writer cannot keep us.
+  time_t written_at = 0;
 };
 
 Result<LogFile> open_log(const std::string& directory, const std::string& name) {
@@ -31,7 +33,8 @@ Result<LogFile> open_log(const std::string& directory, const std::string& name) 
   if (!fd) return fd.error();
   struct stat status {};
   if (fstat(fd->get(), &status) != 0) return errno_error("read", path);
-  return LogFile{path, std::move(*fd), status.st_ino, static_cast<std::uint64_t>(status.st_size)};
+  return LogFile{path, std::move(*fd), status.st_ino, static_cast<std::uint64_t>(status.st_size),
+                 status.st_mtime};
 }
 
 Result<std::string> read_range(const LogFile& file, std::uint64_t begin, std::uint64_t end) {
@@ -71,6 +74,20 @@ std::optional<LogFile> find_rotated(const GrowingLog& log, const FilePosition& p
     if (position.offset > 0 && (!copy || file->size > copy->size)) copy = std::move(*file);
   }
   return copy;
+}
+
+// A newer file may be a copy, whose lines would count twice, so it is named and not read.
+void note_files_between(const GrowingLog& log, const LogFile& rotated, const LogFile& current,
+                        std::vector<std::string>& notices) {
+  std::set<std::uint64_t> seen{rotated.inode, current.inode};
+  for (const auto& name : list_directory(log.directory).value_or({})) {
+    if (!starts_with(name, log.rotated_prefix)) continue;
+    const auto file = open_log(log.directory, name);
+    if (file && file->written_at > rotated.written_at && seen.insert(file->inode).second) {
+      notices.push_back(
+          format("{} came and went between two readings, and was not read", file->path));
+    }
+  }
 }
 
 struct FilePass {
@@ -131,6 +148,7 @@ Result<FilePosition> read_growing_log(const GrowingLog& log, const FilePosition&
       const auto pass = read_from(*rotated, from.offset, deadline, take, notices);
       if (!pass) return pass.error();
       if (!pass->reached_end) return pass->position;
+      note_files_between(log, *rotated, *current, notices);
     }
   }
   const auto pass = read_from(*current, offset, deadline, take, notices);

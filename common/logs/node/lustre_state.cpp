@@ -2,6 +2,7 @@
 
 #include "common/base/files.h"
 #include "common/base/text.h"
+#include "common/findings/kinds.h"
 
 namespace stepmortem {
 namespace {
@@ -26,7 +27,7 @@ std::string read_under(const Config& config, const char* const (&roots)[kCount],
 }
 
 Finding lbug_finding(const char* witness) {
-  Finding finding("lustre.lbug", Severity::kFail, Blame::kNode,
+  Finding finding(kind::kLustreLbug, Severity::kFail, Blame::kNode,
                   "Lustre has hit an LBUG since this node booted.",
                   "Save the kernel log, which has the assertion, and reboot.");
   finding.fields["witness"] = witness;
@@ -42,7 +43,7 @@ void add_health(const Config& config, std::vector<Finding>& findings) {
   if (starts_with(health, "LBUG")) {
     findings.push_back(lbug_finding("health_check"));
   } else if (contains(health, "NOT HEALTHY")) {
-    findings.emplace_back("lustre.unhealthy", Severity::kWarn, Blame::kNode,
+    findings.emplace_back(kind::kLustreUnhealthy, Severity::kWarn, Blame::kNode,
                           "Lustre reports one of this node's devices as not healthy.",
                           "The kernel log names the device; lctl dl lists them all.");
   }
@@ -54,7 +55,7 @@ void add_interfaces(const Config& config, std::vector<Finding>& findings) {
   for (const auto row : split(table, '\n')) {
     const auto columns = words(row);
     if (columns.size() < 2 || columns[1] != "down" || !seen.insert(columns[0]).second) continue;
-    findings.emplace_back("lnet.interface_down", Severity::kWarn, Blame::kNode,
+    findings.emplace_back(kind::kLnetDown, Severity::kWarn, Blame::kNode,
                           format("LNet's interface {} is down.", columns[0]),
                           "Check its port and IP address; lnetctl net show -v has the details.");
     findings.back().fields["nid"] = columns[0];
@@ -81,7 +82,7 @@ bool is_broken(std::string_view state, std::string_view history) {
 
 Finding import_finding(const std::string& device, std::string_view state, std::string_view peer) {
   const bool is_evicted = state == "EVICTED";
-  Finding finding(is_evicted ? "lustre.evicted" : "lustre.connection_lost", Severity::kWarn,
+  Finding finding(is_evicted ? kind::kLustreEvicted : kind::kLustreLost, Severity::kWarn,
                   is_evicted ? Blame::kUnknown : Blame::kStorage,
                   format("Lustre's connection {}{}{} is in state {}.", device,
                          peer.empty() ? "" : " to ", peer, state),

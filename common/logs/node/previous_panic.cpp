@@ -6,6 +6,7 @@
 #include "common/base/checksum.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
+#include "common/findings/kinds.h"
 #include "common/logs/input/log_scanner.h"
 #include "common/logs/node/log_tail.h"
 #include "common/logs/node/node_rules.h"
@@ -113,8 +114,8 @@ std::vector<Dump> read_dumps(const Config& config, Deadline deadline,
 std::optional<LogEvent> last_crash(const Catalogue& catalogue, const Dump& dump) {
   std::optional<LogEvent> last;
   LogScanner scanner(catalogue, Writer::kAny, [&](LogEvent&& event) {
-    const bool is_fatal_lbug = event.rule->kind == "lustre.lbug" && event.fields.count("panic");
-    if (is_fatal_lbug || event.rule->kind == "kernel.panic") last = std::move(event);
+    const bool is_fatal_lbug = event.rule->kind == kind::kLustreLbug && event.fields.count("panic");
+    if (is_fatal_lbug || event.rule->kind == kind::kKernelPanic) last = std::move(event);
   });
   for (const auto& part : dump.parts) {
     scanner.feed(part.second);

@@ -1,5 +1,4 @@
 include(CheckLinkerFlag)
-find_package(GTest REQUIRED)
 pkg_check_modules(libarchive REQUIRED IMPORTED_TARGET libarchive)
 
 # One program in each layout that changes what a segfault line means.
@@ -42,3 +41,4 @@ target_link_libraries(logs_tests PRIVATE common_logs GTest::gtest_main PkgConfig
 # Most of the time goes into GoogleTest's and JSON's templates, which one unit compiles once.
 set_target_properties(logs_tests PROPERTIES UNITY_BUILD ON)
 add_test(NAME logs_tests COMMAND logs_tests)
+set_tests_properties(logs_tests PROPERTIES LABELS unit TIMEOUT 400)

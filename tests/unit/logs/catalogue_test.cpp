@@ -55,6 +55,15 @@ TEST(Catalogue, EveryKindIsInTheManual) {
   }
 }
 
+TEST(Catalogue, TheConfigurationKnowsEveryKindOfTheNodesLogs) {
+  const std::set<std::string_view> known(std::begin(kind::kHealthKinds),
+                                         std::end(kind::kHealthKinds));
+  for (const auto& rule : builtin_catalogue().rules()) {
+    if (rule.writer == Writer::kProgram || rule.kind.empty()) continue;
+    EXPECT_EQ(known.count(rule.kind), 1U) << rule.kind;
+  }
+}
+
 TEST(SiteRules, AddAKind) {
   const auto finding = only_finding(found_with(
       "[rule xid]\r\nkind = gpu.xid\r\nseverity = fail\r\nblame = node\r\nsame = code\r\n"
@@ -121,7 +130,7 @@ TEST(KeyFilter, AgreesWithAPlainSearch) {
     const std::string text = random_text(random() % 3000);
     KeyFilter filter;
     std::multiset<std::pair<std::size_t, std::size_t>> expected;
-    for (std::size_t owner = 0; owner < 12; ++owner) {
+    for (std::size_t owner = 0; owner < 20; ++owner) {
       const std::size_t length = 3 + owner;
       const std::string key = text.size() > length && owner % 2 != 0
                                   ? text.substr(text.size() - length)
@@ -131,9 +140,11 @@ TEST(KeyFilter, AgreesWithAPlainSearch) {
         expected.emplace(at, owner);
       }
     }
-    decltype(expected) found;
-    for (const auto& hit : filter.find(text)) found.emplace(hit.position, hit.owner);
-    ASSERT_TRUE(found == expected) << "round " << round;
+    for (const auto& either : {filter, filter.tuned_to(text)}) {
+      decltype(expected) found;
+      for (const auto& hit : either.find(text)) found.emplace(hit.position, hit.owner);
+      ASSERT_TRUE(found == expected) << "round " << round;
+    }
   }
 }
 

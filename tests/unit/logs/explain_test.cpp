@@ -101,7 +101,7 @@ TEST(Explain, TakesRulesFromTheConfigurationOrTheOption) {
   EXPECT_EQ(explain(tree, "log").output, "No known fault was found.\n");
   tree.write("/bad", "[rule netdev-down]\nseverity = dire\n");
   const auto outcome = explain(tree, "--rules bad log");
-  EXPECT_EQ(outcome.status, 1);
+  EXPECT_EQ(outcome.status, 2);
   EXPECT_TRUE(contains(outcome.output, "bad:2: severity")) << outcome.output;
 }
 
@@ -166,7 +166,7 @@ TEST(CrashSite, TheCommandSearchesBelowTheDirectoryGiven) {
   tree.write("/symbols/usr/bin/crash_separate",
              read_file(CRASH_FIXTURES "/crash_separate", 1 << 24).value_or(""));
   EXPECT_TRUE(contains(explain(tree, "--symbols symbols log").output, "That is crash_here ("));
-  EXPECT_EQ(explain(tree, "--symbols nowhere log").status, 1);
+  EXPECT_EQ(explain(tree, "--symbols nowhere log").status, 2);
 }
 
 }  // namespace

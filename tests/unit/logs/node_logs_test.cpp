@@ -1,5 +1,6 @@
 #include "common/logs/node/node_logs.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -212,6 +213,20 @@ TEST_F(NodeLogs, ARotatedLogIsReadToItsEnd) {
   ASSERT_EQ(symlink(target.c_str(), (tree.root() + kGpfsLog).c_str()), 0);
   EXPECT_EQ(new_peers(), "10.7.0.2 10.7.0.3 10.7.0.4");
   EXPECT_EQ(new_peers(), "");
+}
+
+TEST_F(NodeLogs, ALogRotatedTwiceNamesTheFileThatWasMissed) {
+  const std::string path = tree.append(kGpfsLog, overdue(1));
+  const timespec long_ago[] = {{1000, 0}, {1000, 0}};
+  ASSERT_EQ(utimensat(AT_FDCWD, path.c_str(), long_ago, 0), 0);
+  read();
+  rename_in_tree(kGpfsLog, "/var/adm/ras/mmfs.log.1");
+  tree.write("/var/adm/ras/mmfs.log.2", overdue(2));
+  tree.write(kGpfsLog, overdue(3));
+  const auto reading = read();
+  EXPECT_EQ(values_of(only_finding(reading.findings), "peer"), "peer=10.7.0.3");
+  ASSERT_EQ(reading.notices.size(), 1U);
+  EXPECT_TRUE(contains(reading.notices[0], "mmfs.log.2 came and went"));
 }
 
 TEST_F(NodeLogs, ATruncatedLogIsReadFromItsStartEvenIfItHasGrownAgain) {

@@ -148,13 +148,14 @@ TEST_F(NodeState, JobOutputThatIsNoFileIsRefused) {
   EXPECT_TRUE(ends_with(read_output(path).error().message, "not a regular file"));
 }
 
+// Root must not lend its rights to the job's user. Anyone else has none to lend.
 TEST_F(NodeState, JobOutputIsReadWithItsUsersRights) {
-  if (geteuid() != 0) GTEST_SKIP() << "needs root";
-  const std::string path = tree.write("/roots", assertion);
-  const JobOutput output{path, 65534, 65534};
+  const bool is_root = geteuid() == 0;
+  const JobOutput output{tree.write("/out", assertion), is_root ? 65534 : geteuid(),
+                         is_root ? 65534 : getegid()};
   EXPECT_EQ(kinds_of(read_job_output(config, output, deadline).value_or({}).findings),
             "process.assert");
-  ASSERT_EQ(chmod(path.c_str(), 0640), 0);
+  ASSERT_EQ(chmod(output.path.c_str(), is_root ? 0640 : 0), 0);
   EXPECT_EQ(read_job_output(config, output, deadline).error().code, EACCES);
 }
 
