@@ -1,4 +1,4 @@
-// Feeds bytes to the log engine as a log and as a file of site rules. See docs/logs.md.
+// Feeds bytes to the log engine as a log and as a file of site rules.
 #include <cstdint>
 #include <cstdlib>
 

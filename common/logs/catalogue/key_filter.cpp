@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::size_t kSampleBytes = 5;
 constexpr std::size_t kStride = KeyFilter::kFastKeyLength - kSampleBytes + 1;
+constexpr std::size_t kBatch = 64;
 
 // Reads 8 bytes, and keeps the first 5.
 std::uint64_t load_sample(const char* bytes) {
@@ -20,12 +21,24 @@ std::uint64_t load_sample(const char* bytes) {
 
 std::uint64_t sample_at(std::string_view text, std::size_t position) {
   char padded[sizeof(std::uint64_t)] = {};
+  if (position + sizeof padded <= text.size()) return load_sample(text.data() + position);
   text.copy(padded, kSampleBytes, position);
   return load_sample(padded);
 }
 
 std::size_t slot_of(std::uint64_t sample) {
   return static_cast<std::size_t>(sample * 0x9e3779b97f4a7c15U >> 48);
+}
+
+// A bit for each of kBatch samples that the table may hold. They are confirmed afterwards, because
+// a mispredicted branch here would cost as much as a dozen samples.
+std::uint64_t suspects_in(const char* text, const std::uint8_t* table) {
+  std::uint64_t bits = 0;
+#pragma GCC unroll 16
+  for (std::size_t index = kBatch; index-- > 0;) {
+    bits = 2 * bits + (table[slot_of(load_sample(text + index * kStride))] != 0);
+  }
+  return bits;
 }
 
 // A guess at how often logs hold the sample, for when there is no log to count it in.
@@ -89,23 +102,13 @@ void KeyFilter::confirm(std::string_view text, std::size_t position, std::uint64
 
 std::vector<KeyFilter::Hit> KeyFilter::find(std::string_view text) const {
   std::vector<Hit> hits;
-  // Suspects are listed without a branch and confirmed afterwards, because a mispredicted branch
-  // costs as much as a dozen samples.
-  constexpr std::size_t kBatch = 256;
   const std::uint8_t* const table = bucket_of_.data();
   std::size_t position = 0;
-  while (position + sizeof(std::uint64_t) <= text.size()) {
-    const std::size_t last =
-        std::min(position + (kBatch - 1) * kStride, text.size() - sizeof(std::uint64_t));
-    std::size_t suspects[kBatch];
-    std::size_t count = 0;
-#pragma GCC unroll 4
-    for (; position <= last; position += kStride) {
-      suspects[count] = position;
-      count += table[slot_of(load_sample(text.data() + position))] != 0;
-    }
-    for (std::size_t index = 0; index < count; ++index) {
-      confirm(text, suspects[index], load_sample(text.data() + suspects[index]), hits);
+  for (; position + kBatch * kStride + sizeof(std::uint64_t) <= text.size();
+       position += kBatch * kStride) {
+    for (auto bits = suspects_in(text.data() + position, table); bits != 0; bits &= bits - 1) {
+      const auto at = position + static_cast<std::size_t>(__builtin_ctzll(bits)) * kStride;
+      confirm(text, at, load_sample(text.data() + at), hits);
     }
   }
   for (; position + kSampleBytes <= text.size(); position += kStride) {

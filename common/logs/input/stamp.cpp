@@ -102,7 +102,7 @@ std::size_t calendar_length(std::string_view text) {
   const std::size_t weekday = weekday_length(text);
   const std::size_t date_and_time =
       any_shape_length(text.substr(weekday),
-                       {"@ # #:#:#", "#-#-#T#:#:#", "#-#-#_#:#:#", "#-#-# #:#:#", "#/#/# #:#:#"});
+                       {"@ ~# #:#:#", "#-#-#T#:#:#", "#-#-#_#:#:#", "#-#-# #:#:#", "#/#/# #:#:#"});
   if (date_and_time == 0) return 0;
   std::size_t length = weekday + date_and_time;
   length += any_shape_length(text.substr(length), {".#", ",#"});
