@@ -1,0 +1,74 @@
+// Datagrams to the real OpenSM and to a simulated switch.
+#include <csignal>
+
+#include "tests/cluster/cluster_test.h"
+#include "tests/support/simulated_fabric.h"
+
+namespace stepmortem::test {
+namespace {
+
+class Subnet : public ClusterTest {
+ protected:
+  std::string health_on(const SimulatedFabric& fabric, const std::string& options) {
+    configure(fabric.settings());
+    return fabric.on("n1", "stepmortem-health --node n1 " + options);
+  }
+  Json report(const SimulatedFabric& fabric) {
+    return run(health_on(fabric, "--check-only --json")).json();
+  }
+};
+
+TEST_F(Subnet, ALostMembershipDrainsTheNodeUntilItHasJoinedAgain) {
+  const SimulatedFabric fabric;
+  configure("FabricDrainAfter=0\nResumeAfter=0");
+  start(1);
+  fabric.join("n1");
+  fabric.join("n2");
+  EXPECT_EQ(report(fabric).at("status"), "ok");
+
+  fabric.leave("n1");
+  const Json found = report(fabric);
+  ASSERT_THAT(judged(found), ElementsAre("ipoib.not_joined fail fabric"));
+  EXPECT_EQ(found.at("findings")[0].at("fields").at("switch"), "leaf1");
+  EXPECT_EQ(found.at("findings")[0].at("fields").at("switch_port"), 2);
+  must(run(health_on(fabric, "")));
+  EXPECT_THAT(reason_of("n1"), StartsWith("ib0 not joined"));
+
+  // Carrier never dropped, so without the administrator nothing shows that the fault is over.
+  fabric.join("n1");
+  fabric.signal_subnet_manager(SIGSTOP);
+  must(run(health_on(fabric, "")));
+  EXPECT_TRUE(is_drained("n1"));
+  fabric.signal_subnet_manager(SIGCONT);
+  wait_until("n1 is back", [&] {
+    must(run(health_on(fabric, "")));
+    return !is_drained("n1");
+  });
+}
+
+TEST_F(Subnet, ASilentSubnetManagerOnlyWarns) {
+  const SimulatedFabric fabric;
+  fabric.join("n1");
+  fabric.signal_subnet_manager(SIGSTOP);
+  EXPECT_THAT(judged(report(fabric)), ElementsAre("sm.silent warn fabric"));
+}
+
+TEST_F(Subnet, AMissingGroupIsTheFabricsFault) {
+  const SimulatedFabric fabric("Default=0x7fff:ALL=full;");
+  EXPECT_THAT(judged(report(fabric)), ElementsAre("ipoib.no_group fail fabric"));
+}
+
+TEST_F(Subnet, ErrorsAtTheSwitchEndAreSeen) {
+  const SimulatedFabric fabric;
+  fabric.join("n1");
+  EXPECT_EQ(report(fabric).at("status"), "ok");
+  fabric.tell_simulator(R"(PerformanceSet "leaf1"[2] PortCounters.SymbolErrorCounter=5000)");
+  Json found;
+  wait_until("the errors are seen", [&] { return !judged(found = report(fabric)).empty(); });
+  ASSERT_THAT(judged(found), ElementsAre("port.errors warn node"));
+  EXPECT_THAT(text_at(found.at("findings")[0], "summary"),
+              HasSubstr("leaf1 port 2, symbol_error +5000"));
+}
+
+}  // namespace
+}  // namespace stepmortem::test
