@@ -25,7 +25,8 @@ add_library(healthcheck STATIC
   metrics.cpp
   observe.cpp
   orphans.cpp
-  site_programs.cpp)
+  site_programs.cpp
+  timetable.cpp)
 target_link_libraries(healthcheck PUBLIC common)
 target_precompile_headers(healthcheck REUSE_FROM common)
 

@@ -9,22 +9,10 @@
 #include "healthcheck/examination.h"
 #include "healthcheck/modes.h"
 #include "healthcheck/site_programs.h"
+#include "healthcheck/timetable.h"
 
 namespace stepmortem {
 namespace {
-
-using namespace std::chrono_literals;
-
-// All from the run's start. Slurm kills it at 60 s, and slurmd registers only after its first.
-constexpr Duration kLockBy = 3s;
-constexpr Duration kChainBy = 35s;  // NHC's own watchdog takes 30 s.
-constexpr Duration kObservedBy = 46s;
-constexpr Duration kActedBy = 50s;
-constexpr Duration kFinishedBy = 53s;
-
-constexpr Duration kLookAgainEvery = 5s;
-// Keeps thousands of nodes from asking the subnet administrator in the same instant.
-constexpr Duration kSubnetJitter = 2s;
 
 class HealthRun {
  public:
@@ -75,19 +63,13 @@ class HealthRun {
     return assessment;
   }
 
-  // Looks again while a fault is too young to drain for and this run can see it come of age.
   Assessment look_until_settled() {
-    const Duration last_look = started_ + kObservedBy - longest_observation(config_);
+    const Memory& memory = examination_.memory();
     for (;;) {
       Assessment assessment = look();
-      const Memory& memory = examination_.memory();
-      Duration soonest = Duration::max();
-      for (const auto& fault : assessment.faults) {
-        soonest = std::min(soonest, due_at(fault, memory.drain.timers, config_));
-      }
-      const bool worth_waiting = soonest > assessment.observed_at && soonest <= last_look;
-      if (!worth_waiting || !memory.history.held_reason.empty()) return assessment;
-      sleep_for(std::clamp(soonest - uptime(), Duration(), kLookAgainEvery));
+      const auto again = next_look(config_, assessment, memory.drain, memory.history, started_);
+      if (!again) return assessment;
+      sleep_for(std::max(*again - uptime(), Duration()));
     }
   }
 

@@ -26,19 +26,23 @@ add_library(test_support STATIC
   support/scratch.cpp
   support/shell.cpp
   support/simulated_fabric.cpp
+  support/simulated_site.cpp
   support/slurm_cluster.cpp)
-target_link_libraries(test_support PUBLIC common GTest::gmock)
+target_link_libraries(test_support PUBLIC healthcheck GTest::gmock)
 target_compile_definitions(test_support PUBLIC STEPMORTEM_BUILD_DIR="${PROJECT_BINARY_DIR}"
                            STEPMORTEM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # Optimising the tests would double the time that they take to build.
 target_compile_options(test_support PUBLIC -O0 -g0)
 target_precompile_headers(test_support PRIVATE support/matchers.h <filesystem> <random>)
 
+add_library(datagram_tap MODULE support/testbed/datagram_tap.cpp)
+target_link_libraries(datagram_tap PRIVATE PkgConfig::libibumad ${CMAKE_DL_LIBS})
+
 function(add_test_program name)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE test_support GTest::gtest_main)
   target_precompile_headers(${name} REUSE_FROM test_support)
-  add_dependencies(${name} testbed)
+  add_dependencies(${name} testbed datagram_tap)
 endfunction()
 
 # Each test is run by itself, under the tier's label.
@@ -48,4 +52,7 @@ function(add_test_tier name label)
                        PROPERTIES LABELS ${label} TIMEOUT 400)
 endfunction()
 
+add_subdirectory(unit)
 add_subdirectory(cluster)
+add_subdirectory(vm)
+add_subdirectory(bench)

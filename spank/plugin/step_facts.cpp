@@ -68,7 +68,9 @@ void describe_array(spank_t spank, JsonLine& line) {
 // SPANK has no item for heterogeneous jobs, but the environment lists every component's id.
 void describe_het_job(std::uint32_t job, const JobEnvironment& environment, JsonLine& line) {
   const auto id_of = [&](int offset) {
-    return environment.number(format("SLURM_JOB_ID_HET_GROUP_{}", offset));
+    const auto id = environment.number(format("SLURM_JOB_ID_HET_GROUP_{}", offset));
+    // Where srun made the allocation itself, it sets only the older name.
+    return id ? id : environment.number(format("SLURM_JOB_ID_PACK_GROUP_{}", offset));
   };
   for (int offset = 0; offset < kMaxHetComponents && id_of(offset); ++offset) {
     if (id_of(offset) != job) continue;

@@ -88,7 +88,7 @@ TEST_F(Drain, AFaultThatPassesWithinDrainAfterDrainsNothing) {
   const auto check =
       run_in_background("exec strace -o trace -e clock_nanosleep stepmortem-health --node n1");
   wait_until("the check has seen the fault and waits",
-             [&] { return contains(files().read("trace"), "{tv_sec=5,"); });
+             [&] { return run("grep -q 'tv_sec=[1-5],' trace").status == 0; });
   sysfs("n1").set_link("mlx5_0", true);
   EXPECT_EQ(check->wait_status(check->pid()), 0);
   EXPECT_FALSE(is_drained("n1"));
@@ -157,7 +157,8 @@ TEST_F(Drain, ANodeThatAnAdminRebootsComesBackAfterwards) {
   const auto issued = wall_time();
   wait_until("a later second has begun", [&] { return wall_time() > issued + 2s; });
   lose_all_state();
-  launch("exec slurmd -D -b -N n1");  // -b reports a reboot.
+  // -b reports a reboot.
+  launch("exec slurmd -D -b -N n1 -d " + built("daemons/usr/sbin/slurmstepd-wlm"));
   wait_until("n1 has registered", [&] { return !contains(state_of("n1"), "REBOOT"); });
   ASSERT_TRUE(is_drained("n1"));
   must(run_health_check("n1"));

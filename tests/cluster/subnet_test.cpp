@@ -16,7 +16,38 @@ class Subnet : public ClusterTest {
   Json report(const SimulatedFabric& fabric) {
     return run(health_on(fabric, "--check-only --json")).json();
   }
+  Json tapped_report(const SimulatedFabric& fabric, const std::string& variable) {
+    configure(fabric.settings());
+    const auto command = format("{} LD_PRELOAD=$LD_PRELOAD:{} stepmortem-health {}", variable,
+                                built("tests/libdatagram_tap.so"), "--node n1 --check-only --json");
+    return run(fabric.on("n1", "sh -c " + quote(command))).json();
+  }
 };
+
+TEST_F(Subnet, OnlyGetsAreSentAndAHealthyRunAsksTheAdministratorOnce) {
+  const SimulatedFabric fabric;
+  const auto datagrams_of_a_run = [&] {
+    files().remove("tap");
+    tapped_report(fabric, "TAP_LOG=" + files().path("tap"));
+    const auto log = files().read("tap");
+    const auto lines = words(log);
+    EXPECT_THAT(lines, testing::Each(testing::EndsWith(":0x1")));
+    return std::count(lines.begin(), lines.end(), "0x3:0x1");
+  };
+  EXPECT_EQ(datagrams_of_a_run(), 2);
+  fabric.join("n1");
+  EXPECT_EQ(datagrams_of_a_run(), 2);  // With the control question, which is asked once an hour.
+  EXPECT_EQ(std::min(datagrams_of_a_run(), datagrams_of_a_run()), 1);
+}
+
+TEST_F(Subnet, AnAdministratorThatIgnoresThePortFilterIsNoWitness) {
+  const SimulatedFabric fabric;
+  fabric.join("n2");
+  const Json found = tapped_report(fabric, "TAP_DROP_PORT_FILTER=1");
+  EXPECT_THAT(each(found.at("fabric").at("interfaces"), "administrator"),
+              ElementsAre("unavailable"));
+  EXPECT_EQ(found.at("status"), "ok");
+}
 
 TEST_F(Subnet, ALostMembershipDrainsTheNodeUntilItHasJoinedAgain) {
   const SimulatedFabric fabric;

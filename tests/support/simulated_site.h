@@ -1,0 +1,73 @@
+#pragma once
+
+#include <functional>
+#include <random>
+#include <vector>
+
+#include "healthcheck/drain/policy.h"
+
+// The product's drain policy on a made-up clock, against a model of slurmctld's node table.
+namespace stepmortem::test {
+
+enum class Request { kReadNode, kReadPartitions, kReadTable, kUpdate };
+
+struct SimulatedSite {
+  explicit SimulatedSite(std::size_t nodes, unsigned seed = 1);
+
+  // As scontrol update does it, whoever asks.
+  void drain(std::size_t node, const std::string& reason);
+  void undrain(std::size_t node);
+  bool is_drained(std::size_t node) const;
+  std::size_t count_drained() const;
+
+  Config config;
+  Duration now = std::chrono::hours(1000);
+  std::vector<NodeRecord> records;
+  std::mt19937 random;
+
+  // By default time passes at once, and each request takes effect and is answered.
+  std::function<void(Duration)> sleep;
+  std::function<Result<void>(Request, const std::function<void()>& effect)> deliver;
+  std::function<void()> on_look = [] {};
+};
+
+Fault link_down(const std::string& port = "mlx5_0:1");
+// As every node sees it while the subnet manager fails over.
+Fault group_lost();
+
+class SimulatedNode final : public Cluster {
+ public:
+  SimulatedNode(SimulatedSite& site, std::size_t index) : site_(site), index_(index) {}
+
+  // One run of the health check.
+  Outcome run();
+  void reboot(bool diskless);
+
+  std::vector<Fault> faults;
+  bool adapter_visible = true;
+  bool chain_passes = true;
+  DrainState state;
+  DrainHistory history;
+
+ private:
+  Assessment look();
+
+  Result<NodeRecord> read_this_node() override;
+  Result<NodeTable> read_all_nodes() override;
+  Result<std::size_t> estimate_size() override;
+  Result<void> drain(const std::string& reason) override;
+  Result<void> undrain() override;
+  Duration now() override { return site_.now - booted_; }
+  Duration wall_clock() override { return site_.now; }
+  void wait(Duration span) override { site_.sleep(span); }
+  double random_share() override { return std::uniform_real_distribution<>()(site_.random); }
+
+  template <typename Answer>
+  Result<Answer> ask(Request request, std::function<Answer()> answer);
+
+  SimulatedSite& site_;
+  std::size_t index_;
+  Duration booted_{};
+};
+
+}  // namespace stepmortem::test

@@ -1,0 +1,26 @@
+// Preloaded into the health check. It prints the class and method of each datagram sent to the
+// file TAP_LOG. With TAP_DROP_PORT_FILTER set, it makes OpenSM answer as an administrator would
+// that ignores the PortGID of a query.
+#include <dlfcn.h>
+#include <infiniband/umad.h>
+#include <infiniband/umad_sa.h>
+#include <infiniband/umad_sa_mcm.h>
+
+#include <cstdio>
+#include <cstdlib>
+
+extern "C" [[gnu::visibility("default")]] int umad_send(int portid, int agentid, void* umad,
+                                                        int length, int timeout_ms, int retries) {
+  auto* packet = static_cast<umad_sa_packet*>(umad_get_mad(umad));
+  if (const char* path = std::getenv("TAP_LOG")) {
+    if (std::FILE* log = std::fopen(path, "ae")) {
+      std::fprintf(log, "%#x:%#x\n", packet->mad_hdr.mgmt_class, packet->mad_hdr.method);
+      std::fclose(log);
+    }
+  }
+  if (std::getenv("TAP_DROP_PORT_FILTER") && packet->mad_hdr.mgmt_class == UMAD_CLASS_SUBN_ADM) {
+    packet->comp_mask &= ~htobe64(UMAD_SA_MCM_COMP_MASK_PORT_GID);
+  }
+  const auto send = reinterpret_cast<decltype(&umad_send)>(dlsym(RTLD_NEXT, "umad_send"));
+  return send(portid, agentid, umad, length, timeout_ms, retries);
+}

@@ -1,0 +1,111 @@
+// Summaries of more nodes, and of odder input, than the test cluster gives.
+#include <random>
+
+#include "tests/support/matchers.h"
+#include "tests/support/shell.h"
+
+namespace stepmortem::test {
+namespace {
+
+class Show : public testing::Test {
+ protected:
+  void add(int node, const std::string& type, const Json& members) {
+    Json event = {{"format", 1},
+                  {"type", type},
+                  {"node", format("cn{}", node)},
+                  {"boot", "b"},
+                  {"writer", "plugin"},
+                  {"seq", lines.size()},
+                  {"job", 42},
+                  {"step", "0"},
+                  {"stepd", "1"},
+                  {"restart", 0},
+                  {"time_us", 1000000 + lines.size()}};
+    event.update(members);
+    lines.push_back(to_line(event));
+  }
+  void add_crash(int node, const std::string& offset) {
+    add(node, "step.start", {{"uid", 1042}, {"program", "a.out"}});
+    add(node, "crash", {{"signal", 11}, {"pid", 100 + node}});
+    add(node, "crash.stack",
+        {{"frames", {{{"path", "/no/such/lib.so"}, {"build_id", "ab"}, {"offset", offset}}}}});
+  }
+  Ran show(const std::string& options) {
+    return shell(
+        format("stepmortem show {} - < {}", options, files.write("in", join(lines, "\n"))));
+  }
+
+  Scratch files;
+  Texts lines;
+};
+
+TEST_F(Show, FitsOneScreenHoweverLargeTheJob) {
+  for (int node = 1; node <= 1000; ++node) add_crash(node, node == 500 ? "0x20" : "0x10");
+  EXPECT_THAT(each(show("--json").json().at("crashes"), "nodes"),
+              testing::UnorderedElementsAre("cn[1-499,501-1000]", "cn500"));
+  EXPECT_LE(split(must(show("")), '\n').size(), 30U);
+}
+
+TEST_F(Show, GivesTheSameForEventsInAnyOrderAndRepeated) {
+  for (int node = 1; node <= 5; ++node) add_crash(node, "0x10");
+  const auto expected = must(show("--json"));
+  const Texts once = lines;
+  lines.insert(lines.end(), once.begin(), once.end());
+  std::shuffle(lines.begin(), lines.end(), std::mt19937(1));
+  EXPECT_EQ(must(show("--json")), expected);
+}
+
+TEST_F(Show, NeverNamesAFrameFromAnotherBuildOfItsModule) {
+  add(1, "crash", {{"signal", 11}});
+  const auto program = built("tests/reaper");
+  const auto main = must(shell(format("nm {} | awk '$3 == \"main\" {{ print $1 }}'", program)));
+  const auto id = must(shell(format("readelf -n {} | awk '/Build ID/ {{ print $3 }}'", program)));
+  add(1, "crash.stack",
+      {{"frames",
+        {{{"path", program}, {"build_id", "0123"}, {"offset", "0x" + main}},
+         {{"path", program}, {"build_id", id}, {"offset", "0x" + main}}}}});
+  EXPECT_THAT(each(show("--json").json().at("crashes").at(0).at("frames"), "function"),
+              ElementsAre("", "main"));
+}
+
+TEST_F(Show, EscapesWhatAUserChose) {
+  add(1, "step.start", {{"program", "\x1b]0;owned\x07"}, {"environment", {{"UCX_X", "\x1b[2J"}}}});
+  add(1, "task.start", {{"rank", 0}});
+  for (const char* options : {"", "--full", "--json"}) {
+    EXPECT_THAT(must(show(options)), testing::AllOf(HasSubstr("owned"), Not(HasSubstr("\x1b"))));
+  }
+}
+
+TEST_F(Show, SaysWhichNodesItHasNotHeardFrom) {
+  add(1, "step.start", {{"node_count", 2}, {"node_list", "cn[1-2]"}});
+  EXPECT_THAT(must(show("")), HasSubstr("from cn1 only"));
+}
+
+TEST_F(Show, SurvivesAValueOfAnyTypeUnderAnyKey) {
+  add_crash(1, "0x10");
+  add(1, "task.exit", {{"rank", 0}, {"status", 256}});
+  const Texts whole = lines;
+  for (const Json& odd : {Json(), Json(-1e300), Json(INT64_MIN), Json("x"), Json({1, {{}}})}) {
+    lines = whole;
+    for (const auto& line : whole) {
+      const Json event = parse_object(line);
+      for (const auto& item : event.items()) {
+        Json changed = event;
+        changed["stepd"] = std::to_string(lines.size());
+        changed[item.key()] = odd;
+        lines.push_back(to_line(changed));
+      }
+    }
+    EXPECT_THAT(must(show("--full")), StartsWith("Job 42"));
+  }
+}
+
+TEST_F(Show, RefusesInputWithoutEvents) {
+  lines = {"ssh: connect to host cn1 port 22: No route to host"};
+  const Ran ran = show("");
+  EXPECT_EQ(ran.status, 1);
+  EXPECT_THAT(ran.err, HasSubstr("no job's events"));
+}
+
+}  // namespace
+}  // namespace stepmortem::test

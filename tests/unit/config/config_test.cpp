@@ -1,0 +1,94 @@
+#include "common/config/config.h"
+
+#include "common/config/keys.h"
+#include "common/findings/kinds.h"
+#include "tests/support/matchers.h"
+#include "tests/support/shell.h"
+
+namespace stepmortem::test {
+namespace {
+
+class Configuration : public testing::Test {
+ protected:
+  Result<Config> load(const std::string& text, const std::string& node = "gpu07") {
+    return load_config({files.write("main.conf", text), node});
+  }
+  Config good(const std::string& text, const std::string& node = "gpu07") {
+    const auto config = load(text, node);
+    if (!config) throw std::runtime_error(config.error().message);
+    return *config;
+  }
+  std::string problem(const std::string& text) { return load(text).error().message; }
+
+  Scratch files;
+};
+
+TEST_F(Configuration, HasTheDocumentedDefaults) {
+  const Config config = good("");
+  EXPECT_EQ(config.spool_dir, "/var/spool/stepmortem");
+  EXPECT_EQ(config.drain_after, 20s);
+  EXPECT_EQ(config.fabric_drain_after, 300s);
+  EXPECT_EQ(config.resume_after, 600s);
+  EXPECT_TRUE(sends_datagrams(config));
+  EXPECT_FALSE(sends_datagrams(good("SysRoot=/srv/capture")));
+  EXPECT_TRUE(reads_live_devices(good("SysRoot=/")));
+}
+
+TEST_F(Configuration, MeansTheSameHoweverItWasTyped) {
+  for (const char* text :
+       {"DrainAfter=120\nSpoolDir=/s/%n\n", "drainafter=2m\r\nSPOOLDIR=/s/%n/\r\n",
+        "\xef\xbb\xbf DrainAfter = 2min # why\n\tSpoolDir\t=\t\"/s/%n\"",
+        "DrainAfter=1 SpoolDir=/s/%n\nDrainAfter=120s"}) {
+    EXPECT_EQ(good(text).drain_after, 120s) << text;
+    EXPECT_EQ(good(text).spool_dir, "/s/gpu07") << text;
+  }
+}
+
+TEST_F(Configuration, TheLastLineThatAppliesWinsPerPort) {
+  const std::string text =
+      "Port=mlx5_0:1 Rate=200\nPort=mlx5_1:1\nNodeName=gpu[01-64] Port=mlx5_0:1 Rate=400\n"
+      "NodeName=gpu07 Port=mlx5_1:1 Ignore\n";
+  EXPECT_EQ(good(text).ports.at("mlx5_0:1").rate_gbps, 400);
+  EXPECT_TRUE(good(text).ports.at("mlx5_1:1").ignore);
+  EXPECT_EQ(good(text, "cpu1").ports.at("mlx5_0:1").rate_gbps, 200);
+  EXPECT_FALSE(good(text, "gpu08").ports.at("mlx5_1:1").ignore);
+}
+
+TEST_F(Configuration, IncludesFilesRelativeToItself) {
+  files.write("more/gpu07.conf", "ResumeAfter=never\n");
+  EXPECT_EQ(good("Include more/%n.conf").resume_after, std::nullopt);
+  files.write("more/gpu07.conf", "\nResumeAfter=later\n");
+  EXPECT_THAT(problem("Include more/%n.conf"), HasSubstr("gpu07.conf:2:"));
+  EXPECT_THAT(problem("Include main.conf"), HasSubstr("main.conf:1:"));
+}
+
+TEST_F(Configuration, AnErrorNamesFileLineAndCause) {
+  EXPECT_THAT(problem("\n\nDrainAftre=5"),
+              HasSubstr("main.conf:3: unknown key 'DrainAftre'; did you mean DrainAfter?"));
+  for (const std::string line :
+       {"DrainAfter=-1", "DrainAfter=", "DrainAfter=1e99", "DrainAfter=5 m", "MaxDrain=120%",
+        "MaxDrain=1.5", "Action=maybe", "SpoolDir=spool", "SpoolDir=\"/x", "Port=mlx5_0:x",
+        "Port=mlx5_0:1 Speed=4", "Severity=port.down:fatal", "Severity=port.dwon:warn",
+        "ErrorRate=symbol_error", "NodeName=n[1- Action=report", "NodeName=other Action=maybe"}) {
+    EXPECT_THAT(problem(line), HasSubstr("main.conf:1: ")) << line;
+  }
+  EXPECT_THAT(load_config({files.path("absent"), "n1"}).error().message, HasSubstr("absent"));
+}
+
+TEST_F(Configuration, TheSampleIsValidWithEveryLineInForce) {
+  const auto sample = source("contrib/stepmortem.conf");
+  EXPECT_TRUE(load_config({sample, "n1"}));
+  EXPECT_EQ(problem(must(shell(R"(sed -E 's/^#([A-Za-z]+=)/\1/' )" + sample))), "");
+}
+
+TEST(Manual, NamesEveryKeyAndEveryHealthFinding) {
+  const auto keys = must(shell("cat " + source("docs/configuration.md")));
+  for (const auto key : config_key_names()) EXPECT_TRUE(contains(keys, format("`{}", key))) << key;
+  const auto kinds = must(shell("cat " + source("docs/health-check.md")));
+  for (const auto kind : kind::kHealthKinds) {
+    EXPECT_TRUE(contains(kinds, format("`{}`", kind))) << kind;
+  }
+}
+
+}  // namespace
+}  // namespace stepmortem::test

@@ -1,0 +1,102 @@
+#include "common/events/spool.h"
+
+#include <random>
+
+#include "common/base/process.h"
+#include "common/events/layout.h"
+#include "common/events/retention.h"
+#include "tests/support/matchers.h"
+#include "tests/support/shell.h"
+
+namespace stepmortem::test {
+namespace {
+
+TEST(JsonLine, TurnsAnyBytesIntoOneValidLine) {
+  std::mt19937 random(1);
+  for (int round = 0; round < 2000; ++round) {
+    std::string bytes(random() % 40, 0);
+    for (char& byte : bytes) byte = static_cast<char>(random() % (round % 2 ? 256 : 128));
+    char buffer[512];
+    const auto line = JsonLine(buffer, sizeof buffer).text("key", bytes).finish();
+    ASSERT_EQ(line.find('\n'), line.size() - 1);
+    ASSERT_TRUE(parse_object(line).is_object()) << line;
+    if (round % 2 == 0) {
+      ASSERT_EQ(text_at(parse_object(line), "key"), bytes);
+    }
+  }
+}
+
+TEST(JsonLine, GivesNothingRatherThanAPart) {
+  char buffer[16];
+  EXPECT_EQ(JsonLine(buffer, sizeof buffer).text("key", "too long to fit").finish(), "");
+}
+
+class Spool : public testing::Test {
+ protected:
+  Spool() {
+    config.node = "n1";
+    config.spool_dir = files.path("spool");
+  }
+
+  std::unique_ptr<EventWriter> start_step(std::uint32_t job, int uid = 1000,
+                                          const std::string& boot = boot_id()) {
+    const auto stepd = unique_suffix();
+    auto writer = std::make_unique<EventWriter>(
+        EventOrigin{"n1", boot, "plugin-" + stepd, StepId{job, "0", stepd}});
+    EXPECT_TRUE(create_event_file(config, *writer));
+    EXPECT_TRUE(writer->write("step.start", to_line({{"uid", uid}})));
+    return writer;
+  }
+  void run_step(std::uint32_t job, bool failed, int uid = 1000) {
+    EXPECT_TRUE(start_step(job, uid)->write("step.end", to_line({{"failed", failed}})));
+  }
+  Texts types_of(std::uint32_t job) {
+    Texts types;
+    const auto events = read_job_events(config, job);
+    for (const auto& event : events->list) types.push_back(event.type);
+    return types;
+  }
+
+  Scratch files;
+  Config config;
+};
+
+TEST_F(Spool, AStepVanishesWithItsWriter) {
+  auto writer = start_step(1);
+  EXPECT_THAT(types_of(1), ElementsAre("step.start"));
+  writer.reset();
+  EXPECT_THAT(types_of(1), ElementsAre("step.start", "step.vanished"));
+
+  start_step(2, 1000, "an earlier boot");
+  EXPECT_EQ(read_job_events(config, 2)->list.back().json.at("rebooted"), true);
+}
+
+TEST_F(Spool, ATornLineAndANewerFormatAreSkippedAndSaid) {
+  const auto writer = start_step(1);
+  ASSERT_TRUE(writer->append("{\"format\":1,\"type\":\"task.ex\n{\"format\":2,\"new\":true}\n"));
+  ASSERT_TRUE(writer->write("step.end", R"({"key_of_a_later_version":1})"));
+  EXPECT_THAT(types_of(1), ElementsAre("step.start", "step.end"));
+  EXPECT_THAT(read_job_events(config, 1)->notes,
+              ElementsAre(HasSubstr("1 damaged line"), HasSubstr("newer format")));
+}
+
+TEST_F(Spool, RetentionKeepsEvidenceAndRunningSteps) {
+  const auto running = start_step(1);
+  run_step(2, true);
+  for (std::uint32_t job = 3; job < 100; ++job) run_step(job, false);
+  config.spool_max_bytes = enforce_retention(config) / 4;
+  EXPECT_LE(enforce_retention(config), config.spool_max_bytes);
+  EXPECT_THAT(*list_spooled_jobs(config),
+              testing::AllOf(testing::IsSupersetOf({1U, 2U}), Not(Contains(3U))));
+}
+
+TEST_F(Spool, OneUsersFloodPushesOutOnlyThatUsersRecords) {
+  run_step(1, true, 1001);
+  for (std::uint32_t job = 2; job < 100; ++job) run_step(job, true, 1002);
+  config.spool_max_bytes = enforce_retention(config) / 4;
+  enforce_retention(config);
+  EXPECT_THAT(*list_spooled_jobs(config), testing::AllOf(Contains(1U), Not(Contains(2U))));
+}
+
+}  // namespace
+}  // namespace stepmortem::test

@@ -1,0 +1,92 @@
+// Judgements that depend on the time between runs, on a made-up clock.
+#include "healthcheck/judge.h"
+#include "healthcheck/learn.h"
+#include "healthcheck/memory_json.h"
+#include "tests/support/matchers.h"
+
+namespace stepmortem::test {
+namespace {
+
+class BetweenRuns : public testing::Test {
+ protected:
+  Texts kinds_after(Duration pause, const Counters& counters,
+                    PortState state = PortState::kActive) {
+    Port port{"mlx5_0", 1, "sysfs", state, "", "InfiniBand"};
+    port.counters = counters;
+    seen.fabric.adapters = {{"mlx5_0"}};
+    seen.fabric.adapters[0].ports = {port};
+    seen.at += pause;
+    learn_ports(config, seen, memory);
+    const Judgement judgement = judge(config, seen, memory);
+    remember_readings(config, seen, memory);
+    store_and_load(true);
+    return each(to_json(judgement.findings), "kind");
+  }
+
+  void store_and_load(bool same_boot) {
+    Memory loaded;
+    read_lasting_part(lasting_part_to_json(memory), loaded);
+    if (same_boot) read_boot_part(boot_part_to_json(memory), loaded);
+    memory = loaded;
+  }
+
+  Config config;
+  Observation seen;
+  Memory memory;
+};
+
+TEST_F(BetweenRuns, ErrorsAreJudgedByTheirRate) {
+  kinds_after(0s, {{"symbol_error", 1000}});
+  EXPECT_THAT(kinds_after(1h, {{"symbol_error", 1120}}), IsEmpty());
+  EXPECT_THAT(kinds_after(2min, {{"symbol_error", 1125}}), ElementsAre("port.errors"));
+  EXPECT_THAT(kinds_after(1s, {{"symbol_error", 1126}}), IsEmpty());
+  config.errors_per_hour["symbol_error"] = 1e6;
+  EXPECT_THAT(kinds_after(2min, {{"symbol_error", 2000}}), IsEmpty());
+}
+
+TEST_F(BetweenRuns, AResetARebootAndAMissingReadingAreNoRise) {
+  kinds_after(0s, {{"symbol_error", 9000}, {"link_downed", 40}});
+  EXPECT_THAT(kinds_after(2min, {{"symbol_error", 700}, {"link_downed", 9}}), IsEmpty());
+  EXPECT_THAT(kinds_after(2min, {}), IsEmpty());
+  EXPECT_THAT(kinds_after(2min, {{"symbol_error", 700}, {"link_downed", 9}}), IsEmpty());
+  store_and_load(false);
+  EXPECT_THAT(kinds_after(2min, {{"symbol_error", 5000}, {"link_downed", 90}}), IsEmpty());
+}
+
+TEST_F(BetweenRuns, ACounterThatRunsIntoSaturationCountsOnce) {
+  kinds_after(0s, {{"symbol_error", 60000}});
+  EXPECT_THAT(kinds_after(2min, {{"symbol_error", 65535}}), ElementsAre("port.errors"));
+  EXPECT_THAT(kinds_after(2min, {{"symbol_error", 65535}}), IsEmpty());
+}
+
+TEST_F(BetweenRuns, RetriesAreNeverAFailure) {
+  kinds_after(0s, {{"rnr_nak_retry_err", 0}});
+  EXPECT_THAT(kinds_after(2min, {{"rnr_nak_retry_err", 1000000}}), IsEmpty());
+}
+
+TEST_F(BetweenRuns, FlappingLastsUntilThereWasNoFlapForResumeAfter) {
+  kinds_after(0s, {{"link_downed", 0}});
+  EXPECT_THAT(kinds_after(2min, {{"link_downed", 2}}), IsEmpty());
+  EXPECT_THAT(kinds_after(20min, {{"link_downed", 3}}), ElementsAre("port.flapping"));
+  EXPECT_THAT(kinds_after(9min, {{"link_downed", 3}}), ElementsAre("port.flapping"));
+  EXPECT_THAT(kinds_after(2min, {{"link_downed", 3}}), IsEmpty());
+}
+
+TEST_F(BetweenRuns, RareDropsAreNoFlapping) {
+  for (int drops = 0; drops < 10; ++drops) {
+    EXPECT_THAT(kinds_after(31min, {{"link_downed", drops}}), IsEmpty());
+  }
+  EXPECT_THAT(kinds_after(720h, {{"link_downed", 50}}), IsEmpty());
+}
+
+TEST_F(BetweenRuns, DropsAreCountedWhereTheCounterIsSaturated) {
+  const Counters stuck = {{"link_downed", 255}};
+  for (int drop = 0; drop < 3; ++drop) {
+    EXPECT_THAT(kinds_after(2min, stuck), IsEmpty());
+    kinds_after(2min, stuck, PortState::kDown);
+  }
+  EXPECT_THAT(kinds_after(2min, stuck), ElementsAre("port.flapping"));
+}
+
+}  // namespace
+}  // namespace stepmortem::test

@@ -1,0 +1,58 @@
+#include "healthcheck/drain/reason.h"
+
+#include "healthcheck/drain/scontrol.h"
+#include "tests/support/matchers.h"
+
+namespace stepmortem::test {
+namespace {
+
+const Reason kNotJoined{"ib0", "not joined", "mlx5_0:1 is ACTIVE but no carrier"};
+
+TEST(DrainReason, KeepsItsFormSoThatLaterVersionsOwnEarlierDrains) {
+  EXPECT_EQ(sign_reason(kNotJoined),
+            "ib0 not joined: mlx5_0:1 is ACTIVE but no carrier [stepmortem b0f2]");
+}
+
+TEST(DrainReason, EveryNoteSurvivesSlurmsSuffixes) {
+  for (const auto note :
+       {DrainNote::kNone, DrainNote::kSinceBoot, DrainNote::kKeepsFailing, DrainNote::kSecondTry}) {
+    Reason reason = kNotJoined;
+    reason.note = note;
+    const auto parsed = parse_our_reason(sign_reason(reason) + " : Not responding : reboot issued");
+    ASSERT_TRUE(parsed);
+    EXPECT_EQ(std::tie(parsed->object, parsed->fault, parsed->detail, parsed->note),
+              std::tie(reason.object, reason.fault, reason.detail, reason.note));
+  }
+}
+
+TEST(DrainReason, AnEditAnywhereEndsOurOwnership) {
+  const auto ours = sign_reason(kNotJoined);
+  for (std::size_t at = 0; at < ours.size(); ++at) {
+    EXPECT_FALSE(parse_our_reason(std::string(ours).erase(at, 1))) << at;
+    EXPECT_FALSE(parse_our_reason(std::string(ours).insert(at + 1, "x"))) << at;
+  }
+  EXPECT_FALSE(parse_our_reason(""));
+  EXPECT_FALSE(parse_our_reason(ours + " : ticket 17"));
+}
+
+TEST(DrainReason, ASwitchsNameCannotForgeANoteOrBreakTheLine) {
+  const auto text = sign_reason({"mlx5_0:1", "down", "was on \"x\"\n\x1b[2J (since boot)"});
+  EXPECT_THAT(text, testing::MatchesRegex("[ !#-~]*"));
+  EXPECT_EQ(parse_our_reason(text).value().note, DrainNote::kNone);
+}
+
+TEST(NodeRecords, ACommentCannotPassForAStateOrAReason) {
+  const auto nodes = parse_node_records(
+      "NodeName=n1 Arch=x86_64\n   State=IDLE+DRAIN ThreadsPerCore=1\n"
+      "   Reason=fan [slot@2] [root@1767225600]\n          second line\n"
+      "   Comment=x\n   State=IDLE\n   Reason=other\n\n"
+      "NodeName=n2 CoresPerSocket=1\n   State=MIXED ThreadsPerCore=1\n");
+  ASSERT_EQ(nodes.size(), 2U);
+  EXPECT_THAT(nodes[0].states, ElementsAre("IDLE", "DRAIN"));
+  EXPECT_EQ(nodes[0].reason, "fan [slot@2]\nsecond line");
+  EXPECT_EQ(nodes[0].reason_time, 1767225600);
+  EXPECT_EQ(nodes[1].reason, "");
+}
+
+}  // namespace
+}  // namespace stepmortem::test

@@ -1,0 +1,89 @@
+// Slurm under cgroup v2, with the programs at their default paths and on real devices.
+#include <sys/wait.h>
+
+#include <csignal>
+
+#include "tests/support/slurm_cluster.h"
+#include "tests/vm/guest_test.h"
+
+namespace stepmortem::test {
+namespace {
+
+class RealNode : public GuestTest, protected SlurmCluster {
+ protected:
+  void start_slurm(const std::string& slurm_conf = "") {
+    configure_node(format("SlurmConf={}\nSlurmBinDir={}\nBootGrace=0", files().path("slurm.conf"),
+                          built("daemons/run")));
+    files().write("stepmortem.conf", "Include /etc/stepmortem/stepmortem.conf\n");
+    files().write("cgroup.conf", "CgroupPlugin=cgroup/v2\nIgnoreSystemd=yes\n");
+    start(1, "ProctrackType=proctrack/cgroup\nMessageTimeout=60\n" + slurm_conf);
+  }
+};
+
+TEST_F(RealNode, TheSilentOutageDrainsTheNodeAndItsEndUndrainsIt) {
+  configure_node("FabricDrainAfter=3\nResumeAfter=3");
+  start_slurm(
+      format("HealthCheckProgram={}\nHealthCheckInterval=4", built("sbin/stepmortem-health")));
+  EXPECT_FALSE(is_drained("n1"));
+
+  for (const char* step : {"sm-stop", "event reregister", "await unjoined"}) must(guest(step));
+  wait_until("n1 is drained", [&] { return is_drained("n1"); });
+  EXPECT_THAT(must(run("sinfo -R --noheader")), StartsWith("ib1 not joined"));
+
+  must(guest("sm-continue"));
+  wait_until("n1 is back", [&] { return !is_drained("n1"); });
+  must(guest("await traffic"));
+  EXPECT_THAT(each(run("stepmortem node --node n1 --json").json().at("events"), "action"),
+              testing::IsSupersetOf({"drain", "undrain"}));
+}
+
+TEST_F(RealNode, ACrashedSlurmstepdLeavesItsCoreAndKernelLineAndOrphansAreFoundByCgroup) {
+  start_slurm();
+  start_recorder("n1");
+  must(shell("echo 1 > /proc/sys/debug/exception-trace"));
+  // The second task outlives slurmstepd in a session of its own.
+  const auto job = run_in_background(
+      "FAULT=xfree@task_exit srun -n2 sh -c 'if [ $SLURM_PROCID = 1 ]; then setsid -f sleep 600; "
+      "touch detached; exec sleep 600; fi; until [ -e detached ]; do sleep 0.2; done'");
+  const int slurmstepd = wait_for_events(1, "crash.threads", 1)[0].at("pid");
+  EXPECT_TRUE(WCOREDUMP(wait_status_of_slurmstepd(slurmstepd)));
+  EXPECT_THAT(must(shell("dmesg")), testing::ContainsRegex("segfault at 60 .* in libslurmfull"));
+
+  wait_for_events(1, "fabric", 3);
+  EXPECT_THAT(
+      must(show(1, "")),
+      testing::AllOf(HasSubstr("slurm_xfree"), HasSubstr("swib1:1 ACTIVE at 40 Gb/s, ib1 joined")));
+  const Json orphans = report().at("findings").at(0);
+  EXPECT_EQ(orphans.at("kind"), "slurm.orphans");
+  EXPECT_EQ(orphans.at("count"), 2);
+}
+
+TEST_F(RealNode, AFullOrReadOnlySpoolCostsAJobOneLogLine) {
+  configure_node("SpoolDir=/mnt/spool");
+  must(shell("mount -t tmpfs -o size=64k,mode=755 none /mnt; ! cat /dev/zero > /mnt/filler"));
+  start_slurm();
+  start_recorder("n1");
+  EXPECT_EQ(must(run("srun echo full 2>&1")), "full");
+  wait_for_job_to_end(1);
+  must(shell("mount --bind /mnt /mnt && mount -o remount,bind,ro /mnt"));
+  EXPECT_EQ(must(run("srun echo read-only 2>&1")), "read-only");
+  EXPECT_THAT(plugin_log("n1"), ElementsAre(HasSubstr("No space"), HasSubstr("Read-only")));
+}
+
+TEST_F(RealNode, DrainsAndWithheldDrainsReachSyslog) {
+  const Background syslog("exec busybox syslogd -n -O /run/messages");
+  wait_until("syslogd listens", [] { return path_exists("/dev/log"); });
+  configure_node("DrainAfter=0\nMaxDrain=0");
+  start_slurm();
+  report();
+  must(guest("cable pull"));
+  must(run_health_check("n1"));
+  configure_node("MaxDrain=1");
+  wait_until("n1 is drained", [&] { return contains(must(run_health_check("n1")), "drained: "); });
+  EXPECT_THAT(must(shell("cat /run/messages")),
+              testing::AllOf(testing::ContainsRegex("daemon.crit.*n1: drain withheld"),
+                             HasSubstr("n1: drained: swib1:1 down")));
+}
+
+}  // namespace
+}  // namespace stepmortem::test
