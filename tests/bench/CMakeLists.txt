@@ -1,0 +1,16 @@
+foreach(name health launch site)
+  add_executable(${name}_bench ${name}_bench.cpp)
+  target_link_libraries(${name}_bench PRIVATE test_support)
+  target_precompile_headers(${name}_bench REUSE_FROM test_support)
+  add_dependencies(${name}_bench testbed)
+endforeach()
+
+add_executable(read_tree read_tree.cpp)
+add_dependencies(health_bench read_tree)
+
+foreach(side before after)
+  add_library(stopwatch_${side} MODULE stopwatch_plugin.cpp)
+  target_include_directories(stopwatch_${side} SYSTEM PRIVATE ${SLURM_INCLUDE_DIR})
+  target_compile_definitions(stopwatch_${side} PRIVATE SIDE=${side})
+  add_dependencies(launch_bench stopwatch_${side})
+endforeach()

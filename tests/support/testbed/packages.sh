@@ -70,3 +70,10 @@ unpack_daemons() {
     chmod +x "$wrapper"
   done
 }
+
+# configure_build BUILD OPTION...: against the Slurm in BUILD/daemons. Run it at the top of the
+# source tree. Line tables are all that the tests need of debug data, and build much faster.
+configure_build() {
+  cmake -S . -B "$1" -G Ninja --log-level=WARNING -DSLURM_INCLUDE_DIR="$1/daemons/usr/include" \
+    -DCMAKE_CXX_FLAGS_RELWITHDEBINFO='-O2 -g1' -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "${@:2}"
+}

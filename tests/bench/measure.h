@@ -1,0 +1,83 @@
+#pragma once
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "common/base/clock.h"
+#include "common/base/console.h"
+#include "common/base/text.h"
+
+namespace stepmortem::test {
+
+struct Cost {
+  double wall_ms = 0;
+  double cpu_ms = 0;
+  double peak_mb = 0;  // At least that of the benchmark, which Linux carries over an exec.
+};
+
+inline double milliseconds(const timeval& time) {
+  return static_cast<double>(time.tv_sec) * 1e3 + static_cast<double>(time.tv_usec) / 1e3;
+}
+
+inline std::vector<char*> c_strings(std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (auto& string : strings) pointers.push_back(string.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+// With no shell in between, whose start would hide a small difference.
+inline Cost cost_of(std::vector<std::string> argv, std::vector<std::string> environment = {}) {
+  const Duration started = uptime();
+  pid_t pid = 0;
+  int status = -1;
+  rusage usage{};
+  if (posix_spawn(&pid, argv[0].c_str(), nullptr, nullptr, c_strings(argv).data(),
+                  c_strings(environment).data()) == 0) {
+    wait4(pid, &status, 0, &usage);
+  }
+  if (status != 0) throw std::runtime_error(join(argv, " ") + " failed");
+  return {std::chrono::duration<double, std::milli>(uptime() - started).count(),
+          milliseconds(usage.ru_utime) + milliseconds(usage.ru_stime),
+          static_cast<double>(usage.ru_maxrss) / 1024};
+}
+
+inline double median(std::vector<double> values) {
+  std::sort(values.begin(), values.end());
+  return (values.at((values.size() - 1) / 2) + values.at(values.size() / 2)) / 2;
+}
+
+class Scorecard {
+ public:
+  void at_most(std::string_view what, double figure, double target) {
+    missed_ = missed_ || figure > target;
+    print(format("{}: {:.3g} (target: at most {:.3g}){}\n", what, figure, target,
+                 figure > target ? " MISSED" : ""));
+  }
+  int exit_status() const { return missed_ ? 1 : 0; }
+
+ private:
+  bool missed_ = false;
+};
+
+template <typename Benchmark>
+int run_benchmark(const Benchmark& benchmark) noexcept {
+  try {
+    Scorecard scorecard;
+    benchmark(scorecard);
+    return scorecard.exit_status();
+  } catch (const std::exception& error) {
+    complain(error.what());
+    return 2;
+  }
+}
+
+}  // namespace stepmortem::test
