@@ -44,7 +44,6 @@ void measure_health_check(Scorecard& scorecard, const char* captured_tree) {
 
 int main(int argc, char** argv) {
   using namespace stepmortem::test;
-  return run_benchmark([&](Scorecard& scorecard) {
-    measure_health_check(scorecard, argc > 1 ? argv[1] : nullptr);
-  });
+  return run_benchmark(
+      [&](Scorecard& scorecard) { measure_health_check(scorecard, argc > 1 ? argv[1] : nullptr); });
 }

@@ -83,4 +83,6 @@ void measure_launch(Scorecard& scorecard) {
 }  // namespace
 }  // namespace stepmortem::test
 
-int main() { return stepmortem::test::run_benchmark(stepmortem::test::measure_launch); }
+int main() {
+  return stepmortem::test::run_benchmark(stepmortem::test::measure_launch);
+}

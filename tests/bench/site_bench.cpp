@@ -178,4 +178,6 @@ void simulate_sites(Scorecard& scorecard) {
 }  // namespace
 }  // namespace stepmortem::test
 
-int main() { return stepmortem::test::run_benchmark(stepmortem::test::simulate_sites); }
+int main() {
+  return stepmortem::test::run_benchmark(stepmortem::test::simulate_sites);
+}

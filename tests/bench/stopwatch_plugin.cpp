@@ -43,10 +43,10 @@ int slurm_spank_init(spank_t /*spank*/, int /*ac*/, char* argv[]) {
   return ESPANK_SUCCESS;
 }
 
-#define TIME_HOOK(hook)                                                   \
+#define TIME_HOOK(hook)                                                     \
   int slurm_spank_##hook(spank_t /*spank*/, int /*ac*/, char* /*argv*/[]) { \
-    take_reading();                                                       \
-    return ESPANK_SUCCESS;                                                \
+    take_reading();                                                         \
+    return ESPANK_SUCCESS;                                                  \
   }
 TIME_HOOK(init_post_opt)
 TIME_HOOK(user_init)

@@ -84,7 +84,7 @@ TEST_F(Configuration, TheSampleIsValidWithEveryLineInForce) {
 TEST(Manual, NamesEveryKeyAndEveryHealthFinding) {
   const auto keys = must(shell("cat " + source("docs/configuration.md")));
   for (const auto key : config_key_names()) EXPECT_TRUE(contains(keys, format("`{}", key))) << key;
-  const auto kinds = must(shell("cat " + source("docs/health-check.md")));
+  const auto kinds = must(shell("cat " + source("docs/findings.md")));
   for (const auto kind : kind::kHealthKinds) {
     EXPECT_TRUE(contains(kinds, format("`{}`", kind))) << kind;
   }
