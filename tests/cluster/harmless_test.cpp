@@ -56,7 +56,7 @@ TEST_F(Harmless, WithAStoppedRecorderWhichThenCatchesUp) {
   EXPECT_EQ(must(run("srun echo out")), "out");
   wait_for_events(1, "step.end", 1);
   kill(recorder, SIGCONT);
-  EXPECT_THAT(each(wait_for_events(1, "fabric", 2), "at"), Contains("end"));
+  EXPECT_THAT(each(wait_for_events(1, "fabric", 3), "at"), Contains("end"));
 }
 
 TEST_F(Harmless, AllWellCostsNoLogLine) {

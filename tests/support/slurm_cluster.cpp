@@ -4,6 +4,7 @@
 
 #include "common/base/files.h"
 #include "common/base/text.h"
+#include "common/events/layout.h"
 
 namespace stepmortem::test {
 
@@ -89,7 +90,8 @@ Background& SlurmCluster::start_recorder(const std::string& node) {
   recorders_[node] = run_in_background("exec stepmortem-recorder --node " + node);
   // It listens before it takes its first snapshot.
   wait_until("the recorder has left a snapshot", [&] {
-    const auto snapshot = shell(format("cat {}/fabric*.json", files_.path("run." + node))).out;
+    const auto config = load_config({files_.path("stepmortem.conf"), node});
+    const auto snapshot = read_file(latest_snapshot_path(*config), 1 << 20).value_or("");
     return clock_at(parse_object(snapshot), "time_us") >= started;
   });
   return *recorders_[node];

@@ -187,7 +187,7 @@ TEST_F(StaysQuiet, ForAnyOneOddFile) {
       port.set(file, odd);
       EXPECT_EQ(report().at("status"), "ok");
     }
-    must(run(format("rm {0} && mkfifo {0}", port.path(file))));
+    must(run(format("rm {0} && mkdir {0}", port.path(file))));  // It opens, and reads fail.
     expect_ok();
   }
 }

@@ -105,7 +105,7 @@ class RandomHistory {
 TEST(PolicyProperty, NoHistoryChangesANodeThatIsNotOurs) {
   int undrains = 0;
   int updates_in_the_window = 0;
-  for (unsigned seed = 0; seed < 1000 && !HasFailure(); ++seed) {
+  for (unsigned seed = 0; seed < 2000 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     RandomHistory history(seed);
     history.play(200);

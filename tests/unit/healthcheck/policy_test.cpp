@@ -145,7 +145,7 @@ TEST_F(DrainPolicy, ADrainThatLandsAfterItsTimeOutIsStillUndone) {
   run_once();
   late();
   ASSERT_TRUE(site.is_drained(0));
-  EXPECT_THAT(time_until_drained(false), about(10min));
+  EXPECT_THAT(time_until_drained(false), about(10min - kInterval));  // It has been well for a run.
 }
 
 TEST_F(DrainPolicy, AWithheldNodeBacksOffAndDrainsOnceThereIsRoom) {
