@@ -5,12 +5,13 @@ add_executable(reaper support/testbed/reaper.cpp)
 target_link_libraries(reaper PRIVATE common_core)
 add_executable(group_member support/testbed/group_member.cpp)
 target_link_libraries(group_member PRIVATE PkgConfig::libibumad)
+add_library(leave_simulator MODULE support/testbed/leave_simulator.cpp)
 add_library(loopback_only MODULE support/testbed/loopback_only.cpp)
 add_library(fault_plugin MODULE support/testbed/fault_plugin.cpp)
 target_include_directories(fault_plugin SYSTEM PRIVATE ${SLURM_INCLUDE_DIR})
 # Tests look for its functions and lines in stacks.
 target_compile_options(fault_plugin PRIVATE -O0 -g2)
-add_custom_target(testbed DEPENDS reaper group_member loopback_only fault_plugin
+add_custom_target(testbed DEPENDS reaper group_member leave_simulator loopback_only fault_plugin
                   stepmortem stepmortem-health stepmortem-recorder spank_stepmortem)
 
 if(NOT STEPMORTEM_TESTS)

@@ -77,6 +77,15 @@ TEST_F(Subnet, ALostMembershipDrainsTheNodeUntilItHasJoinedAgain) {
   });
 }
 
+TEST_F(Subnet, TheAdministratorAnswersRunAfterRun) {
+  const SimulatedFabric fabric;
+  fabric.join("n1");
+  for (int run = 0; run < 15; ++run) {
+    ASSERT_THAT(each(report(fabric).at("fabric").at("interfaces"), "administrator"),
+                ElementsAre("member"));
+  }
+}
+
 TEST_F(Subnet, ASilentSubnetManagerOnlyWarns) {
   const SimulatedFabric fabric;
   fabric.join("n1");
