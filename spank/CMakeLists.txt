@@ -38,7 +38,8 @@ target_link_libraries(spank_stepmortem PRIVATE common_core ${CMAKE_DL_LIBS})
 target_precompile_headers(spank_stepmortem PRIVATE <algorithm> <chrono> <map> <fmt/format.h>)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/plugin/exports.map)
 # nodelete: Slurm unloads plugins while its threads still run, and the handler must stay.
+# noseparate-code: every srun and slurmstepd loads the plugin, and each segment adds to that.
 target_link_options(spank_stepmortem PRIVATE ${static_runtime}
-                    LINKER:-z,nodelete LINKER:--version-script=${exports})
+                    LINKER:-z,nodelete,-z,noseparate-code LINKER:--version-script=${exports})
 set_target_properties(spank_stepmortem PROPERTIES PREFIX "" LINK_DEPENDS ${exports})
 stepmortem_install(spank_stepmortem lib/stepmortem)

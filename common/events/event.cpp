@@ -58,7 +58,7 @@ Result<Event> parse_event(std::string_view line) {
   event.uptime = clock_at(json, "uptime_us").value_or(Duration());
   event.restart = int_at(json, "restart");
   const auto job = integer_at(json, "job");
-  if (job > 0 && job <= std::numeric_limits<std::uint32_t>::max()) {
+  if (job && *job > 0 && *job <= std::numeric_limits<std::uint32_t>::max()) {
     event.origin.step = {static_cast<std::uint32_t>(*job), text_at(json, "step"),
                          text_at(json, "stepd")};
   }

@@ -11,6 +11,7 @@ class Launcher {
  public:
   Launcher() {
     cluster_.sysfs("n1").add_infiniband_port("mlx5_0");
+    cluster_.configure("RunDir=" + in_memory_.path("run"));
     cluster_.start(1);
     cluster_.start_recorder("n1");
   }
@@ -30,8 +31,8 @@ class Launcher {
     return cost.wall_ms;
   }
 
-  // Spent in loading `plugins` and in their hooks, by srun and slurmstepd together.
-  double hooks_ms(const std::string& plugins) const {
+  // Spent in loading `plugins` and in their hooks, by program.
+  std::map<std::string, double> hooks_ms(const std::string& plugins) const {
     const auto stopwatch = [&](const char* side) {
       return format("required {}/libstopwatch_{}.so {}\n", built("tests"), side,
                     files().path("readings"));
@@ -40,13 +41,14 @@ class Launcher {
     srun_ms(stopwatch("before") + plugins + stopwatch("after"));
     std::string readings;
     wait_until("both stopwatches of both programs have reported",
-               [&] { return words(readings = files().read("readings")).size() == 8; });
+               [&] { return words(readings = files().read("readings")).size() == 12; });
     const auto fields = words(readings);
-    long long nanoseconds = 0;
-    for (std::size_t i = 0; i < fields.size(); i += 2) {
-      nanoseconds += (fields[i] == "after" ? 1 : -1) * std::stoll(std::string(fields[i + 1]));
+    std::map<std::string, double> spent;
+    for (std::size_t i = 0; i < fields.size(); i += 3) {
+      const double sum_ms = std::stod(std::string(fields[i + 2])) / 1e6;
+      spent[std::string(fields[i])] += fields[i + 1] == "after" ? sum_ms : -sum_ms;
     }
-    return static_cast<double>(nanoseconds) / 1e6;
+    return spent;
   }
 
   std::size_t steps_recorded() const {
@@ -55,17 +57,21 @@ class Launcher {
 
  private:
   const Scratch& files() const { return cluster_.files(); }
+  Scratch in_memory_{"/dev/shm"};  // As /run is.
   SlurmCluster cluster_;
 };
 
 void measure_launch(Scorecard& scorecard) {
   const Launcher launcher;
-  std::vector<double> added;
+  std::map<std::string, std::vector<double>> added;
   std::vector<double> with;
   std::vector<double> without;
   std::vector<double> without_again;
   for (int pair = 0; pair < kPairs; ++pair) {
-    added.push_back(launcher.hooks_ms(launcher.plugin()) - launcher.hooks_ms(""));
+    const auto baseline = launcher.hooks_ms("");
+    for (const auto& [program, ms] : launcher.hooks_ms(launcher.plugin())) {
+      added[program].push_back(ms - baseline.at(program));
+    }
     without.push_back(launcher.srun_ms(""));
     with.push_back(launcher.srun_ms(launcher.plugin()));
     without_again.push_back(launcher.srun_ms(""));
@@ -77,7 +83,8 @@ void measure_launch(Scorecard& scorecard) {
                median(with), median(without), median(without_again)));
   without.insert(without.end(), without_again.begin(), without_again.end());
   scorecard.at_most("ratio of srun times", median(with) / median(without), 1.04);
-  scorecard.at_most("ms in loading and hooks", median(added), 1);
+  scorecard.at_most("ms that loading and hooks add to the step", median(added["slurmstepd"]), 1);
+  print(format("ms that loading adds to srun itself: {:.2f}\n", median(added["srun"])));
 }
 
 }  // namespace

@@ -20,6 +20,7 @@ namespace {
 long long sum_of_readings = 0;
 char result_path[256];
 pid_t timed_process = 0;
+const char* program = "";
 
 [[gnu::constructor]] void take_reading() {
   timespec now{};
@@ -30,15 +31,16 @@ pid_t timed_process = 0;
 [[gnu::destructor]] void write_result() {
   FILE* file = getpid() == timed_process ? std::fopen(result_path, "a") : nullptr;
   if (!file) return;
-  std::fprintf(file, "%s %lld\n", TEXT_OF(SIDE), sum_of_readings);
+  std::fprintf(file, "%s %s %lld\n", program, TEXT_OF(SIDE), sum_of_readings);
   std::fclose(file);
 }
 
 }  // namespace
 
-int slurm_spank_init(spank_t /*spank*/, int /*ac*/, char* argv[]) {
+int slurm_spank_init(spank_t spank, int /*ac*/, char* argv[]) {
   take_reading();
   timed_process = getpid();
+  program = spank_remote(spank) ? "slurmstepd" : "srun";
   std::snprintf(result_path, sizeof result_path, "%s", argv[0]);
   return ESPANK_SUCCESS;
 }

@@ -81,7 +81,7 @@ SysfsDirectory FakeSysfs::add_pci_function(const std::string& device,
                                            const std::string& address) const {
   const auto name = format("{}/sys/devices/bridge-of-{}/{}", root_, device, address);
   scratch_.link(format("{}/sys/class/infiniband/{}/device", root_, device), scratch_.path(name));
-  const SysfsDirectory function(scratch_, name);
+  SysfsDirectory function(scratch_, name);
   for (const std::string link : {"current", "max", "../max"}) {
     function.set(link + "_link_speed", "16.0 GT/s PCIe").set(link + "_link_width", "16");
   }

@@ -11,7 +11,7 @@ namespace stepmortem::test {
 
 namespace fs = std::filesystem;
 
-Scratch::Scratch() {
+Scratch::Scratch(const std::string& parent) : root_(parent + "/stepmortem.XXXXXX") {
   umask(022);
   if (!mkdtemp(root_.data())) throw std::runtime_error(errno_error("make", root_).message);
   chmod(root_.c_str(), 0755);

@@ -7,7 +7,8 @@ namespace stepmortem::test {
 // A temporary directory that any user may enter. Names are relative to it.
 class Scratch {
  public:
-  Scratch();
+  Scratch() : Scratch("/tmp") {}
+  explicit Scratch(const std::string& parent);
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
   ~Scratch();
@@ -26,7 +27,7 @@ class Scratch {
   void remove(const std::string& name) const;
 
  private:
-  std::string root_ = "/tmp/stepmortem.XXXXXX";  // Short, since it will hold sockets.
+  std::string root_;  // Short, since it will hold sockets.
 };
 
 }  // namespace stepmortem::test
