@@ -1,0 +1,114 @@
+// Datagrams to the real OpenSM and to a simulated switch.
+#include <csignal>
+
+#include "tests/cluster/cluster_test.h"
+#include "tests/support/simulated_fabric.h"
+
+namespace stepmortem::test {
+namespace {
+
+class Subnet : public ClusterTest {
+ protected:
+  std::string health_on(const SimulatedFabric& fabric, const std::string& options) {
+    configure(fabric.settings());
+    return fabric.on("n1", "stepmortem-health --node n1 " + options);
+  }
+  Json report(const SimulatedFabric& fabric) {
+    return run(health_on(fabric, "--check-only --json")).json();
+  }
+  Json tapped_report(const SimulatedFabric& fabric, const std::string& variable) {
+    configure(fabric.settings());
+    const auto command = format("{} LD_PRELOAD=$LD_PRELOAD:{} stepmortem-health {}", variable,
+                                built("tests/libdatagram_tap.so"), "--node n1 --check-only --json");
+    return run(fabric.on("n1", "sh -c " + quote(command))).json();
+  }
+};
+
+TEST_F(Subnet, OnlyGetsAreSentAndAHealthyRunAsksTheAdministratorOnce) {
+  const SimulatedFabric fabric;
+  const auto datagrams_of_a_run = [&] {
+    files().remove("tap");
+    tapped_report(fabric, "TAP_LOG=" + files().path("tap"));
+    const auto log = files().read("tap");
+    const auto lines = words(log);
+    EXPECT_THAT(lines, testing::Each(testing::EndsWith(":0x1")));
+    return std::count(lines.begin(), lines.end(), "0x3:0x1");
+  };
+  EXPECT_EQ(datagrams_of_a_run(), 2);
+  fabric.join("n1");
+  EXPECT_EQ(datagrams_of_a_run(), 2);  // With the control question, which is asked once an hour.
+  EXPECT_EQ(std::min(datagrams_of_a_run(), datagrams_of_a_run()), 1);
+}
+
+TEST_F(Subnet, AnAdministratorThatIgnoresThePortFilterIsNoWitness) {
+  const SimulatedFabric fabric;
+  fabric.join("n2");
+  const Json found = tapped_report(fabric, "TAP_DROP_PORT_FILTER=1");
+  EXPECT_THAT(each(found.at("fabric").at("interfaces"), "administrator"),
+              ElementsAre("unavailable"));
+  EXPECT_EQ(found.at("status"), "ok");
+}
+
+TEST_F(Subnet, ALostMembershipDrainsTheNodeUntilItHasJoinedAgain) {
+  const SimulatedFabric fabric;
+  configure("FabricDrainAfter=0\nResumeAfter=0");
+  start(1);
+  fabric.join("n1");
+  fabric.join("n2");
+  EXPECT_EQ(report(fabric).at("status"), "ok");
+
+  fabric.leave("n1");
+  const Json found = report(fabric);
+  ASSERT_THAT(judged(found), ElementsAre("ipoib.not_joined fail fabric"));
+  EXPECT_EQ(found.at("findings")[0].at("fields").at("switch"), "leaf1");
+  EXPECT_EQ(found.at("findings")[0].at("fields").at("switch_port"), 2);
+  must(run(health_on(fabric, "")));
+  EXPECT_THAT(reason_of("n1"), StartsWith("ib0 not joined"));
+
+  // Carrier never dropped, so without the administrator nothing shows that the fault is over.
+  fabric.join("n1");
+  fabric.signal_subnet_manager(SIGSTOP);
+  must(run(health_on(fabric, "")));
+  EXPECT_TRUE(is_drained("n1"));
+  fabric.signal_subnet_manager(SIGCONT);
+  wait_until("n1 is back", [&] {
+    must(run(health_on(fabric, "")));
+    return !is_drained("n1");
+  });
+}
+
+TEST_F(Subnet, TheAdministratorAnswersRunAfterRun) {
+  const SimulatedFabric fabric;
+  fabric.join("n1");
+  for (int run = 0; run < 15; ++run) {
+    ASSERT_THAT(each(report(fabric).at("fabric").at("interfaces"), "administrator"),
+                ElementsAre("member"));
+  }
+}
+
+TEST_F(Subnet, ASilentSubnetManagerOnlyWarns) {
+  const SimulatedFabric fabric;
+  fabric.join("n1");
+  fabric.signal_subnet_manager(SIGSTOP);
+  EXPECT_THAT(judged(report(fabric)), ElementsAre("sm.silent warn fabric"));
+}
+
+TEST_F(Subnet, AMissingGroupIsTheFabricsFault) {
+  const SimulatedFabric fabric("Default=0x7fff:ALL=full;");
+  EXPECT_THAT(judged(report(fabric)), ElementsAre("ipoib.no_group fail fabric"));
+}
+
+TEST_F(Subnet, ErrorsAtTheSwitchEndAreSeen) {
+  const SimulatedFabric fabric;
+  fabric.join("n1");
+  EXPECT_EQ(report(fabric).at("status"), "ok");
+  fabric.tell_simulator(R"(PerformanceSet "leaf1"[2] PortCounters.SymbolErrorCounter=5000)");
+  Json found;
+  wait_until("the errors are seen", [&] { return !judged(found = report(fabric)).empty(); });
+  ASSERT_THAT(judged(found), ElementsAre("port.errors warn node"));
+  EXPECT_THAT(text_at(found.at("findings")[0], "summary"),
+              HasSubstr("leaf1 port 2, symbol_error +5000"));
+}
+
+}  // namespace
+}  // namespace stepmortem::test
