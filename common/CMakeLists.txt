@@ -21,11 +21,17 @@ add_library(common_core STATIC
 target_precompile_headers(common_core PRIVATE <algorithm> <chrono> <functional> <map> <fmt/format.h>)
 
 add_library(common STATIC
+  base/become_user.cpp
   base/json.cpp
   config/command_line.cpp
+  config/slurm_command.cpp
+  events/archive_access.cpp
+  events/archive_layout.cpp
   events/event.cpp
+  events/recorded_step.cpp
   events/retention.cpp
   events/spool.cpp
+  events/trouble.cpp
   fabric/administrator.cpp
   fabric/counters.cpp
   fabric/faults.cpp
@@ -37,6 +43,7 @@ add_library(common STATIC
   fabric/probe_pool.cpp
   fabric/snapshot.cpp
   fabric/snapshot_json.cpp
+  fabric/step_fabric.cpp
   fabric/sysfs.cpp
   fabric/verbs.cpp
   findings/finding.cpp

@@ -4,6 +4,7 @@ add_library(healthcheck STATIC
   checks/errors.cpp
   checks/flapping.cpp
   checks/links.cpp
+  checks/logs.cpp
   checks/membership.cpp
   checks/orphaned_tasks.cpp
   checks/pcie.cpp
@@ -24,15 +25,15 @@ add_library(healthcheck STATIC
   memory_json.cpp
   metrics.cpp
   observe.cpp
+  observe_logs.cpp
   orphans.cpp
+  record_panics.cpp
   site_programs.cpp
   timetable.cpp)
-target_link_libraries(healthcheck PUBLIC common)
+target_link_libraries(healthcheck PUBLIC common_logs)
 target_precompile_headers(healthcheck REUSE_FROM common)
 
 add_executable(stepmortem-health main.cpp)
 target_link_libraries(stepmortem-health PRIVATE healthcheck)
-# Loading the shared libstdc++ would take a third of a healthy run.
-target_link_options(stepmortem-health PRIVATE ${static_runtime})
 target_precompile_headers(stepmortem-health REUSE_FROM common)
 stepmortem_install(stepmortem-health sbin)

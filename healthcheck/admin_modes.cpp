@@ -18,6 +18,8 @@ std::string report_as_text(const Config& config, const Observation& seen,
   std::string text = format("{}: {}\n", config.node, name_of(judgement.status));
   for (const auto& finding : judgement.findings) text += to_text(finding);
   for (const auto& problem : judgement.unread) text += format("unknown: {}\n", printable(problem));
+  for (const auto& notice : seen.logs.reading.notices)
+    text += format("note: {}\n", printable(notice));
   if (seen.fabric.adapters.empty() && seen.fabric.problems.empty()) text += "No RDMA device.\n";
   for (const auto& adapter : seen.fabric.adapters) {
     for (const auto& port : adapter.ports) {
@@ -35,6 +37,7 @@ std::string report_as_json(const Config& config, const Observation& seen,
                       {"status", name_of(judgement.status)},
                       {"findings", to_json(judgement.findings)},
                       {"unread", judgement.unread},
+                      {"notes", seen.logs.reading.notices},
                       {"fabric", to_json(seen.fabric)}});
 }
 
@@ -44,7 +47,7 @@ int run_check_only(const Config& config, bool json) {
   // It learns too, since a site may call nothing else. Beside another run, or for a user who may
   // not write our directories, it only reports.
   const auto lock = take_run_lock(config, Deadline::after(0s));
-  Examination examination(config);
+  Examination examination(config, Examination::Purpose::kToReport);
   examination.look();
   const auto report = json ? report_as_json : report_as_text;
   print(report(config, examination.seen(), examination.judgement()));

@@ -12,8 +12,10 @@
 #include "common/events/recorder_socket.h"
 #include "common/events/retention.h"
 #include "common/fabric/probe.h"
+#include "healthcheck/checks/checks.h"
 #include "healthcheck/learn.h"
 #include "healthcheck/metrics.h"
+#include "healthcheck/record_panics.h"
 
 namespace stepmortem {
 
@@ -31,7 +33,8 @@ Result<UniqueFd> take_run_lock(const Config& config, Deadline deadline) {
 }
 
 void Examination::look() {
-  seen_ = observe(config_, memory_);
+  seen_ = observe(config_, memory_,
+                  purpose_ == Purpose::kToAct ? memory_.logs : memory_.logs_only_checked);
   learn_ports(config_, seen_, memory_);
   judgement_ = judge(config_, seen_, memory_);
 }
@@ -40,7 +43,19 @@ void Examination::save_memory() {
   note(files_.save(memory_));
 }
 
+void Examination::remember_logs() {
+  memory_.logs_only_checked = {seen_.logs.reading.cursor,
+                               open_log_faults({config_, seen_, memory_})};
+  if (purpose_ == Purpose::kToAct || memory_.logs.cursor.boot.empty()) {
+    memory_.logs = memory_.logs_only_checked;
+  }
+  journal_.record_notices(seen_.logs.reading.notices, memory_);
+}
+
 void Examination::conclude(Deadline deadline) {
+  remember_logs();
+  journal_.record_panics(
+      record_previous_panics(config_, memory_, deadline.within(std::chrono::seconds(5))));
   remember_readings(config_, seen_, memory_);
   if (forgive_flaps_) {
     for (auto& [port, reading] : memory_.readings) reading.flaps.clear();

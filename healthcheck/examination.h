@@ -13,10 +13,15 @@ Result<UniqueFd> take_run_lock(const Config& config, Deadline deadline);
 // What every kind of run does: observe, judge, and pass on what was learned.
 class Examination {
  public:
-  explicit Examination(const Config& config)
-      : config_(config), files_(config), memory_(files_.load()), journal_(config) {}
+  enum class Purpose { kToAct, kToReport };
+  Examination(const Config& config, Purpose purpose)
+      : config_(config),
+        purpose_(purpose),
+        files_(config),
+        memory_(files_.load()),
+        journal_(config) {}
 
-  // May be repeated. Counters are always compared with those of the run before.
+  // May be repeated. Counters and logs are always compared with those of the run before.
   void look();
 
   // The rest needs the run lock.
@@ -33,9 +38,11 @@ class Examination {
   void forgive_flaps() { forgive_flaps_ = true; }
 
  private:
+  void remember_logs();
   void note(const Result<void>& result);
 
   const Config& config_;
+  Purpose purpose_;
   MemoryFiles files_;
   Memory memory_;
   Journal journal_;

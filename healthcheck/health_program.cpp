@@ -17,7 +17,10 @@ namespace {
 class HealthRun {
  public:
   HealthRun(const Config& config, Duration started)
-      : config_(config), started_(started), cluster_(config, by(kActedBy)), examination_(config) {}
+      : config_(config),
+        started_(started),
+        cluster_(config, by(kActedBy)),
+        examination_(config, Examination::Purpose::kToAct) {}
 
   int run() {
     Journal& journal = examination_.journal();

@@ -106,6 +106,19 @@ std::string Journal::record_outcome(const Outcome& outcome, const std::vector<st
   return std::move(line.text);
 }
 
+void Journal::record_notices(const std::vector<std::string>& notices, Memory& memory) {
+  const auto text = join(notices, "; ");
+  if (std::exchange(memory.logged_notices, text) == text || text.empty()) return;
+  send_to_syslog(config_.node, {{LOG_WARNING, text}});
+  write_event(event::kHealthAction, {{"action", "note"}, {"summary", text}});
+}
+
+void Journal::record_panics(const std::vector<Finding>& panics) {
+  for (const auto& panic : panics) {
+    send_to_syslog(config_.node, {{LOG_ERR, "in an earlier boot: " + panic.summary}});
+  }
+}
+
 void Journal::record_kill(std::size_t orphans) {
   const auto text = format("sent SIGKILL to {} (KillOrphans=yes)", count_of(orphans, "orphan"));
   send_to_syslog(config_.node, {{LOG_NOTICE, text}});

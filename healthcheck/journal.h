@@ -19,6 +19,9 @@ class Journal {
   // well.
   std::string record_outcome(const Outcome& outcome, const std::vector<std::string>& jobs,
                              Memory& memory);
+  // What was lost or unreadable in the logs, unless the run before said the same.
+  void record_notices(const std::vector<std::string>& notices, Memory& memory);
+  void record_panics(const std::vector<Finding>& panics);
   void record_kill(std::size_t orphans);
   // Also goes to standard error, which slurmd logs after a failed run.
   void record_failure(const Error& error);

@@ -12,8 +12,9 @@ namespace {
 
 constexpr std::string_view kStatusNames[] = {"ok", "warn", "fail", "unknown"};
 
-constexpr Check kChecks[] = {check_adapters, check_links,  check_membership, check_rates,
-                             check_flapping, check_errors, check_pcie,       check_orphans};
+constexpr Check kChecks[] = {check_adapters, check_links,    check_membership,
+                             check_rates,    check_flapping, check_errors,
+                             check_pcie,     check_orphans,  check_logs};
 
 // What a link that is still training after boot looks like.
 constexpr std::string_view kNotUpKinds[] = {kind::kPortDown, kind::kPortMissing, kind::kPortNoSm,
@@ -51,6 +52,13 @@ bool has_active_port(const Adapter& adapter) {
                      [](const Port& port) { return port.state == PortState::kActive; });
 }
 
+// The name is "adapter" where the log did not show which one had failed.
+bool answers_with_a_link(const Snapshot& fabric, const std::string& name) {
+  return std::any_of(fabric.adapters.begin(), fabric.adapters.end(), [&](const Adapter& adapter) {
+    return (name == adapter.name || name == "adapter") && has_active_port(adapter);
+  });
+}
+
 }  // namespace
 
 std::string_view name_of(Status status) {
@@ -64,7 +72,8 @@ Judgement judge(const Config& config, const Observation& seen, const Memory& mem
   for (const Check check : kChecks) check(evidence, findings);
   for (auto& finding : findings) {
     const auto chosen = config.severities.find(finding.kind);
-    if (chosen != config.severities.end()) finding.severity = chosen->second;
+    if (chosen == config.severities.end() || flag_at(finding.fields, "old")) continue;
+    finding.severity = chosen->second;
   }
   std::stable_sort(findings.begin(), findings.end(),
                    [](const Finding& a, const Finding& b) { return a.severity > b.severity; });
@@ -90,6 +99,7 @@ Assessment assess(const Judgement& judgement, const Observation& seen, const Mem
     fault.not_yet_up =
         std::count(std::begin(kNotUpKinds), std::end(kNotUpKinds), finding.kind) > 0 &&
         memory.seen_well.count(fault.reason.object) == 0;
+    fault.at_once = finding.kind == kind::kLustreLbug;
     fault.last_event = clock_at(finding.fields, "last_uptime_us");
   }
   return assessment;
@@ -98,6 +108,10 @@ Assessment assess(const Judgement& judgement, const Observation& seen, const Mem
 bool shows_well(const Observation& seen, const Reason& reason) {
   const std::string& fault = reason.fault;
   if (fault == "orphaned") return seen.orphans && seen.orphans->empty();
+  if (fault == "logged") return seen.logs.were_read;
+  if (fault == "LBUG") return seen.logs.were_read && !contains(reason.detail, boot_mark(seen));
+  if (fault == "fatal")
+    return seen.logs.were_read && answers_with_a_link(seen.fabric, reason.object);
   if (fault == "not joined" || fault == "no group" || fault == "SM silent") {
     const IpoibInterface* interface = find_interface(seen.fabric, reason.object);
     const Port* port =

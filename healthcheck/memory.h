@@ -10,6 +10,7 @@
 #include "common/config/config.h"
 #include "common/fabric/snapshot.h"
 #include "healthcheck/drain/policy.h"
+#include "healthcheck/observe_logs.h"
 
 namespace stepmortem {
 
@@ -46,13 +47,20 @@ struct Memory {
   // In SpoolDir.
   std::map<std::string, LearnedPort> ports;
   DrainHistory history;
+  std::string last_boot;                     // In which panics were searched for.
+  std::vector<std::string> recorded_panics;  // Their ids, latest first.
 
   // In RunDir, and good for this boot only.
   std::map<std::string, PortReading> readings;
   std::set<std::string> seen_well;  // Ports and interfaces.
   std::vector<Orphan> orphans;
   DrainState drain;
+  LogMemory logs;
+  // Kept apart, so that --check-only cannot use up a line that should drain the node.
+  LogMemory logs_only_checked;
+  bool searched_for_panics = false;
   std::string logged_findings;
+  std::string logged_notices;
   std::string logged_outcome;
   bool withholding_announced = false;
 };

@@ -65,6 +65,15 @@ DrainState drain_state_from_json(const Json& json) {
   return state;
 }
 
+Json log_memory_to_json(const LogMemory& logs) {
+  return {{"cursor", to_json(logs.cursor)}, {"open_faults", to_json(logs.open_faults)}};
+}
+
+LogMemory log_memory_from_json(const Json& json) {
+  return {log_cursor_from_json(member(json, "cursor")),
+          findings_from_json(array_at(json, "open_faults"))};
+}
+
 Json reading_to_json(const PortReading& reading) {
   Json json = Json::object();
   put_time(json, "at", reading.at);
@@ -91,6 +100,8 @@ Json lasting_part_to_json(const Memory& memory) {
                {"counts_as_relapse", history.counts_as_relapse},
                {"undrain_sent", history.undrain_sent},
                {"returns", history.returns},
+               {"last_boot", memory.last_boot},
+               {"recorded_panics", memory.recorded_panics},
                {"last_return_us", history.last_return.count()}};
   for (const auto& [name, port] : memory.ports) {
     Json& entry = json["ports"][name] = Json::object();
@@ -106,6 +117,8 @@ void read_lasting_part(const Json& json, Memory& memory) {
   memory.history = {text_at(json, "held_reason"), is_set(json, "counts_as_relapse"),
                     is_set(json, "undrain_sent"), count_at(json, "returns"),
                     time_at(json, "last_return_us")};
+  memory.last_boot = text_at(json, "last_boot");
+  memory.recorded_panics = texts_at(json, "recorded_panics");
   for (const auto& item : object_at(json, "ports").items()) {
     const Json& entry = item.value();
     memory.ports[item.key()] = {text_at(entry, "link_layer"), text_at(entry, "pci_address"),
@@ -121,7 +134,11 @@ Json boot_part_to_json(const Memory& memory) {
   json["seen_well"] = memory.seen_well;
   json["orphans"] = to_json(memory.orphans);
   json["drain"] = drain_state_to_json(memory.drain);
+  json["logs"] = log_memory_to_json(memory.logs);
+  json["logs_only_checked"] = log_memory_to_json(memory.logs_only_checked);
+  json["searched_for_panics"] = memory.searched_for_panics;
   json["logged_findings"] = memory.logged_findings;
+  json["logged_notices"] = memory.logged_notices;
   json["logged_outcome"] = memory.logged_outcome;
   json["withholding_announced"] = memory.withholding_announced;
   return json;
@@ -134,7 +151,11 @@ void read_boot_part(const Json& json, Memory& memory) {
   for (auto& name : texts_at(json, "seen_well")) memory.seen_well.insert(std::move(name));
   memory.orphans = orphans_from_json(array_at(json, "orphans"));
   memory.drain = drain_state_from_json(object_at(json, "drain"));
+  memory.logs = log_memory_from_json(member(json, "logs"));
+  memory.logs_only_checked = log_memory_from_json(member(json, "logs_only_checked"));
+  memory.searched_for_panics = is_set(json, "searched_for_panics");
   memory.logged_findings = text_at(json, "logged_findings");
+  memory.logged_notices = text_at(json, "logged_notices");
   memory.logged_outcome = text_at(json, "logged_outcome");
   memory.withholding_announced = is_set(json, "withholding_announced");
 }

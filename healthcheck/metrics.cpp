@@ -4,6 +4,7 @@
 #include "common/base/process.h"
 #include "common/base/text.h"
 #include "common/events/recorder_socket.h"
+#include "common/events/retention.h"
 #include "common/fabric/faults.h"
 
 namespace stepmortem {
@@ -81,14 +82,11 @@ void add_fabric_metrics(const Snapshot& fabric, const Memory& memory, std::strin
 }  // namespace
 
 RecordingState observe_recording(const Config& config) {
-  RecordingState state{recorder_is_running(config)};
-  for (const auto& name : list_directory("/proc").value_or({})) {
-    const auto pid = parse_integer<pid_t>(name);
-    const auto process = pid ? read_process_status(*pid) : std::nullopt;
-    if (!process || !starts_with(process->name, "slurmstepd") || process->state == 'Z') continue;
+  RecordingState state{recorder_is_running(config), 0, count_removed_steps(config)};
+  for (const auto& process : list_processes()) {
     // Under cgroup v2 one slurmstepd only holds the scope open. It has one thread, as has a task
     // that has not yet called exec.
-    if (process->threads > 1) ++state.slurmstepds;
+    if (starts_with(process.name, "slurmstepd") && process.threads > 1) ++state.slurmstepds;
   }
   return state;
 }
@@ -109,6 +107,8 @@ std::string format_metrics(const Observation& seen, const Judgement& judgement,
       .set(number(recording.slurmstepds));
   Gauge(text, "steps_recorded", "Running steps that the plugin is recording.")
       .set(number(seen.steps.running_jobs.size()));
+  Gauge(text, "steps_removed", "Steps whose records retention has removed since boot.")
+      .set(number(recording.steps_removed));
   Gauge found(text, "finding", "1 for each finding of the last run.");
   for (const auto& finding : judgement.findings) {
     found.set(1, {{"kind", finding.kind},

@@ -9,6 +9,7 @@ namespace stepmortem {
 struct RecordingState {
   bool recorder_runs = false;
   std::size_t slurmstepds = 0;
+  std::uint64_t steps_removed = 0;
 };
 RecordingState observe_recording(const Config& config);
 

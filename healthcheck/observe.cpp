@@ -4,9 +4,10 @@
 
 namespace stepmortem {
 
-Observation observe(const Config& config, const Memory& memory) {
+Observation observe(const Config& config, const Memory& memory, const LogMemory& logs) {
   Observation seen;
   seen.fabric = take_snapshot(config, {});
+  seen.logs = observe_logs(config, logs);
   seen.steps = find_open_steps(config);
   seen.orphans = find_orphans(config, seen.steps, memory.orphans);
   seen.at = uptime();
@@ -14,7 +15,7 @@ Observation observe(const Config& config, const Memory& memory) {
 }
 
 Duration longest_observation(const Config& config) {
-  return config.probe_timeout + kSubnetProbeTimeout + kOrphanSearchTimeout;
+  return config.probe_timeout + kSubnetProbeTimeout + kLogProbeTimeout + kOrphanSearchTimeout;
 }
 
 }  // namespace stepmortem

@@ -12,12 +12,13 @@ namespace stepmortem {
 struct Observation {
   Duration at{};  // The uptime when it was finished.
   Snapshot fabric;
+  SeenLogs logs;
   OpenSteps steps;
   Result<std::vector<Orphan>> orphans = std::vector<Orphan>();
 };
 
 // Only looks. It returns within longest_observation, whatever hangs.
-Observation observe(const Config& config, const Memory& memory);
+Observation observe(const Config& config, const Memory& memory, const LogMemory& logs);
 Duration longest_observation(const Config& config);
 
 }  // namespace stepmortem

@@ -2,7 +2,7 @@
 
 #include "common/base/exit_status.h"
 #include "common/base/text.h"
-#include "healthcheck/drain/scontrol.h"
+#include "common/config/slurm_command.h"
 
 namespace stepmortem {
 

@@ -1,11 +1,35 @@
-add_executable(stepmortem-recorder
+add_library(recorder STATIC
+  recorder/archive/ship.cpp
+  recorder/archive/sweep.cpp
+  recorder/helpers.cpp
   recorder/listener.cpp
-  recorder/main.cpp
+  recorder/port_watch.cpp
+  recorder/priority.cpp
+  recorder/queue_pairs.cpp
   recorder/recorder.cpp
   recorder/snapshot_taker.cpp
+  recorder/stacks/crash_catcher.cpp
+  recorder/stacks/perf_events.cpp
+  recorder/stacks/perf_records.cpp
+  recorder/stacks/perf_ring.cpp
+  recorder/stacks/process_modules.cpp
+  recorder/stacks/process_scan.cpp
+  recorder/stacks/process_table.cpp
+  recorder/stacks/process_visitor.cpp
+  recorder/stacks/task_crashes.cpp
+  recorder/stacks/tracepoints.cpp
+  recorder/stacks/unwind_sample.cpp
+  recorder/step_end.cpp
+  recorder/step_watcher.cpp
+  recorder/stuck_processes.cpp
   recorder/thread_stacks.cpp
+  recorder/upkeep.cpp
   recorder/watched_step.cpp)
-target_link_libraries(stepmortem-recorder PRIVATE common)
+target_link_libraries(recorder PUBLIC common_logs PRIVATE PkgConfig::libnl PkgConfig::libelf)
+target_precompile_headers(recorder REUSE_FROM common)
+
+add_executable(stepmortem-recorder recorder/main.cpp)
+target_link_libraries(stepmortem-recorder PRIVATE recorder)
 target_precompile_headers(stepmortem-recorder REUSE_FROM common)
 stepmortem_install(stepmortem-recorder libexec/stepmortem)
 
@@ -32,7 +56,10 @@ add_library(spank_stepmortem MODULE
   plugin/signal_safe/unwind.cpp
   plugin/step_facts.cpp
   plugin/step_record.cpp
-  plugin/unwinder_library.cpp)
+  plugin/task_page.cpp
+  plugin/unwinder_library.cpp
+  plugin/user_notices.cpp
+  plugin/user_option.cpp)
 target_include_directories(spank_stepmortem SYSTEM PRIVATE ${SLURM_INCLUDE_DIR} ${libunwind_INCLUDE_DIRS})
 target_link_libraries(spank_stepmortem PRIVATE common_core ${CMAKE_DL_LIBS})
 target_precompile_headers(spank_stepmortem PRIVATE <algorithm> <chrono> <map> <fmt/format.h>)

@@ -29,7 +29,7 @@ std::vector<pid_t>& abandoned_children() {
 }
 
 // Returns the output descriptor, moved clear of the standard streams.
-int detach_from_parent(int output, pid_t parent) {
+int detach_from_parent(int output, pid_t parent, const std::vector<int>& keep) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent) _exit(0);
   sigset_t none;
@@ -40,7 +40,8 @@ int detach_from_parent(int output, pid_t parent) {
   const int kept = fcntl(output, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
   for (const auto& name : list_directory("/proc/self/fd").value_or({})) {
     const int fd = parse_integer<int>(name).value_or(-1);
-    if (fd != kept && fcntl(fd, F_GETFD) == FD_CLOEXEC) close(fd);
+    const bool wanted = fd == kept || std::count(keep.begin(), keep.end(), fd) > 0;
+    if (!wanted && fcntl(fd, F_GETFD) == FD_CLOEXEC) close(fd);
   }
   const int null = open("/dev/null", O_RDWR);
   for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) dup2(null, fd);
@@ -58,7 +59,7 @@ std::vector<char*> c_strings(const std::vector<std::string>& strings) {
 
 }  // namespace
 
-Result<Child> Child::start(const std::function<void(int)>& work) {
+Result<Child> Child::start(const std::function<void(int)>& work, const std::vector<int>& keep) {
   int ends[2];
   if (pipe2(ends, O_CLOEXEC) != 0) return errno_error("create", "a pipe");
   UniqueFd reader(ends[0]);
@@ -69,7 +70,7 @@ Result<Child> Child::start(const std::function<void(int)>& work) {
   if (pid == 0) {
     abandoned_children().clear();
     try {
-      work(detach_from_parent(writer.get(), parent));
+      work(detach_from_parent(writer.get(), parent, keep));
     } catch (...) {
       _exit(kWorkThrew);
     }
@@ -147,6 +148,11 @@ void reap_abandoned_children() {
   auto& pids = abandoned_children();
   const auto is_gone = [](pid_t pid) { return waitpid(pid, nullptr, WNOHANG) != 0; };
   pids.erase(std::remove_if(pids.begin(), pids.end(), is_gone), pids.end());
+}
+
+bool is_stuck(pid_t child) {
+  reap_abandoned_children();
+  return std::count(abandoned_children().begin(), abandoned_children().end(), child) > 0;
 }
 
 int arm_kill_timer(Duration span) {

@@ -19,14 +19,16 @@ namespace stepmortem {
 // stuck one holds no lock or pipe of ours. For single-threaded programs only.
 class Child {
  public:
-  // `work` is given the descriptor on which to write its output.
-  static Result<Child> start(const std::function<void(int)>& work);
+  // `work` is given the descriptor on which to write its output. It also has those in `keep`.
+  static Result<Child> start(const std::function<void(int)>& work,
+                             const std::vector<int>& keep = {});
 
   Child(Child&& other) noexcept;
   Child& operator=(Child&& other) noexcept;
   // Kills the child and its process group, if it leads one. Never waits long.
   ~Child();
 
+  pid_t pid() const { return pid_; }
   // Negative once the output has ended, which poll() ignores.
   int output_fd() const { return pipe_.get(); }
   // Takes what has arrived, without blocking. Returns false once the output has ended.
@@ -50,6 +52,8 @@ class Child {
 
 // Collects abandoned children that have since died. For long-running programs.
 void reap_abandoned_children();
+// Whether this child was abandoned, and has not died yet.
+bool is_stuck(pid_t child);
 
 // Has the kernel send SIGKILL to this process after `span`, even if it is stopped. Returns the
 // timer's id, or -1. Async-signal-safe.

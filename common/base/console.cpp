@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <cstdio>
 
+#include <cstdlib>
 #include "common/base/files.h"
 #include "common/base/text.h"
 
@@ -23,6 +24,13 @@ int finish_output(int status, int failure) {
   if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return status;
   complain(errno_error("write", "standard output").message);
   return failure;
+}
+
+bool terminal_takes_colour() {
+  const char* refusal = std::getenv("NO_COLOR");
+  const char* terminal = std::getenv("TERM");
+  return isatty(STDOUT_FILENO) && !(refusal && *refusal) &&
+         !(terminal && std::string_view(terminal) == "dumb");
 }
 
 }  // namespace stepmortem

@@ -13,6 +13,7 @@
 #include <cstring>
 #include <memory>
 
+#include <deque>
 #include "common/base/text.h"
 
 namespace stepmortem {
@@ -92,6 +93,26 @@ Result<std::vector<std::string>> list_directory(const std::string& path) {
   }
   std::sort(names.begin(), names.end());
   return names;
+}
+
+std::vector<std::string> list_files_below(const std::string& root) {
+  constexpr std::size_t kMostEntries = 200000;
+  std::vector<std::string> files;
+  std::size_t entries = 0;
+  for (std::deque<std::string> left{root}; !left.empty() && entries < kMostEntries;
+       left.pop_front()) {
+    for (const auto& name : list_directory(left.front()).value_or({})) {
+      std::string path = format("{}/{}", left.front(), name);
+      struct stat status {};
+      if (lstat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode)) {
+        left.push_back(std::move(path));
+      } else {
+        files.push_back(std::move(path));
+      }
+      ++entries;
+    }
+  }
+  return files;
 }
 
 bool path_exists(const std::string& path) {

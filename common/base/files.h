@@ -44,6 +44,9 @@ std::optional<std::string> read_attribute(const std::string& path);
 
 // Sorted names, without "." and "..".
 Result<std::vector<std::string>> list_directory(const std::string& path);
+// Paths of all but directories, nearest first. It follows no link, and stops in a huge tree.
+std::vector<std::string> list_files_below(const std::string& root);
+
 bool path_exists(const std::string& path);
 std::optional<std::string> read_link(const std::string& path);
 

@@ -97,6 +97,33 @@ Result<bool> hostlist_contains(std::string_view list, std::string_view host) {
   return false;
 }
 
+std::set<std::string> expand_hostlist(std::string_view list) {
+  constexpr std::size_t kMostHosts = 1 << 18;
+  constexpr std::size_t kLongestName = 255;
+  std::set<std::string> hosts;
+  std::size_t count = 0;
+  for (const auto& pattern : parse_hostlist(list).value_or({})) {
+    std::vector<std::string> names = {""};
+    for (const auto& part : pattern) {
+      std::vector<std::string> longer;
+      for (auto& name : names) {
+        if (name.append(part.text).size() > kLongestName) return {};
+        if (part.ranges.empty()) longer.push_back(name);
+        for (const auto& range : part.ranges) {
+          for (std::uint64_t number = range.first; number <= range.last; ++number) {
+            if (++count > kMostHosts || range.width > kMaxDigits) return {};
+            longer.push_back(format("{}{:0{}}", name, number, range.width));
+          }
+        }
+      }
+      names = std::move(longer);
+    }
+    hosts.insert(names.begin(), names.end());
+  }
+  hosts.erase("");
+  return hosts;
+}
+
 std::string compress_numbers(const std::set<long>& numbers, int width) {
   std::vector<std::string> ranges;
   for (auto next = numbers.begin(); next != numbers.end();) {

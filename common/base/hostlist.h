@@ -13,6 +13,9 @@ namespace stepmortem {
 // Whether a list such as "login1,rack[1-2]gpu[01-64,70]" names `host`.
 Result<bool> hostlist_contains(std::string_view list, std::string_view host);
 
+// Empty if the list is malformed, or names more hosts than any cluster has.
+std::set<std::string> expand_hostlist(std::string_view list);
+
 // {"n1", "n2", "n4"} becomes "n[1-2,4]".
 std::string compress_hostlist(const std::set<std::string>& hosts);
 

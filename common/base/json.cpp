@@ -80,8 +80,7 @@ std::optional<std::int64_t> integer_at(const Json& object, const char* key) {
   return value.get<std::int64_t>();
 }
 
-std::optional<int> int_at(const Json& object, const char* key) {
-  const auto value = integer_at(object, key);
+std::optional<int> as_int(std::optional<std::int64_t> value) {
   if (!value || *value < INT_MIN || *value > INT_MAX) return std::nullopt;
   return static_cast<int>(*value);
 }
@@ -98,9 +97,8 @@ std::optional<bool> flag_at(const Json& object, const char* key) {
   return value.get<bool>();
 }
 
-std::optional<Duration> clock_at(const Json& object, const char* key) {
+std::optional<Duration> as_clock(std::optional<std::int64_t> value) {
   constexpr std::int64_t kLimit = std::int64_t{1} << 60;  // Leaves room to add and subtract.
-  const auto value = integer_at(object, key);
   if (!value || *value < 0 || *value > kLimit) return std::nullopt;
   return Duration(*value);
 }
@@ -111,6 +109,14 @@ std::optional<std::uint64_t> address_at(const Json& object, const char* key) {
 
 void put(Json& object, const char* key, const std::string& text) {
   if (!text.empty()) object[key] = text;
+}
+
+std::optional<int> int_at(const Json& object, const char* key) {
+  return as_int(integer_at(object, key));
+}
+
+std::optional<Duration> clock_at(const Json& object, const char* key) {
+  return as_clock(integer_at(object, key));
 }
 
 }  // namespace stepmortem

@@ -41,6 +41,10 @@ std::optional<Duration> clock_at(const Json& object, const char* key);
 // Addresses are written as "0x7f3a...", because many JSON readers lose bits above 2^53.
 std::optional<std::uint64_t> address_at(const Json& object, const char* key);
 
+// Missing if out of range.
+std::optional<int> as_int(std::optional<std::int64_t> value);
+std::optional<Duration> as_clock(std::optional<std::int64_t> value);
+
 // Sets the key unless the value is missing or empty.
 void put(Json& object, const char* key, const std::string& text);
 template <typename T>

@@ -34,4 +34,37 @@ std::string boot_id() {
   return read_attribute("/proc/sys/kernel/random/boot_id").value_or("");
 }
 
+std::vector<ProcessStatus> list_processes() {
+  std::vector<ProcessStatus> processes;
+  for (const auto& name : list_directory("/proc").value_or({})) {
+    const auto pid = parse_integer<pid_t>(name);
+    auto process = pid ? read_process_status(*pid) : std::nullopt;
+    // A zombie has exited, unless only its first thread has.
+    if (process && (process->state != 'Z' || process->threads > 1)) {
+      processes.push_back(std::move(*process));
+    }
+  }
+  return processes;
+}
+
+std::vector<pid_t> list_threads(pid_t pid) {
+  std::vector<pid_t> threads;
+  for (const auto& name : list_directory(format("/proc/{}/task", pid)).value_or({})) {
+    if (const auto thread = parse_integer<pid_t>(name)) threads.push_back(*thread);
+  }
+  return threads;
+}
+
+KernelWait read_kernel_wait(pid_t thread) {
+  constexpr std::size_t kMostFrames = 16;
+  KernelWait wait{read_attribute(format("/proc/{}/wchan", thread)).value_or("")};
+  if (wait.function == "0") wait.function.clear();
+  const auto stack = read_attribute(format("/proc/{}/stack", thread)).value_or("");
+  for (const auto line : split(stack, '\n')) {
+    if (line.empty() || wait.stack.size() == kMostFrames) break;
+    wait.stack.emplace_back(line.substr(line.find(' ') + 1));  // After "[<0>] ".
+  }
+  return wait;
+}
+
 }  // namespace stepmortem

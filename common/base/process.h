@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace stepmortem {
 
@@ -26,5 +27,16 @@ std::optional<ProcessStatus> read_process_status(pid_t pid);
 
 // The kernel's id for this boot; empty if /proc is not mounted.
 std::string boot_id();
+
+// Without those that have exited.
+std::vector<ProcessStatus> list_processes();
+std::vector<pid_t> list_threads(pid_t pid);
+
+// Where a thread sleeps in the kernel. Reading it can get stuck along with the thread.
+struct KernelWait {
+  std::string function;
+  std::vector<std::string> stack;  // Only root is shown it.
+};
+KernelWait read_kernel_wait(pid_t thread);
 
 }  // namespace stepmortem

@@ -131,4 +131,10 @@ std::optional<Quantity> parse_quantity(std::string_view text) {
   return Quantity{value / scale, trim(text.substr(number.size()))};
 }
 
+std::string to_hex(std::string_view bytes) {
+  std::string hex;
+  for (const char byte : bytes) hex += format("{:02x}", static_cast<unsigned char>(byte));
+  return hex;
+}
+
 }  // namespace stepmortem

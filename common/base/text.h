@@ -32,6 +32,9 @@ std::vector<std::string_view> words(std::string_view text);
 std::string join(const std::vector<std::string>& pieces, std::string_view separator);
 std::string_view base_name(std::string_view path);
 
+// Two lower-case digits for each byte.
+std::string to_hex(std::string_view bytes);
+
 // "1 node", "2 nodes".
 std::string count_of(std::size_t count, std::string_view noun);
 

@@ -30,7 +30,8 @@ Result<void> check_entry(const std::string& path, const struct stat& status, boo
     return Error{format("refusing to use {}: {}", path, cause)};
   };
   if (status.st_uid != 0 && status.st_uid != geteuid()) {
-    return refuse(format("it belongs to uid {}; run chown root on it", status.st_uid));
+    return refuse(format("it belongs to uid {}; run chown {} on it", status.st_uid,
+                         geteuid() == 0 ? "root" : std::to_string(geteuid())));
   }
   if (S_ISLNK(status.st_mode)) {
     if (last) return refuse("it is a symbolic link; configure the real directory");
@@ -47,7 +48,7 @@ Result<void> check_entry(const std::string& path, const struct stat& status, boo
   return {};
 }
 
-Result<void> walk(const std::string& path, bool is_target, int links_left) {
+Result<void> walk(const std::string& path, bool is_target, int links_left, bool creates) {
   const auto names = split(path, '/');
   std::string current;
   for (const auto& name : names) {
@@ -59,6 +60,7 @@ Result<void> walk(const std::string& path, bool is_target, int links_left) {
     struct stat status {};
     if (lstat(current.c_str(), &status) != 0) {
       if (errno != ENOENT) return errno_error("use", current);
+      if (!creates) return {};
       if (auto made = make_directory(current, last ? kPrivateMode : kParentMode); !made)
         return made;
       if (lstat(current.c_str(), &status) != 0) return errno_error("use", current);
@@ -70,7 +72,7 @@ Result<void> walk(const std::string& path, bool is_target, int links_left) {
     const auto target = read_link(current);
     if (!target || links_left == 0) return Error{format("cannot follow the link {}", current)};
     const auto resolved = starts_with(*target, "/") ? *target : format("{}/{}", parent, *target);
-    if (auto safe = walk(resolved, false, links_left - 1); !safe) return safe;
+    if (auto safe = walk(resolved, false, links_left - 1, creates); !safe) return safe;
   }
   return {};
 }
@@ -78,11 +80,15 @@ Result<void> walk(const std::string& path, bool is_target, int links_left) {
 }  // namespace
 
 Result<void> make_trusted_directory(const std::string& path) {
-  return walk(path, true, kMaxLinks);
+  return walk(path, true, kMaxLinks, true);
 }
 
 Result<void> make_private_directory(const std::string& path) {
   return make_directory(path, kPrivateMode);
+}
+
+Result<void> check_trusted_directory(const std::string& path) {
+  return walk(path, true, kMaxLinks, false);
 }
 
 }  // namespace stepmortem

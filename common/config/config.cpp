@@ -16,7 +16,6 @@
 namespace stepmortem {
 namespace {
 
-constexpr const char* kDefaultConfigPath = "/etc/stepmortem/stepmortem.conf";
 constexpr std::size_t kConfigSizeLimit = std::size_t{4} << 20;
 constexpr int kMaxIncludeDepth = 8;
 
@@ -95,6 +94,7 @@ Result<Config> load_config(const ConfigSource& source) {
 
   const std::string named = given_or_from_environment(source.path, "STEPMORTEM_CONF");
   const std::string path = named.empty() ? kDefaultConfigPath : named;
+  config.file = path;
   if (path == "/dev/null") return config;
   const auto text = read_file(path, kConfigSizeLimit);
   if (!text && named.empty() && text.error().code == ENOENT) return config;

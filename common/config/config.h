@@ -11,6 +11,8 @@
 
 namespace stepmortem {
 
+constexpr const char* kDefaultConfigPath = "/etc/stepmortem/stepmortem.conf";
+
 struct PortSetting {
   bool ignore = false;
   std::optional<double> rate_gbps;
@@ -25,11 +27,20 @@ struct DrainBudget {
 // The settings that apply to one node. docs/configuration.md describes each.
 struct Config {
   std::string node;
+  std::string file;  // That was read, or would have been.
 
   std::string spool_dir = "/var/spool/stepmortem";
   std::string run_dir = "/run/stepmortem";
   std::uint64_t spool_max_bytes = std::uint64_t{256} << 20;
+  Duration spool_max_age = std::chrono::hours(30 * 24);
   std::string admin_group;
+  bool task_stacks = true;
+
+  std::string archive_dir;
+  std::string archive_user;
+  std::uint64_t archive_max_bytes = std::uint64_t{10} << 30;
+  Duration archive_max_age = std::chrono::hours(90 * 24);
+  Duration clock_skew = std::chrono::seconds(1);
 
   std::string slurm_conf;
   std::string slurm_bin_dir = STEPMORTEM_SLURM_BIN_DIR;

@@ -12,33 +12,43 @@
 namespace stepmortem {
 namespace {
 
-constexpr std::size_t kMaxInputSize = std::size_t{2} << 30;
-
-// Hands each line to `take`. A line over the size limit arrives cut, and so fails to parse.
-template <typename Take>
-Result<void> for_each_line(int fd, std::string_view source, const Take& take) {
-  std::string line;
-  char buffer[16384];
-  for (std::size_t total = 0; total < kMaxInputSize;) {
-    const ssize_t got = TEMP_FAILURE_RETRY(read(fd, buffer, sizeof buffer));
-    if (got < 0) return errno_error("read", source);
-    if (got == 0) {
-      take(line);
-      return {};
-    }
-    total += static_cast<std::size_t>(got);
-    const auto pieces = split({buffer, static_cast<std::size_t>(got)}, '\n');
-    for (const auto& piece : pieces) {
-      if (line.size() <= event::kMaxLineSize) line += piece;
-      if (&piece == &pieces.back()) break;
-      take(line);
-      line.clear();
-    }
-  }
-  return Error{format("{} was read only up to {} bytes", source, kMaxInputSize)};
-}
+constexpr std::uint64_t kMaxInputSize = std::uint64_t{16} << 30;
 
 }  // namespace
+
+Result<void> for_each_line(const ReadBytes& read, std::string_view source, const TakeLine& take) {
+  std::string begun;
+  const auto extend = [&](std::string_view piece) -> const std::string& {
+    return begun.size() <= event::kMaxLineSize ? begun.append(piece) : begun;
+  };
+  char buffer[1 << 16];
+  for (std::uint64_t total = 0; total < kMaxInputSize;) {
+    const auto got = read(buffer, sizeof buffer);
+    if (!got) return got.error();
+    if (*got == 0) {
+      take(begun);
+      return {};
+    }
+    total += *got;
+    std::string_view rest(buffer, *got);
+    for (auto end = rest.find('\n'); end != rest.npos; end = rest.find('\n')) {
+      take(begun.empty() ? rest.substr(0, end) : std::string_view(extend(rest.substr(0, end))));
+      begun.clear();
+      rest.remove_prefix(end + 1);
+    }
+    extend(rest);
+  }
+  return Error{format("{} is larger than {} GiB", source, kMaxInputSize >> 30)};
+}
+
+Result<void> for_each_line(int fd, std::string_view source, const TakeLine& take) {
+  const auto read_bytes = [&](char* buffer, std::size_t size) -> Result<std::size_t> {
+    const ssize_t got = TEMP_FAILURE_RETRY(read(fd, buffer, size));
+    if (got < 0) return errno_error("read", source);
+    return static_cast<std::size_t>(got);
+  };
+  return for_each_line(read_bytes, source, take);
+}
 
 Result<Event> parse_event(std::string_view line) {
   Event event;
@@ -66,25 +76,36 @@ Result<Event> parse_event(std::string_view line) {
 }
 
 void read_events(int fd, std::string_view source, Events& events) {
-  std::size_t damaged = 0;
-  std::size_t newer = 0;
+  SkippedLines skipped;
   const auto done = for_each_line(fd, source, [&](std::string_view line) {
     if (trim(line).empty()) return;
     auto event = parse_event(line);
     if (event) {
       events.list.push_back(std::move(*event));
     } else {
-      ++(event.error().code == ENOTSUP ? newer : damaged);
+      ++(event.error().code == ENOTSUP ? skipped.newer : skipped.damaged);
     }
   });
   if (!done) events.notes.push_back(done.error().message + ".");
-  if (damaged > 0) {
-    events.notes.push_back(format("Skipped {} of {}.", count_of(damaged, "damaged line"), source));
+  describe_skipped(skipped, source, events.notes);
+}
+
+void describe_skipped(const SkippedLines& skipped, std::string_view source,
+                      std::vector<std::string>& notes) {
+  if (skipped.damaged > 0)
+    notes.push_back(format("Skipped {} of {}.", count_of(skipped.damaged, "damaged line"), source));
+  if (skipped.newer > 0) {
+    notes.push_back(format("Skipped {} of {} in a newer format; upgrade stepmortem here.",
+                           count_of(skipped.newer, "event"), source));
   }
-  if (newer > 0) {
-    events.notes.push_back(format("Skipped {} of {} in a newer format; upgrade stepmortem here.",
-                                  count_of(newer, "event"), source));
+}
+
+std::string alias_of(const Json& start) {
+  if (const auto array = integer_at(start, "array_job")) {
+    return format("{}_{}", *array, integer_at(start, "array_task").value_or(0));
   }
+  const auto leader = integer_at(start, "het_job");
+  return leader ? format("{}+{}", *leader, integer_at(start, "het_offset").value_or(0)) : "";
 }
 
 }  // namespace stepmortem

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include <functional>
 #include "common/base/clock.h"
 #include "common/base/json.h"
 #include "common/base/result.h"
@@ -32,7 +33,24 @@ struct Events {
   std::vector<std::string> notes;
 };
 
+struct SkippedLines {
+  std::size_t damaged = 0;
+  std::size_t newer = 0;
+};
+void describe_skipped(const SkippedLines& skipped, std::string_view source,
+                      std::vector<std::string>& notes);
+
+// A line over the size limit arrives cut, and so fails to parse.
+using TakeLine = std::function<void(std::string_view line)>;
+using ReadBytes = std::function<Result<std::size_t>(char* buffer, std::size_t size)>;
+Result<void> for_each_line(const ReadBytes& read, std::string_view source, const TakeLine& take);
+Result<void> for_each_line(int fd, std::string_view source, const TakeLine& take);
+
 // Adds the events on `fd` to `events`, and skips damaged lines with one note that names `source`.
 void read_events(int fd, std::string_view source, Events& events);
+
+// From a step.start event: "42_7" or "42+1" for a part of an array or heterogeneous job, else
+// empty.
+std::string alias_of(const Json& start);
 
 }  // namespace stepmortem

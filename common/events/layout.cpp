@@ -13,7 +13,7 @@ Result<void> create_job_file(const Config& config, const StepId& step, EventWrit
   const auto directory = job_directory(config, step.job);
   if (auto made = make_private_directory(jobs_directory(config)); !made) return made;
   if (auto made = make_private_directory(directory); !made) return made;
-  return writer.create_file(format("{}/{}.{}.jsonl", directory, step.step, writer.origin().writer));
+  return writer.create_file(step_file_path(config, step, writer.origin().writer));
 }
 
 }  // namespace
@@ -24,6 +24,10 @@ std::string jobs_directory(const Config& config) {
 
 std::string job_directory(const Config& config, std::uint32_t job) {
   return format("{}/{}", jobs_directory(config), job);
+}
+
+std::string step_file_path(const Config& config, const StepId& step, std::string_view writer) {
+  return format("{}/{}.{}.jsonl", job_directory(config, step.job), step.step, writer);
 }
 
 std::string node_events_directory(const Config& config) {
@@ -40,6 +44,10 @@ std::string open_steps_directory(const Config& config) {
 
 std::string recorder_socket_path(const Config& config) {
   return config.run_dir + "/recorder.sock";
+}
+
+std::string recorder_status_path(const Config& config) {
+  return config.run_dir + "/recorder.json";
 }
 
 std::string latest_snapshot_path(const Config& config) {

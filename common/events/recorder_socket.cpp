@@ -56,4 +56,15 @@ UniqueFd connect_to_recorder(const sockaddr_un& address) {
   return fd;
 }
 
+void tell_recorder(const Config& config, const EventWriter& writer, std::string_view type) {
+  const auto address = recorder_address(config);
+  const UniqueFd socket = address ? connect_to_recorder(*address) : UniqueFd();
+  if (!socket) return;
+  char buffer[kMaxRecorderMessage];
+  JsonLine line(buffer, sizeof buffer);
+  writer.begin_message(line, type);
+  const auto message = line.finish();
+  send(socket.get(), message.data(), message.size(), MSG_NOSIGNAL);
+}
+
 }  // namespace stepmortem

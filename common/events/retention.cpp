@@ -9,6 +9,7 @@
 
 #include "common/base/files.h"
 #include "common/base/text.h"
+#include "common/events/archive_layout.h"
 #include "common/events/event_types.h"
 #include "common/events/layout.h"
 #include "common/events/spool.h"
@@ -28,10 +29,13 @@ void measure_directory(const std::string& directory, bool by_step,
     if (lstat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) continue;
     SpooledRecord& record = found[by_step ? name.substr(0, name.find('.')) : name];
     record.paths.push_back(path);
+    record.of_job = by_step;
+    if (by_step && (status.st_mode & archived::kSettled) == 0) record.unshipped = true;
     record.bytes += static_cast<std::uint64_t>(status.st_blocks) * kBlockSize;
     record.modified = std::max(record.modified, std::chrono::seconds(status.st_mtim.tv_sec) +
                                                     Duration(status.st_mtim.tv_nsec / 1000));
   }
+  if (found.empty() && by_step) rmdir(directory.c_str());
   if (!found.empty() && lstat(directory.c_str(), &status) == 0) {
     found.begin()->second.bytes += static_cast<std::uint64_t>(status.st_blocks) * kBlockSize;
   }
@@ -56,10 +60,47 @@ void classify(SpooledRecord& record) {
       if (uid) record.uid = static_cast<std::int64_t>(uid->value);
     }
     ended = ended || contains(text, type(event::kStepEnd));
-    troubled =
-        troubled || contains(text, R"("failed":true)") || contains(text, type(event::kCrash));
+    troubled = troubled || contains(text, R"("failed":true)") || contains(text, R"("findings":[{)");
+    for (const auto sign : {event::kCrash, event::kTaskCrash, event::kPortEvent}) {
+      troubled = troubled || contains(text, type(sign));
+    }
   }
   record.clean = ended && !troubled;
+}
+
+std::string removed_count_path(const Config& config) {
+  return format("{}/removed.{}", config.run_dir, config.node);
+}
+
+// They are counted first, and not in the spool, which may be full.
+void remove_records(const Config& config, const std::vector<const SpooledRecord*>& records) {
+  if (records.empty()) return;
+  const auto steps =
+      std::count_if(records.begin(), records.end(), [](auto* record) { return record->of_job; });
+  const auto total = count_removed_steps(config) + static_cast<std::uint64_t>(steps);
+  static_cast<void>(replace_file(removed_count_path(config), std::to_string(total), 0640));
+  for (const auto* record : records) {
+    for (const auto& path : record->paths) unlink(path.c_str());
+    const std::string& path = record->paths.front();
+    if (record->of_job) rmdir(path.substr(0, path.rfind('/')).c_str());  // Only if empty.
+  }
+}
+
+void remove_old_records(const Config& config, std::vector<SpooledRecord>& records) {
+  std::vector<SpooledRecord> kept;
+  std::vector<const SpooledRecord*> old;
+  for (auto& record : records) {
+    record.unshipped = record.unshipped && !config.archive_dir.empty();
+    const bool is_old = wall_time() - record.modified > config.spool_max_age;
+    if (is_old) classify(record);
+    if (is_old && !record.running && (record.clean || !record.unshipped)) {
+      old.push_back(&record);
+    } else {
+      kept.push_back(std::move(record));
+    }
+  }
+  remove_records(config, old);
+  records = std::move(kept);
 }
 
 std::uint64_t total_bytes(const std::vector<SpooledRecord>& records) {
@@ -85,10 +126,10 @@ std::vector<const SpooledRecord*> choose_evictions(const std::vector<SpooledReco
 
   std::vector<const SpooledRecord*> evictions;
   std::uint64_t total = total_bytes(records);
-  for (const bool clean : {true, false}) {
+  for (const int worth : {0, 1, 2}) {
     std::map<std::int64_t, UserShare> users;
     for (const auto* record : by_age) {
-      if (record->clean != clean) continue;
+      if ((record->clean ? 0 : record->unshipped ? 2 : 1) != worth) continue;
       users[record->uid].bytes += record->bytes;
       users[record->uid].oldest_first.push_back(record);
     }
@@ -111,17 +152,21 @@ std::uint64_t enforce_retention(const Config& config) {
   const auto jobs = list_spooled_jobs(config).value_or({});
   for (const auto job : jobs) measure_directory(job_directory(config, job), true, records);
   measure_directory(node_events_directory(config), false, records);
+  remove_old_records(config, records);
   std::uint64_t total = total_bytes(records);
-  if (total <= config.spool_max_bytes) return total;
-
-  for (auto& record : records) classify(record);
-  // Well below the limit, so that the next step does not set off another pass.
-  for (const auto* record : choose_evictions(records, config.spool_max_bytes / 4 * 3)) {
-    for (const auto& path : record->paths) unlink(path.c_str());
-    total -= record->bytes;
+  if (total > spool_trim_threshold(config)) {
+    for (auto& record : records) classify(record);
+    // Well below the limit, so that the next step does not set off another pass.
+    const auto evictions = choose_evictions(records, config.spool_max_bytes / 8 * 5);
+    remove_records(config, evictions);
+    for (const auto* record : evictions) total -= record->bytes;
   }
-  for (const auto job : jobs) rmdir(job_directory(config, job).c_str());  // Only if empty.
   return total;
+}
+
+std::uint64_t count_removed_steps(const Config& config) {
+  return parse_integer<std::uint64_t>(read_attribute(removed_count_path(config)).value_or(""))
+      .value_or(0);
 }
 
 }  // namespace stepmortem

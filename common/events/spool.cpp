@@ -65,6 +65,8 @@ Result<Events> read_directory(const std::string& directory, const Config& config
   return events;
 }
 
+}  // namespace
+
 Result<gid_t> find_group(const std::string& name) {
   if (const auto number = parse_integer<gid_t>(name)) return *number;
   const auto look_up = [&]() -> std::string {
@@ -77,8 +79,6 @@ Result<gid_t> find_group(const std::string& name) {
   return Error{
       format("AdminGroup={}: {}", name, answer ? "no such group" : answer.error().message)};
 }
-
-}  // namespace
 
 bool has_live_writer(int fd) {
   // The writer locks before it writes. Trying the lock any sooner could take it from the writer.

@@ -21,6 +21,9 @@ Result<Events> read_job_events(const Config& config, std::uint32_t job);
 Result<Events> read_node_events(const Config& config);
 Result<std::vector<std::uint32_t>> list_spooled_jobs(const Config& config);
 
+// For AdminGroup, by name or number.
+Result<gid_t> find_group(const std::string& name);
+
 // Makes SpoolDir and RunDir, and opens the spool to AdminGroup.
 Result<void> prepare_directories(const Config& config);
 

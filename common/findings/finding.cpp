@@ -44,4 +44,10 @@ std::string to_text(const Finding& finding) {
                 printable(finding.next));
 }
 
+std::vector<Finding> findings_from_json(const Json& list) {
+  std::vector<Finding> findings;
+  for (const auto& json : list) findings.push_back(finding_from_json(json));
+  return findings;
+}
+
 }  // namespace stepmortem

@@ -28,6 +28,7 @@ struct Finding {
 Json to_json(const Finding& finding);
 Json to_json(const std::vector<Finding>& findings);
 Finding finding_from_json(const Json& json);
+std::vector<Finding> findings_from_json(const Json& list);
 
 // Two escaped lines for a terminal: what was seen, then the next step.
 std::string to_text(const Finding& finding);

@@ -52,6 +52,13 @@ constexpr std::string_view kHealthKinds[] = {
 constexpr std::string_view kStepdCrashed = "slurm.stepd_crashed";
 constexpr std::string_view kStepdVanished = "slurm.stepd_vanished";
 constexpr std::string_view kNodeRebooted = "node.rebooted";
+constexpr std::string_view kAssert = "process.assert";
+constexpr std::string_view kMemlock = "verbs.memlock";
+constexpr std::string_view kUnkillable = "slurm.unkillable";
+constexpr std::string_view kQueuePairError = "verbs.queue_pair_error";
+constexpr std::string_view kRecordCut = "record.cut";
+constexpr std::string_view kJobEnded = "job.ended";
+constexpr std::string_view kTaskCrashed = "task.crashed";
 constexpr std::string_view kTaskFailed = "task.failed";
 constexpr std::string_view kTaskKilled = "task.killed";
 

@@ -1,6 +1,3 @@
-pkg_check_modules(re2 REQUIRED re2)
-pkg_check_modules(libelf REQUIRED IMPORTED_TARGET libelf)
-
 # In the order in which their rules are tried.
 set(embedded_rules "")
 foreach(name parts kernel adapter fabric lustre gpfs verbs job)

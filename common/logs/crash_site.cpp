@@ -1,12 +1,10 @@
 #include "common/logs/crash_site.h"
 
 #include <glob.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
 
 #include <cstdlib>
-#include <deque>
 
+#include "common/base/become_user.h"
 #include "common/base/child.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
@@ -19,9 +17,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t kMaxTreeEntries = 200000;
 constexpr Duration kTimePerCrash = 15s;
-constexpr rlim_t kMaxChildMemory = rlim_t{4} << 30;
 
 std::optional<CrashMapping> mapping_of(const Finding& finding) {
   const auto ip = address_at(finding.fields, "ip");
@@ -40,19 +36,8 @@ bool is_file_of(std::string_view name, const std::string& module) {
 
 std::vector<std::string> find_in_tree(const std::string& root, const std::string& module) {
   std::vector<std::string> found;
-  std::size_t entries = 0;
-  for (std::deque<std::string> left{root}; !left.empty() && entries < kMaxTreeEntries;
-       left.pop_front()) {
-    for (const auto& name : list_directory(left.front()).value_or({})) {
-      const std::string path = format("{}/{}", left.front(), name);
-      struct stat status {};
-      if (lstat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode)) {
-        left.push_back(path);
-      } else if (is_file_of(name, module)) {
-        found.push_back(path);
-      }
-      ++entries;
-    }
+  for (auto& path : list_files_below(root)) {
+    if (is_file_of(std::string(base_name(path)), module)) found.push_back(std::move(path));
   }
   return found;
 }
@@ -145,8 +130,7 @@ void name_crash_sites(std::vector<Finding>& findings, const SymbolSearch& search
     // The name comes from the log, and must not lead out of the directories.
     if (!crash || module.empty() || contains(module, "/")) continue;
     const auto work = [&] {
-      const rlimit memory{kMaxChildMemory, kMaxChildMemory};
-      setrlimit(RLIMIT_DATA, &memory);
+      limit_memory_growth();
       return to_line(look_up(module, *crash, search));
     };
     const auto answer = deadline.passed() ? Error{"the time for symbols ran out"}

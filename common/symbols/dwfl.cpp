@@ -10,9 +10,9 @@ std::string build_id_of(Dwfl_Module* module) {
   const unsigned char* bytes = nullptr;
   GElf_Addr address = 0;
   const int length = dwfl_module_build_id(module, &bytes, &address);
-  std::string hex;
-  for (int index = 0; index < length; ++index) hex += format("{:02x}", bytes[index]);
-  return hex;
+  return length > 0
+             ? to_hex({reinterpret_cast<const char*>(bytes), static_cast<std::size_t>(length)})
+             : "";
 }
 
 }  // namespace stepmortem

@@ -87,17 +87,21 @@ std::optional<Dwarf_Die> find_unit(Dwarf* debug, Dwarf_Addr address) {
 }  // namespace
 
 std::optional<ModuleSymbols> ModuleSymbols::open(const std::string& path) {
+  auto file = open_regular_file(path);
+  return file ? read(path, std::move(*file)) : std::nullopt;
+}
+
+std::optional<ModuleSymbols> ModuleSymbols::read(const std::string& path, UniqueFd file) {
   static const Dwfl_Callbacks callbacks = {nullptr, dwfl_standard_find_debuginfo,
                                            dwfl_offline_section_address, nullptr};
   unsetenv("DEBUGINFOD_URLS");  // Or libdw would ask the network for debug files.
-  auto file = open_regular_file(path);
   DwflSession session(dwfl_begin(&callbacks));
   if (!file || !session) return std::nullopt;
   // With no load bias, addresses are the file's own.
   Dwfl_Module* module =
-      dwfl_report_elf(session.get(), path.c_str(), path.c_str(), file->get(), 0, true);
+      dwfl_report_elf(session.get(), path.c_str(), path.c_str(), file.get(), 0, true);
   if (!module) return std::nullopt;
-  file->release();  // libdw closes it.
+  file.release();  // libdw closes it.
   dwfl_report_end(session.get(), nullptr, nullptr);
   return ModuleSymbols(std::move(session), module);
 }

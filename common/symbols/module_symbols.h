@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "common/base/files.h"
 #include "common/symbols/dwfl.h"
 #include "common/symbols/frame.h"
 
@@ -13,6 +14,7 @@ namespace stepmortem {
 class ModuleSymbols {
  public:
   static std::optional<ModuleSymbols> open(const std::string& path);
+  static std::optional<ModuleSymbols> read(const std::string& path, UniqueFd file);
 
   std::string build_id() const { return build_id_of(module_); }
   // The frame with what names it, after one frame for each call inlined at its address.

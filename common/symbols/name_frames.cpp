@@ -11,55 +11,88 @@ namespace {
 
 constexpr std::chrono::seconds kNamingTimeout{20};
 
-Result<ModuleSymbols> find_symbols(const Frame& frame) {
-  if (frame.build_id.size() < 4) return Error{"it has no build-id to check a file against"};
-  auto installed = ModuleSymbols::open(frame.path);
-  if (installed && installed->build_id() == frame.build_id) return std::move(*installed);
-  auto debug = ModuleSymbols::open(format("/usr/lib/debug/.build-id/{}/{}.debug",
-                                          frame.build_id.substr(0, 2), frame.build_id.substr(2)));
-  if (debug && debug->build_id() == frame.build_id) return std::move(*debug);
-  return Error{installed ? "the file on this machine is another build"
-                         : "the file cannot be read on this machine"};
-}
+class Namer {
+ public:
+  explicit Namer(const std::string& symbols_dir) {
+    if (symbols_dir.empty()) return;
+    for (const auto& path : list_files_below(symbols_dir)) {
+      const auto module = ModuleSymbols::open(path);
+      if (module) given_.emplace(module->build_id(), path);
+    }
+  }
 
-Json name_in_this_process(const std::vector<Stack*>& stacks) {
-  std::map<std::string, Result<ModuleSymbols>> modules;
-  Json answer = {{"stacks", Json::array()}, {"notes", Json::array()}};
-  const auto name = [&](const Frame& frame) -> Stack {
-    if (!starts_with(frame.path, "/") || !frame.function.empty()) return {frame};
-    auto module = modules.find(frame.build_id + frame.path);
-    if (module == modules.end()) {
-      module = modules.emplace(frame.build_id + frame.path, find_symbols(frame)).first;
-      if (!module->second) {
-        answer["notes"].push_back(
-            format("Frames in {} have no names: {}.", frame.path, module->second.error().message));
+  Stack name(const Stack& stack, bool is_of_slurm) {
+    Stack named;
+    for (const auto& frame : stack) {
+      const bool is_done =
+          frame.inlined || !frame.file.empty() || (!named.empty() && named.back().inlined);
+      Stack best = {frame};
+      if (!is_done && !frame.is_file_offset && starts_with(frame.path, "/")) {
+        for (const auto& module : modules_of(frame, is_of_slurm)) {
+          // A stripped file and its debug file may each know a part.
+          Stack pieces = module.name(frame);
+          if (worth(pieces.back()) > worth(best.back())) best = std::move(pieces);
+        }
+      }
+      named.insert(named.end(), best.begin(), best.end());
+    }
+    return named;
+  }
+
+  std::vector<std::string> notes;
+
+ private:
+  static int worth(const Frame& frame) {
+    return frame.function.empty() ? 0 : frame.file.empty() ? 1 : 2;
+  }
+
+  const std::vector<ModuleSymbols>& modules_of(const Frame& frame, bool is_of_slurm) {
+    const auto [entry, is_new] = modules_.try_emplace(frame.build_id + frame.path);
+    if (!is_new) return entry->second;
+    const std::string& id = frame.build_id;
+    const char* problem = "it has no build-id to check a file against";
+    if (id.size() >= 4 && id.find_first_not_of("0123456789abcdef") == id.npos) {
+      problem = "the file cannot be read on this machine";
+      std::vector<std::string> paths = {
+          format("/usr/lib/debug/.build-id/{}/{}.debug", id.substr(0, 2), id.substr(2))};
+      if (is_of_slurm) paths.push_back(frame.path);
+      for (auto [given, end] = given_.equal_range(id); given != end; ++given)
+        paths.push_back(given->second);
+      for (const auto& path : paths) {
+        auto module = ModuleSymbols::open(path);
+        if (module) problem = "the file on this machine is another build";
+        if (module && module->build_id() == id) entry->second.push_back(std::move(*module));
       }
     }
-    return module->second ? module->second->name(frame) : Stack{frame};
-  };
-  for (const Stack* stack : stacks) {
-    Stack named;
-    for (const auto& frame : *stack) {
-      for (auto& piece : name(frame)) named.push_back(std::move(piece));
+    if (entry->second.empty() && is_of_slurm && frame.function.empty()) {
+      notes.push_back(format("Frames in {} have no names: {}.", frame.path, problem));
     }
-    answer["stacks"].push_back(to_json(named));
+    return entry->second;
   }
-  return answer;
-}
+
+  std::multimap<std::string, std::string> given_;  // Paths by build-id.
+  std::map<std::string, std::vector<ModuleSymbols>> modules_;
+};
 
 }  // namespace
 
-std::vector<std::string> name_frames(const std::vector<Stack*>& stacks) {
+std::vector<std::string> name_frames(const std::vector<StackToName>& stacks,
+                                     const std::string& symbols_dir) {
   if (stacks.empty()) return {};
+  const auto name_all = [&] {
+    Namer namer(symbols_dir);
+    Json named = Json::array();
+    for (const auto& stack : stacks)
+      named.push_back(to_json(namer.name(*stack.frames, stack.is_of_slurm)));
+    return to_line({{"stacks", std::move(named)}, {"notes", namer.notes}});
+  };
   // Modules may lie on the shared file system whose death is being looked into.
-  const auto text = run_in_child([&] { return to_line(name_in_this_process(stacks)); },
-                                 Deadline::after(kNamingTimeout));
+  const auto text = run_in_child(name_all, Deadline::after(kNamingTimeout));
   if (!text) return {format("Frames have no names: reading symbols: {}.", text.error().message)};
   const Json answer = parse_object(*text);
   const Json& named = array_at(answer, "stacks");
-  for (std::size_t index = 0; index < named.size(); ++index) {
-    *stacks[index] = stack_from_json(named[index]);
-  }
+  for (std::size_t index = 0; index < named.size(); ++index)
+    *stacks[index].frames = stack_from_json(named[index]);
   return texts_at(answer, "notes");
 }
 

@@ -1,14 +1,18 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "common/symbols/frame.h"
 
 namespace stepmortem {
 
-// Adds function, file and line from the files on this machine whose build-id is the recorded one.
-// Returns a sentence for each module that could not be used.
-std::vector<std::string> name_frames(const std::vector<Stack*>& stacks);
+struct StackToName {
+  Stack* frames;
+  // False for a job's process, whose files are its user's: root does not parse those unasked.
+  bool is_of_slurm;
+};
+
+// Adds function, file and line from files whose build-id is the recorded one: below `symbols_dir`
+// if that is given, else on this machine. Returns a sentence for each module that has none.
+std::vector<std::string> name_frames(const std::vector<StackToName>& stacks,
+                                     const std::string& symbols_dir);
 
 }  // namespace stepmortem

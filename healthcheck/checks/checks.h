@@ -27,6 +27,7 @@ void check_rates(const Evidence& evidence, std::vector<Finding>& findings);
 void check_flapping(const Evidence& evidence, std::vector<Finding>& findings);
 void check_errors(const Evidence& evidence, std::vector<Finding>& findings);
 void check_pcie(const Evidence& evidence, std::vector<Finding>& findings);
+void check_logs(const Evidence& evidence, std::vector<Finding>& findings);
 void check_orphans(const Evidence& evidence, std::vector<Finding>& findings);
 
 bool is_ignored(const Config& config, const std::string& port);
@@ -40,5 +41,10 @@ std::optional<SwitchPort> known_switch(const Evidence& evidence, const Port& por
 
 // When the link went down within FlapWindow, up to and including this observation.
 std::vector<Duration> recent_flaps(const Evidence& evidence, const Port& port);
+
+// The fatal adapter errors and the LBUG that are not over, whichever run found them.
+std::vector<Finding> open_log_faults(const Evidence& evidence);
+// The words by which an LBUG's summary names this boot.
+std::string boot_mark(const Observation& seen);
 
 }  // namespace stepmortem

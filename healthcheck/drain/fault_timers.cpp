@@ -22,6 +22,7 @@ void update_timers(const std::vector<Fault>& faults, Duration now, const Config&
 
 Duration due_at(const Fault& fault, const FaultTimers& timers, const Config& config) {
   const FaultTimer& timer = timers.at(fault.reason.object);
+  if (fault.at_once) return timer.since;
   if (fault.fabric_wide) return timer.since + config.fabric_drain_after;
   // The second term ends a fault whose blame keeps changing.
   return std::min(*timer.own_fault_since + config.drain_after,

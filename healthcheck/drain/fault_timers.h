@@ -17,6 +17,7 @@ struct Fault {
   bool not_yet_up = false;   // A link or membership that has not been seen well in this boot.
   // For a fault made of past events, such as flaps: when the last one was.
   std::optional<Duration> last_event;
+  bool at_once = false;  // No wait could clear it.
 };
 
 struct FaultTimer {

@@ -38,7 +38,4 @@ class ScontrolCluster final : public Cluster {
 // The output of `scontrol show node`, with times as seconds.
 std::vector<NodeRecord> parse_node_records(std::string_view output);
 
-// For Slurm's commands and the site's programs. Slurm gives a health check next to none.
-std::vector<std::string> program_environment(const Config& config);
-
 }  // namespace stepmortem

@@ -1,4 +1,4 @@
-// The SPANK entry points. Outside slurmstepd they do nothing, and they always succeed.
+// The SPANK entry points. Outside slurmstepd they only offer an option, and they always succeed.
 #include <exception>
 #include <memory>
 
@@ -6,6 +6,7 @@
 #include "spank/plugin/signal_safe/crash_handler.h"
 #include "spank/plugin/spank.h"
 #include "spank/plugin/step_record.h"
+#include "spank/plugin/user_option.h"
 
 SPANK_PLUGIN(stepmortem, 1)
 
@@ -48,6 +49,7 @@ using stepmortem::in_step;
 using stepmortem::StepRecord;
 
 int slurm_spank_init(spank_t spank, int ac, char* argv[]) {
+  stepmortem::register_user_option(spank);
   if (spank_context() != S_CTX_REMOTE) return ESPANK_SUCCESS;
   if (stepmortem::step_record) {
     stepmortem::log_once("listed twice in plugstack.conf");
@@ -58,8 +60,10 @@ int slurm_spank_init(spank_t spank, int ac, char* argv[]) {
   });
 }
 
-int slurm_spank_init_post_opt(spank_t /*spank*/, int /*ac*/, char* /*argv*/[]) {
-  return in_step("init_post_opt", [](StepRecord&) {});
+int slurm_spank_init_post_opt(spank_t spank, int /*ac*/, char* /*argv*/[]) {
+  return in_step("init_post_opt", [&](StepRecord& record) {
+    record.set_mode(stepmortem::settle_user_option(spank));
+  });
 }
 
 int slurm_spank_user_init(spank_t /*spank*/, int /*ac*/, char* /*argv*/[]) {
@@ -71,8 +75,7 @@ int slurm_spank_task_post_fork(spank_t spank, int /*ac*/, char* /*argv*/[]) {
 }
 
 int slurm_spank_task_init(spank_t spank, int /*ac*/, char* /*argv*/[]) {
-  // This runs in the forked task, where nothing may allocate, log or wait.
-  if (stepmortem::step_record) stepmortem::step_record->share_restart_count(spank);
+  if (stepmortem::step_record) stepmortem::step_record->look_from_task(spank);
   return ESPANK_SUCCESS;
 }
 

@@ -97,15 +97,26 @@ void describe_limit(const char* key, __rlimit_resource resource,
   }
 }
 
-// The step's own cgroup, under v1 or v2, where Slurm tracks processes by cgroup.
-void describe_cgroup(pid_t task, JsonLine& line) {
-  const auto text = read_attribute(format("/proc/{}/cgroup", task)).value_or("");
+// The step's own cgroups as "NUMBER:CONTROLLERS:PATH", under v1 or v2, where Slurm makes any.
+std::vector<std::string> find_step_cgroups(pid_t process) {
+  std::vector<std::string> cgroups;
+  const auto text = read_attribute(format("/proc/{}/cgroup", process)).value_or("");
   for (const auto entry : split(text, '\n')) {
     const auto step = entry.rfind("/step_");
-    if (step == std::string_view::npos) continue;
-    line.text("cgroup", entry.substr(0, entry.find('/', step + 1)));
-    return;
+    if (step != std::string_view::npos)
+      cgroups.emplace_back(entry.substr(0, entry.find('/', step + 1)));
   }
+  return cgroups;
+}
+
+std::int64_t read_oom_kills(const std::string& path) {
+  constexpr std::string_view kKey = "oom_kill ";
+  const auto text = read_attribute(path).value_or("");
+  for (const auto entry : split(text, '\n')) {
+    if (starts_with(entry, kKey))
+      return parse_integer<std::int64_t>(entry.substr(kKey.size())).value_or(0);
+  }
+  return 0;
 }
 
 }  // namespace
@@ -141,6 +152,8 @@ void describe_step(spank_t spank, JsonLine& line) {
   describe_het_job(item<std::uint32_t>(spank, S_JOB_ID).value_or(0), environment, line);
   add_count(line, "node_count", item<std::uint32_t>(spank, S_JOB_NNODES));
   add_count(line, "task_count", item<std::uint32_t>(spank, S_JOB_TOTAL_TASK_COUNT));
+  add_count(line, "node_index", item<std::uint32_t>(spank, S_JOB_NODEID));
+  add_text(line, "job_nodes", environment.text("SLURM_JOB_NODELIST"), kMaxNodeListLength);
   if (step_number(spank) < kInteractiveStep) {
     add_text(line, "node_list", environment.text("SLURM_STEP_NODELIST"), kMaxNodeListLength);
   }
@@ -160,7 +173,24 @@ void describe_launch(spank_t spank, pid_t first_task, JsonLine& line) {
   describe_limit("memlock", RLIMIT_MEMLOCK, environment.text("SLURM_RLIMIT_MEMLOCK"), line);
   describe_limit("core", RLIMIT_CORE, environment.text("SLURM_RLIMIT_CORE"), line);
   line.close_object();
-  describe_cgroup(first_task, line);
+  if (const auto cgroups = find_step_cgroups(first_task); !cgroups.empty())
+    line.text("cgroup", cgroups.front());
+}
+
+void describe_oom_kills(spank_t spank, JsonLine& line) {
+  std::int64_t kills = 0;
+  for (const auto& cgroup : find_step_cgroups(getpid())) {
+    const auto path = cgroup.substr(cgroup.find('/'));
+    if (starts_with(cgroup, "0::"))
+      kills += read_oom_kills(format("/sys/fs/cgroup{}/memory.events", path));
+    if (!contains(cgroup, ":memory:")) continue;
+    // Under v1, a cgroup does not count for those below it.
+    for (const auto& below :
+         {std::string(), format("/task_{}", item<int>(spank, S_TASK_ID).value_or(0))}) {
+      kills += read_oom_kills(format("/sys/fs/cgroup/memory{}{}/memory.oom_control", path, below));
+    }
+  }
+  if (kills > 0) line.number("oom_kills", kills);
 }
 
 std::optional<TaskId> identify_task(spank_t spank) {

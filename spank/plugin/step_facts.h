@@ -21,6 +21,9 @@ void describe_step(spank_t spank, JsonLine& line);
 // The limits and cgroup that the tasks get, which are settled only once they are forked.
 void describe_launch(spank_t spank, pid_t first_task, JsonLine& line);
 
+// At a task's exit: how many processes the step's memory limit has killed, if any.
+void describe_oom_kills(spank_t spank, JsonLine& line);
+
 struct TaskId {
   std::uint32_t rank = 0;
   pid_t pid = 0;

@@ -1,6 +1,5 @@
 #include "spank/plugin/step_record.h"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -36,13 +35,6 @@ Result<Config> load_plugin_config(const std::vector<std::string_view>& arguments
   return load_config(source);
 }
 
-// Only the forked task of a batch step is told the restart count before it ends.
-std::atomic<int>* make_counter_shared_with_tasks() {
-  void* page = mmap(nullptr, sizeof(std::atomic<int>), PROT_READ | PROT_WRITE,
-                    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  return page == MAP_FAILED ? nullptr : new (page) std::atomic<int>(-1);
-}
-
 }  // namespace
 
 StepRecord::StepRecord(EventOrigin origin)
@@ -65,19 +57,24 @@ std::unique_ptr<StepRecord> StepRecord::start(spank_t spank,
 
   if (const auto count = find_restart_count(spank)) {
     record->writer_.set_restart_count(*count);
-  } else if (step.step == "batch") {
-    record->writer_.keep_restart_count_in(make_counter_shared_with_tasks());
+  } else if (step.step == "batch" && record->task_page_) {
+    // Only the forked task of a batch step is told the restart count before it ends.
+    record->writer_.keep_restart_count_in(&record->task_page_->restart_count);
   }
   record->write(event::kStepStart, [&](JsonLine& line) { describe_step(spank, line); });
+  bool has_recorder = false;
   if (const auto made = make_trusted_directory(config->run_dir); !made) {
     log_once(format("no fabric snapshot or recorder: {}", made.error().message));
   } else {
     record->copy_latest_snapshot(*config);
     record->mark_open(*config);
-    record->greet_recorder(*config);
+    has_recorder = record->greet_recorder(*config);
   }
+  // Loading it takes a quarter of our time. It can wait for the crash if there is a recorder, which
+  // gives the stack when a held lock keeps it from loading then.
+  const Unwinder unwinder = has_recorder ? Unwinder() : load_unwinder();
   // Last, since the handler must never be left with a record that an exception has freed.
-  install_crash_handler(record->writer_, record->recorder_, load_unwinder());
+  install_crash_handler(record->writer_, record->recorder_, unwinder);
   return record;
 }
 
@@ -111,21 +108,22 @@ void StepRecord::mark_open(const Config& config) {
   }
 }
 
-void StepRecord::greet_recorder(const Config& config) {
+bool StepRecord::greet_recorder(const Config& config) {
   const auto address = recorder_address(config);
-  if (!address) return log_once(address.error().message);
-  recorder_.set_address(*address);
-  if (!recorder_.tell(writer_, event::kStepStart, false)) {
-    log_once(errno_error("reach the recorder at", address->sun_path).message +
-             "; recording without it");
-  }
+  if (address) recorder_.set_address(*address);
+  if (address && recorder_.tell(writer_, event::kStepStart)) return true;
+  const Error problem =
+      address ? errno_error("reach the recorder at", address->sun_path) : address.error();
+  log_once(problem.message + "; recording without it");
+  return false;
 }
 
 void StepRecord::record_task_start(spank_t spank) {
   const auto task = identify_task(spank);
   if (!task) return;
   if (!std::exchange(launched_, true)) {
-    write(event::kStepLaunch, [&](JsonLine& line) { describe_launch(spank, task->pid, line); });
+    write(event::kStepLaunch,
+          [&](JsonLine& line) { describe_launch(spank, task->pid, line.text("mode", mode_)); });
   }
   write(event::kTaskStart, [&](JsonLine& line) {
     line.number("rank", task->rank).number("pid", task->pid);
@@ -135,7 +133,8 @@ void StepRecord::record_task_start(spank_t spank) {
   });
 }
 
-void StepRecord::share_restart_count(spank_t spank) {
+void StepRecord::look_from_task(spank_t spank) {
+  if (task_page_) task_page_->note_standard_error();
   if (writer_.origin().step->step != "batch") return;
   if (const auto count = find_restart_count(spank)) writer_.set_restart_count(*count);
 }
@@ -144,10 +143,12 @@ void StepRecord::record_task_exit(spank_t spank) {
   const auto task = identify_task(spank);
   int status = 0;
   if (!task || spank_get_item(spank, S_TASK_EXIT_STATUS, &status) != ESPANK_SUCCESS) return;
-  failed_ = failed_ || status != 0;
   write(event::kTaskExit, [&](JsonLine& line) {
     line.number("rank", task->rank).number("pid", task->pid).number("status", status);
+    if (status != 0) describe_oom_kills(spank, line);
   });
+  if (status != 0 && !std::exchange(failed_, true)) recorder_.tell(writer_, event::kTaskExit);
+  if (mode_ == kModeOn) notices_.pass_on_at_exit(status);
 }
 
 void StepRecord::record_end(bool by_exit_hook) {
@@ -157,7 +158,13 @@ void StepRecord::record_end(bool by_exit_hook) {
     if (!by_exit_hook) line.flag("exit_hook_skipped", true);
   });
   unlink(open_marker_.c_str());
-  if (!recorder_.tell(writer_, event::kStepEnd, failed_)) {
+  JsonLine members(buffer_.get(), kBufferSize);
+  members.flag("failed", failed_ || !by_exit_hook);
+  if (task_page_ && task_page_->stderr_path[0] == '/') {
+    members.text("stderr", task_page_->stderr_path)
+        .number("stderr_offset", task_page_->stderr_size);
+  }
+  if (!recorder_.tell(writer_, event::kStepEnd, trim(members.finish()))) {
     log_once(errno_error("reach", "the recorder").message +
              "; no fabric snapshot of the step's end");
   }

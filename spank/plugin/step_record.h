@@ -11,6 +11,8 @@
 #include "common/events/event_writer.h"
 #include "spank/plugin/signal_safe/recorder_link.h"
 #include "spank/plugin/spank.h"
+#include "spank/plugin/task_page.h"
+#include "spank/plugin/user_notices.h"
 
 namespace stepmortem {
 
@@ -26,8 +28,10 @@ class StepRecord {
   // False in the processes that slurmstepd forks.
   bool in_slurmstepd() const;
 
+  void set_mode(std::string_view mode) { mode_ = mode; }
   void record_task_start(spank_t spank);
-  void share_restart_count(spank_t spank);
+  // In the forked task, where nothing may allocate, log or wait.
+  void look_from_task(spank_t spank);
   void record_task_exit(spank_t spank);
   // Only the first call counts.
   void record_end(bool by_exit_hook);
@@ -37,11 +41,14 @@ class StepRecord {
   void write(std::string_view type, const Describe& describe);
   void mark_open(const Config& config);
   void copy_latest_snapshot(const Config& config);
-  void greet_recorder(const Config& config);
+  bool greet_recorder(const Config& config);
 
   const pid_t pid_;
   EventWriter writer_;
   RecorderLink recorder_;
+  UserNotices notices_{recorder_, writer_};
+  TaskPage* task_page_ = TaskPage::create();
+  std::string_view mode_;
   std::unique_ptr<char[]> buffer_;
   std::string open_marker_;
   bool launched_ = false;

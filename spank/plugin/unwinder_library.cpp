@@ -2,8 +2,6 @@
 
 #include <dlfcn.h>
 
-#include "spank/plugin/log.h"
-
 // libunwind's names are macros that add the architecture.
 #define SYMBOL_NAME(name) QUOTED(name)
 #define QUOTED(name) #name
@@ -30,7 +28,6 @@ Unwinder load_unwinder() noexcept {
       find_function(library, "_U_dyn_register", unwinder.register_table)) {
     return unwinder;
   }
-  log_once("cannot load libunwind.so.8; without the recorder, a crash will have one frame");
   return {};
 }
 

@@ -6,7 +6,7 @@ namespace stepmortem {
 
 // Loads libunwind for the crash handler. Linking it instead would load it into srun and sbatch
 // too, and would put its _Unwind_* functions before libgcc's for plugins that throw or cancel.
-// All members are null, and the cause is logged, if that fails.
+// All members are null if that fails.
 Unwinder load_unwinder() noexcept;
 
 }  // namespace stepmortem

@@ -5,8 +5,8 @@
 int main(int argc, char** argv) {
   using namespace stepmortem;
   CommandLine command_line("stepmortem-recorder",
-                           "Adds fabric snapshots and thread stacks to the records of this node's "
-                           "steps. Runs until SIGTERM.");
+                           "Adds stacks, logs and the fabric's state to the records of this node's "
+                           "steps, and archives them. Runs until SIGTERM.");
   if (const auto status = command_line.parse(argc, argv, 2)) return *status;
   const auto config = load_config(command_line.config_source());
   if (!config) {

@@ -1,29 +1,24 @@
 #include "spank/recorder/recorder.h"
 
-#include <poll.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <csignal>
-#include <list>
 
+#include <filesystem>
 #include "common/base/console.h"
-#include "common/base/text.h"
-#include "common/events/retention.h"
+#include "common/events/layout.h"
 #include "common/events/spool.h"
-#include "spank/recorder/watched_step.h"
+#include "spank/recorder/priority.h"
+#include "spank/recorder/step_watcher.h"
 
 namespace stepmortem {
 namespace {
 
 using namespace std::chrono_literals;
 
-// A generous guess at what one step adds to the spool, to know when to measure it again.
-constexpr std::uint64_t kBytesPerStep = std::uint64_t{64} << 10;
-constexpr Duration kRetentionTimeout = 5min;
 // At a stop, steps that have just ended still get their snapshot.
 constexpr Duration kStopGrace = 1s;
 constexpr Duration kAcceptRest = 1s;
@@ -31,22 +26,27 @@ constexpr Duration kAcceptRest = 1s;
 class Recorder {
  public:
   Recorder(const Config& config, Listener listener, UniqueFd signals)
-      : config_(config),
-        listener_(std::move(listener)),
+      : listener_(std::move(listener)),
         signals_(std::move(signals)),
-        snapshots_(config) {}
+        upkeep_(config, helpers_),
+        steps_(config, helpers_, upkeep_) {
+    const auto why = steps_.why_no_stacks();
+    if (!why.empty() && config.task_stacks) complain("no stacks of tasks: " + why);
+    const Json status = {{"config", std::filesystem::absolute(config.file).native()},
+                         {"node", config.node},
+                         {"no_stacks", why}};
+    static_cast<void>(replace_file(recorder_status_path(config), to_line(status), 0640));
+  }
 
   void run() {
-    snapshots_.request(uptime(), false);  // For the plugin to find.
+    steps_.adopt_running_steps();
     for (;;) {
       take_signals();
       accept_steps();
-      for (auto& step : steps_) step.advance();
-      snapshots_.advance();
-      for (auto& step : steps_) step.write_ready_snapshots();
-      drop_finished_steps();
-      advance_retention();
-      if (stop_at_ && (uptime() >= *stop_at_ || !has_work())) return;
+      steps_.advance();
+      upkeep_.advance();
+      const bool has_work = steps_.owes_snapshots() || !helpers_.idle();
+      if (stop_at_ && (uptime() >= *stop_at_ || !has_work)) return;
       wait();
     }
   }
@@ -64,77 +64,33 @@ class Recorder {
     if (accept_again_at_ && uptime() < *accept_again_at_) return;
     accept_again_at_.reset();
     auto connection = listener_.accept();
-    for (; connection; connection = listener_.accept()) {
-      steps_.emplace_back(config_, snapshots_, std::move(*connection));
-    }
+    for (; connection; connection = listener_.accept())
+      steps_.add_connection(std::move(*connection));
     if (connection.error().code == EAGAIN) return;
     // Out of descriptors, say. The listener stays readable, and polling it would spin.
     complain(connection.error().message);
     accept_again_at_ = uptime() + kAcceptRest;
   }
 
-  void drop_finished_steps() {
-    const std::size_t before = steps_.size();
-    steps_.remove_if([](const WatchedStep& step) { return step.finished(); });
-    unmeasured_bytes_ += (before - steps_.size()) * kBytesPerStep;
-  }
-
-  void advance_retention() {
-    if (retention_) {
-      if (retention_->read_output() && uptime() < retention_started_ + kRetentionTimeout) return;
-      measured_bytes_ = parse_integer<std::uint64_t>(retention_->output()).value_or(0);
-      retention_.reset();
-    }
-    const bool may_be_full =
-        unmeasured_bytes_ > 0 && measured_bytes_ + unmeasured_bytes_ > config_.spool_max_bytes;
-    if (retention_started_ != Duration() && !may_be_full) return;
-    retention_started_ = uptime();
-    unmeasured_bytes_ = 0;
-    auto child = Child::start(
-        [&](int output) { write_all(output, std::to_string(enforce_retention(config_))); });
-    if (child) retention_ = std::move(*child);
-  }
-
-  bool has_work() const {
-    const auto is_tracing = [](const WatchedStep& step) { return step.wake_at().has_value(); };
-    return snapshots_.wake_at() || std::any_of(steps_.begin(), steps_.end(), is_tracing);
-  }
-
   void wait() {
-    std::vector<pollfd> descriptors = {{signals_.get(), POLLIN, 0},
-                                       {accept_again_at_ ? -1 : listener_.fd(), POLLIN, 0},
-                                       {snapshots_.fd(), POLLIN, 0}};
-    std::optional<Duration> soonest;
-    const auto wake_by = [&](std::optional<Duration> time) {
-      if (time && (!soonest || time < soonest)) soonest = time;
-    };
-    wake_by(stop_at_);
-    wake_by(accept_again_at_);
-    wake_by(snapshots_.wake_at());
-    if (retention_) {
-      descriptors.push_back({retention_->output_fd(), POLLIN, 0});
-      wake_by(retention_started_ + kRetentionTimeout);
-    }
-    for (const auto& step : steps_) {
-      step.add_descriptors(descriptors);
-      wake_by(step.wake_at());
-    }
-    poll(descriptors.data(), descriptors.size(),
-         soonest ? Deadline::after(*soonest - uptime()).poll_timeout() : -1);
+    Waiting waiting;
+    waiting.on(signals_.get());
+    if (!accept_again_at_) waiting.on(listener_.fd());
+    waiting.until(accept_again_at_);
+    waiting.until(stop_at_);
+    steps_.add_waits(waiting);
+    upkeep_.add_waits(waiting);
+    helpers_.add_waits(waiting);
+    waiting.sleep();
   }
 
-  const Config& config_;
   Listener listener_;
   UniqueFd signals_;
-  SnapshotTaker snapshots_;
-  std::list<WatchedStep> steps_;
+  Helpers helpers_;
+  Upkeep upkeep_;
+  StepWatcher steps_;
   std::optional<Duration> stop_at_;
   std::optional<Duration> accept_again_at_;
-
-  std::optional<Child> retention_;
-  Duration retention_started_{};
-  std::uint64_t measured_bytes_ = 0;
-  std::uint64_t unmeasured_bytes_ = 0;
 };
 
 UniqueFd catch_signals() {
@@ -147,7 +103,7 @@ UniqueFd catch_signals() {
   return UniqueFd(signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC));
 }
 
-// Each running step takes two.
+// Each running step takes some, and each CPU six.
 void allow_many_descriptors() {
   rlimit limit{};
   if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
@@ -164,6 +120,7 @@ Result<void> run_recorder(const Config& config) {
   if (auto prepared = prepare_directories(config); !prepared) return prepared;
   auto listener = Listener::open(config);
   if (!listener) return listener.error();
+  take_priority_over_jobs();
   Recorder(config, std::move(*listener), std::move(signals)).run();
   return {};
 }

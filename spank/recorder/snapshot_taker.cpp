@@ -8,6 +8,8 @@ namespace stepmortem {
 namespace {
 
 constexpr std::chrono::seconds kAdministratorRest{10};
+// The message that woke us may have put its slurmstepd off the CPU, and a fork would keep it off.
+constexpr std::chrono::milliseconds kLetTheHookReturn{2};
 
 Duration longest_snapshot(const Config& config) {
   return config.probe_timeout + kSubnetProbeTimeout + std::chrono::seconds(5);
@@ -27,7 +29,7 @@ void reuse_administrator_answers(const Snapshot& earlier, Snapshot& snapshot) {
 
 void SnapshotTaker::request(Duration since, bool urgent) {
   if (snapshot_since(since) || (child_ && started_ >= since)) return;
-  wanted_ = true;
+  if (!std::exchange(wanted_, true)) wanted_at_ = uptime();
   urgent_ = urgent_ || urgent;
 }
 
@@ -38,7 +40,7 @@ void SnapshotTaker::advance() {
 
 std::optional<Duration> SnapshotTaker::wake_at() const {
   if (child_) return started_ + longest_snapshot(config_);
-  if (wanted_) return started_ + kSharingWindow;
+  if (wanted_) return std::max<Duration>(started_ + kSharingWindow, wanted_at_ + kLetTheHookReturn);
   return std::nullopt;
 }
 

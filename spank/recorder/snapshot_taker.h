@@ -35,6 +35,7 @@ class SnapshotTaker {
 
   const Config& config_;
   bool wanted_ = false;
+  Duration wanted_at_{};
   bool urgent_ = false;
 
   std::optional<Child> child_;

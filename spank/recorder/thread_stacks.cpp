@@ -11,6 +11,8 @@
 #include "common/base/clock.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
+#include "common/events/event_types.h"
+#include "common/events/recorder_socket.h"
 #include "common/symbols/dwfl.h"
 #include "common/symbols/frame.h"
 
@@ -26,8 +28,7 @@ constexpr std::chrono::milliseconds kStopTimeout{500};
 Result<std::map<pid_t, bool>> stop_threads(pid_t pid) {
   std::map<pid_t, bool> threads;
   Error refusal{"the process is gone"};
-  for (const auto& name : list_directory(format("/proc/{}/task", pid)).value_or({})) {
-    const pid_t thread = parse_integer<pid_t>(name).value_or(0);
+  for (const pid_t thread : list_threads(pid)) {
     if (ptrace(PTRACE_SEIZE, thread, nullptr, nullptr) != 0) {
       refusal = errno_error("trace", "slurmstepd");
     } else if (ptrace(PTRACE_INTERRUPT, thread, nullptr, nullptr) == 0) {
@@ -150,8 +151,8 @@ bool has_hung_up(int peer) {
   return poll(&connection, 1, 0) != 0;
 }
 
-}  // namespace
-
+// The threads stay stopped until the caller exits. `peer` is the process's connection: while that
+// is open, the pid cannot be another's.
 Json trace_threads(pid_t pid, int peer) {
   if (has_hung_up(peer)) return {{"problem", "slurmstepd was gone before the recorder came to it"}};
   const auto threads = stop_threads(pid);
@@ -172,6 +173,28 @@ Json trace_threads(pid_t pid, int peer) {
   }
   put(result, "abort_message", read_abort_message(session.get(), pid));
   return result;
+}
+
+}  // namespace
+
+void trace_slurmstepd(const StepPointer& step, pid_t crashed_thread, Helpers& helpers) {
+  const auto trace = [step](int output) {
+    // The kernel lets slurmstepd go when its tracer dies, whatever state the recorder is in.
+    if (arm_kill_timer(kTraceTimeout) < 0) return;
+    write_all(output, to_line(trace_threads(step->connection.pid, step->connection.socket.get())));
+  };
+  const auto record = [step, crashed_thread](const std::string& output,
+                                             const Result<void>& outcome) {
+    Json result = parse_object(output);
+    if (result.is_null())
+      result["problem"] = outcome ? "the tracer gave no answer" : outcome.error().message;
+    result["pid"] = step->connection.pid;
+    result["tid"] = crashed_thread;
+    step->write(event::kCrashThreads, to_line(result));
+    step->send({&kTracedPacket, 1});
+  };
+  const auto descriptors = [step] { return std::vector{step->connection.socket.get()}; };
+  helpers.submit({"traces", kCrashAnswerTimeout, trace, record, descriptors}, 64);
 }
 
 }  // namespace stepmortem

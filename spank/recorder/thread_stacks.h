@@ -1,14 +1,11 @@
 #pragma once
 
-#include <sys/types.h>
-
-#include "common/base/json.h"
+#include "spank/recorder/helpers.h"
+#include "spank/recorder/watched_step.h"
 
 namespace stepmortem {
 
-// Stops every thread of a process with ptrace, and returns the keys of a crash.threads event.
-// The threads stay stopped until the caller exits, so call it in a child under a kill timer.
-// `peer` is the process's connection: while that is open, the pid cannot be another's.
-Json trace_threads(pid_t pid, int peer);
+// Records the stack of each thread of a slurmstepd that waits in its crash handler, and lets it go.
+void trace_slurmstepd(const StepPointer& step, pid_t crashed_thread, Helpers& helpers);
 
 }  // namespace stepmortem

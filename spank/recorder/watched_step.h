@@ -1,61 +1,83 @@
 #pragma once
 
-#include <poll.h>
-
+#include <deque>
 #include <memory>
-#include <optional>
-#include <string_view>
-#include <vector>
+#include <set>
 
-#include "common/base/child.h"
-#include "common/config/config.h"
-#include "common/events/event.h"
+#include "common/events/recorded_step.h"
+#include "common/logs/node/job_output.h"
 #include "spank/recorder/listener.h"
-#include "spank/recorder/snapshot_taker.h"
 
 namespace stepmortem {
 
-// One slurmstepd that has connected, followed until all that is owed to its record is written.
+class WatchedStep;
+
+// A few lines about a crash, for the job's standard error.
+struct Notice {
+  const WatchedStep* step;  // Only compared.
+  std::string text;
+};
+
+// What a job's steps on this node share.
+struct WatchedJob {
+  std::weak_ptr<WatchedStep> batch_step;
+  bool troubled = false;
+  bool logged = false;  // To syslog.
+  // Limits, so that a crash loop costs the node and the spool a bounded amount.
+  std::size_t crashes_recorded = 0;
+  std::size_t stacks_stored = 0;
+  std::size_t stacks_being_unwound = 0;
+  std::set<std::string> stacks_told;
+  std::vector<Notice> notices;
+};
+
+// One slurmstepd, and the recorder's file of events about it. Work that is owed to the record
+// holds a pointer to it, and the step is done with once no work does.
 class WatchedStep {
  public:
-  WatchedStep(const Config& config, SnapshotTaker& snapshots, Connection connection)
-      : config_(config), snapshots_(snapshots), connection_(std::move(connection)) {}
+  // `plugin` is the origin of the plugin's events.
+  WatchedStep(const Config& config, const EventOrigin& plugin, std::shared_ptr<WatchedJob> its_job);
 
-  // The descriptors that advance() waits for.
-  void add_descriptors(std::vector<pollfd>& descriptors) const;
-  std::optional<Duration> wake_at() const;
+  const StepId& id() const { return *writer_.origin().step; }
+  const std::string& plugin_file() const { return plugin_file_; }
+  // Reads the plugin's file again if it has grown.
+  const RecordedStep& facts();
+  bool slurmstepd_lives() const;
+  // Where errands that open the user's files run.
+  std::string user_lane(std::string_view purpose);
 
-  // Takes in messages and a finished trace.
-  void advance();
-  void write_ready_snapshots();
-  bool finished() const;
+  void set_restart_count(int count) { writer_.set_restart_count(count); }
+  void write(std::string_view type, std::string_view members);
+  // Says once what could not be seen.
+  void note(const std::string& text);
+  // To the plugin, if it is connected. Never blocks.
+  void send(std::string_view packet) const;
+
+  const std::shared_ptr<WatchedJob> job;
+  Connection connection;
+  pid_t slurmstepd = 0;
+  LogCursor log_start;
+  std::optional<JobOutput> output;
+  std::set<std::uint32_t> other_jobs;  // That ran on the node meanwhile.
+  std::deque<pid_t> exited_processes;  // The latest.
+  std::set<std::string> stacks;        // The ids of those in the record.
+  std::string why_no_stacks;
+  std::size_t crashes_left_out = 0;
+  std::size_t port_events = 0;
+  bool looked_at_queue_pairs = false;
+  bool found_stuck_processes = false;
+  bool failed = false;
 
  private:
-  struct OwedSnapshot {
-    std::string_view at;
-    Duration since;
-  };
-
-  void take_message(const Event& message);
-  void take_hang_up();
-  void owe_snapshot(std::string_view at, Duration since, bool urgent);
-  void start_trace(pid_t crashed_thread);
-  void finish_trace(Json result);
-  void write(std::string_view type, std::string_view members);
-
   const Config& config_;
-  SnapshotTaker& snapshots_;
-  Connection connection_;
-
-  std::unique_ptr<EventWriter> writer_;  // From the first message on.
+  std::string plugin_file_;
+  EventWriter writer_;
   bool write_failed_ = false;
-  std::vector<OwedSnapshot> owed_;
-  bool ended_ = false;
-  bool crashed_ = false;
-
-  std::optional<Child> tracer_;
-  Duration trace_started_{};
-  pid_t crashed_thread_ = 0;
+  RecordedStep facts_;
+  off_t facts_size_ = -1;
+  std::set<std::string> notes_;
 };
+
+using StepPointer = std::shared_ptr<WatchedStep>;
 
 }  // namespace stepmortem

@@ -55,22 +55,33 @@ void take_record_line(std::string_view line, std::uint64_t first_sequence, Kerne
 
 }  // namespace
 
-Result<KernelLogPass> read_kernel_log(const std::string& path, std::uint64_t first_sequence,
-                                      Deadline deadline,
-                                      const std::function<void(const KernelRecord&)>& take) {
-  const UniqueFd fd(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+Result<UniqueFd> open_kernel_log(const std::string& path) {
+  UniqueFd fd(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
   struct stat status {};
   if (!fd || fstat(fd.get(), &status) != 0) return errno_error("read", path);
   if (!S_ISREG(status.st_mode) && !S_ISCHR(status.st_mode)) {
     return Error{format("cannot read {}: neither a device nor a regular file", path)};
   }
+  return fd;
+}
+
+Result<KernelLogPass> read_kernel_log(const std::string& path, std::uint64_t first_sequence,
+                                      Deadline deadline,
+                                      const std::function<void(const KernelRecord&)>& take) {
+  const auto file = open_kernel_log(path);
+  if (!file) return file.error();
+  return continue_kernel_log(file->get(), first_sequence, deadline, take);
+}
+
+Result<KernelLogPass> continue_kernel_log(int fd, std::uint64_t first_sequence, Deadline deadline,
+                                          const std::function<void(const KernelRecord&)>& take) {
   KernelLogPass pass;
   std::string unread;
   char buffer[kMaxRecordBytes];
   for (std::uint64_t total = 0; total < kMaxKernelLogBytes && !deadline.passed();) {
-    const ssize_t got = TEMP_FAILURE_RETRY(read(fd.get(), buffer, sizeof buffer));
+    const ssize_t got = TEMP_FAILURE_RETRY(read(fd, buffer, sizeof buffer));
     if (got < 0 && errno == EPIPE) continue;  // The ring overtook us; the sequence shows how far.
-    if (got < 0 && errno != EAGAIN) return errno_error("read", path);
+    if (got < 0 && errno != EAGAIN) return errno_error("read", "the kernel's log");
     pass.reached_end = got <= 0;
     if (pass.reached_end) break;
     total += static_cast<std::uint64_t>(got);

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "common/base/clock.h"
+#include "common/base/files.h"
 #include "common/base/result.h"
 
 namespace stepmortem {
@@ -32,5 +33,10 @@ struct KernelLogPass {
 Result<KernelLogPass> read_kernel_log(const std::string& path, std::uint64_t first_sequence,
                                       Deadline deadline,
                                       const std::function<void(const KernelRecord&)>& take);
+
+// The same in two halves. A device that is kept open goes on where the last pass ended.
+Result<UniqueFd> open_kernel_log(const std::string& path);
+Result<KernelLogPass> continue_kernel_log(int fd, std::uint64_t first_sequence, Deadline deadline,
+                                          const std::function<void(const KernelRecord&)>& take);
 
 }  // namespace stepmortem

@@ -167,16 +167,26 @@ class NodeLogReader {
 
 }  // namespace
 
-LogCursor log_position_now(const Config& config, Deadline deadline) {
-  LogCursor cursor;
-  cursor.boot = boot_of(config);
-  const auto pass =
-      read_kernel_log(kernel_log_path(config), std::numeric_limits<std::uint64_t>::max(), deadline,
-                      [](const KernelRecord&) {});
-  if (pass ? pass->reached_end : pass.error().code == ENOENT) {
-    cursor.kernel_sequence = pass ? pass->next_sequence : 0;
+LogEnds::LogEnds(const Config& config) : config_(config), boot_(boot_of(config)) {}
+
+std::optional<std::uint64_t> LogEnds::end_of_kernel_log(Deadline deadline) {
+  // Under SysRoot it is a file, which may be replaced.
+  if (!device_ || !reads_live_devices(config_)) {
+    next_sequence_ = 0;
+    auto opened = open_kernel_log(kernel_log_path(config_));
+    if (!opened)
+      return opened.error().code == ENOENT ? std::optional(next_sequence_) : std::nullopt;
+    device_ = std::move(*opened);
   }
-  const auto end = position_before_end(gpfs_log(config), 0);
+  const auto pass = continue_kernel_log(device_.get(), std::numeric_limits<std::uint64_t>::max(),
+                                        deadline, [](const KernelRecord&) {});
+  if (pass) next_sequence_ = std::max(next_sequence_, pass->next_sequence);
+  return pass && pass->reached_end ? std::optional(next_sequence_) : std::nullopt;
+}
+
+LogCursor LogEnds::now(Deadline deadline) {
+  LogCursor cursor{boot_, end_of_kernel_log(deadline)};
+  const auto end = position_before_end(gpfs_log(config_), 0);
   if (end || end.error().code == ENOENT) cursor.gpfs = end.value_or({});
   return cursor;
 }
@@ -226,13 +236,9 @@ Json to_json(const LogReading& reading) {
 
 LogReading log_reading_from_json(const Json& json) {
   LogReading reading;
-  for (const auto& one : array_at(json, "findings"))
-    reading.findings.push_back(finding_from_json(one));
-  for (const auto& one : array_at(json, "earlier"))
-    reading.earlier.push_back(finding_from_json(one));
-  for (const auto& notice : array_at(json, "notices")) {
-    if (notice.is_string()) reading.notices.push_back(notice.get<std::string>());
-  }
+  reading.findings = findings_from_json(array_at(json, "findings"));
+  reading.earlier = findings_from_json(array_at(json, "earlier"));
+  reading.notices = texts_at(json, "notices");
   reading.cursor = log_cursor_from_json(member(json, "cursor"));
   return reading;
 }

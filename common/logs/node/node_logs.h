@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/base/clock.h"
+#include "common/base/files.h"
 #include "common/config/config.h"
 #include "common/findings/finding.h"
 #include "common/logs/node/growing_log.h"
@@ -33,8 +34,21 @@ struct LogReading {
   LogCursor cursor;                  // For the next call.
 };
 
-// The ends of the logs, for the start of a step's window. Loads no rule.
-LogCursor log_position_now(const Config& config, Deadline deadline);
+// The ends of the logs, for the start of a step's window. It loads no rule, and reads each of the
+// kernel's records once however often it is asked.
+class LogEnds {
+ public:
+  explicit LogEnds(const Config& config);
+  LogCursor now(Deadline deadline);
+
+ private:
+  std::optional<std::uint64_t> end_of_kernel_log(Deadline deadline);
+
+  const Config& config_;
+  std::string boot_;
+  UniqueFd device_;
+  std::uint64_t next_sequence_ = 0;
+};
 
 // Loads the rules only if there is a new line. If RulesFile is bad, it says so in a notice and uses
 // the built-in rules. Times in kernel findings are seconds since boot.

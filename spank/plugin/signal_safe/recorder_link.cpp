@@ -37,11 +37,11 @@ bool RecorderLink::send(std::string_view message, bool allow_tracing) {
   return try_send();
 }
 
-bool RecorderLink::tell(EventWriter& writer, std::string_view type, bool step_failed) {
+bool RecorderLink::tell(EventWriter& writer, std::string_view type, std::string_view members) {
   char buffer[kMaxRecorderMessage];
   JsonLine line(buffer, sizeof buffer);
   writer.begin_message(line, type);
-  return send(line.flag("failed", step_failed).finish(), false);
+  return send(line.merge(members).finish(), false);
 }
 
 void RecorderLink::request_trace(EventWriter& writer, pid_t crashed_thread) {
@@ -50,8 +50,18 @@ void RecorderLink::request_trace(EventWriter& writer, pid_t crashed_thread) {
   writer.begin_message(line, event::kCrash);
   if (!send(line.number("tid", crashed_thread).finish(), true)) return;
   const auto deadline = Deadline::after(kCrashAnswerTimeout);
-  pollfd answer{socket_.get(), POLLIN, 0};
-  while (poll(&answer, 1, deadline.poll_timeout()) < 0 && errno == EINTR) continue;
+  while (!receive(buffer, 1, deadline).empty() && buffer[0] != kTracedPacket) continue;
+}
+
+std::string_view RecorderLink::receive(char* buffer, std::size_t size, Deadline deadline) {
+  while (socket_) {
+    const ssize_t got = recv(socket_.get(), buffer, size, MSG_DONTWAIT);
+    if (got > 0) return {buffer, static_cast<std::size_t>(got)};
+    if (got == 0 || (errno != EAGAIN && errno != EINTR) || deadline.passed()) break;
+    pollfd answer{socket_.get(), POLLIN, 0};
+    poll(&answer, 1, deadline.poll_timeout());
+  }
+  return {};
 }
 
 }  // namespace stepmortem

@@ -5,19 +5,21 @@
 
 #include <string_view>
 
+#include "common/base/clock.h"
 #include "common/base/files.h"
 #include "common/events/event_writer.h"
 
 namespace stepmortem {
 
-// The plugin's end of the recorder's socket. Nothing here blocks, except to wait for the trace
-// of a crash.
+// The plugin's end of the recorder's socket. Nothing here waits beyond a deadline.
 class RecorderLink {
  public:
   void set_address(const sockaddr_un& address) { address_ = address; }
 
-  // Sets errno on failure.
-  bool tell(EventWriter& writer, std::string_view type, bool step_failed);
+  // `members` is an encoded object. Sets errno on failure.
+  bool tell(EventWriter& writer, std::string_view type, std::string_view members = "{}");
+  // The next packet from the recorder; empty if none comes by the deadline.
+  std::string_view receive(char* buffer, std::size_t size, Deadline deadline);
 
   // Has the recorder trace this process, and waits a bounded time for it.
   void request_trace(EventWriter& writer, pid_t crashed_thread);

@@ -11,6 +11,7 @@
 #include "common/base/child.h"
 #include "common/base/clock.h"
 #include "spank/plugin/signal_safe/registers.h"
+#include "spank/plugin/unwinder_library.h"
 
 namespace stepmortem {
 namespace {
@@ -46,8 +47,10 @@ void register_tables(const Unwinder& unwinder, const ModuleMap& map) {
   }
 }
 
-void walk(const Unwinder& unwinder, const ucontext_t& crash_context, RawStack& stack) {
+void walk(Unwinder unwinder, const ucontext_t& crash_context, RawStack& stack) {
   find_modules(stack.map);
+  // Not signal-safe, but this is a copy of the process that is free to hang or crash.
+  if (!unwinder.start) unwinder = load_unwinder();
   if (!unwinder.start) return;
   register_tables(unwinder, stack.map);
 

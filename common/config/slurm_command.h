@@ -1,0 +1,15 @@
+#pragma once
+
+#include "common/config/config.h"
+
+namespace stepmortem {
+
+// Runs one of Slurm's commands from SlurmBinDir against the configured cluster, and returns its
+// output, in which times are seconds since the epoch.
+Result<std::string> run_slurm_command(const Config& config, const std::string& program,
+                                      std::vector<std::string> arguments, Deadline deadline);
+
+// For Slurm's commands and the site's programs. Slurm gives a health check next to none.
+std::vector<std::string> program_environment(const Config& config);
+
+}  // namespace stepmortem

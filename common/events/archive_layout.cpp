@@ -1,0 +1,60 @@
+#include "common/events/archive_layout.h"
+
+#include <ctime>
+
+#include "common/base/files.h"
+#include "common/base/text.h"
+
+namespace stepmortem::archived {
+namespace {
+
+void list_slots_below(const std::string& root, const std::string& prefix, const std::string& first,
+                      const std::string& last, std::vector<std::string>& slots) {
+  for (const auto& name : list_directory(format("{}/{}", root, prefix)).value_or({})) {
+    const std::string slot = prefix + name;
+    if (name.find_first_not_of("0123456789-") != std::string::npos ||
+        slot < first.substr(0, slot.size()) || slot > last) {
+      continue;
+    }
+    if (slot.size() < last.size()) {
+      list_slots_below(root, slot + "/", first, last, slots);
+    } else {
+      slots.push_back(slot);
+    }
+  }
+}
+
+}  // namespace
+
+std::string job_directory(const Config& config, std::uint32_t job) {
+  return format("{}/jobs/{}/{}/{}", config.archive_dir, job / 1000000, job / 1000 % 1000, job);
+}
+
+std::optional<std::string> alias_path(const Config& config, std::string_view alias) {
+  const auto mark = alias.find_first_of("_+");
+  if (mark == alias.npos) return std::nullopt;
+  const auto leader = parse_integer<std::uint32_t>(alias.substr(0, mark));
+  const auto part = parse_integer<std::uint32_t>(alias.substr(mark + 1));
+  if (!leader || !part) return std::nullopt;
+  return format("{}.parts/{}/{}", job_directory(config, *leader), *part / 1000, alias);
+}
+
+std::string index_directory(const Config& config) {
+  return config.archive_dir + "/index";
+}
+
+std::string index_slot(Duration time) {
+  const std::time_t seconds = time / std::chrono::seconds(1);
+  std::tm utc{};
+  gmtime_r(&seconds, &utc);
+  return format("{:04}-{:02}-{:02}/{:02}/{}0", utc.tm_year + 1900, utc.tm_mon + 1, utc.tm_mday,
+                utc.tm_hour, utc.tm_min / 10);
+}
+
+std::vector<std::string> list_index_slots(const Config& config, Duration from, Duration to) {
+  std::vector<std::string> slots;
+  list_slots_below(index_directory(config), "", index_slot(from), index_slot(to), slots);
+  return slots;
+}
+
+}  // namespace stepmortem::archived

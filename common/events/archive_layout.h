@@ -1,0 +1,28 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <vector>
+#include "common/config/config.h"
+
+// Where things lie in ArchiveDir. docs/archive.md has the picture.
+namespace stepmortem::archived {
+
+// A spool file's mode says how far it has got, which works on a full disk too.
+constexpr mode_t kSettled = S_IXUSR;  // The archive has what it needs of this file.
+constexpr mode_t kCopied = S_IXGRP;   // It has all of it.
+
+std::string job_directory(const Config& config, std::uint32_t job);
+// A link to the id of an array's task or of a heterogeneous job's part, such as "42_7" or "42+1".
+std::optional<std::string> alias_path(const Config& config, std::string_view alias);
+
+// The index has a folder for each ten minutes, in UTC, with an empty file for each job that ended
+// then: "42" for a troubled one, "42.clean" for another, and "42_7" for an alias.
+std::string index_directory(const Config& config);
+// "2026-03-02/14/10", below the index.
+std::string index_slot(Duration time);
+// Those that overlap the span, oldest first.
+std::vector<std::string> list_index_slots(const Config& config, Duration from, Duration to);
+constexpr std::string_view kCleanSuffix = ".clean";
+
+}  // namespace stepmortem::archived

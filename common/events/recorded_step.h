@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+
+#include "common/base/process.h"
+#include "common/config/config.h"
+#include "common/events/event.h"
+
+namespace stepmortem {
+
+struct RecordedTask {
+  int rank = 0;
+  std::int64_t start_ticks = -1;
+  std::optional<int> wait_status;
+};
+
+// What the plugin has written of one step so far.
+struct RecordedStep {
+  EventOrigin origin;  // Has no step if the file has no event.
+  std::optional<int> restart;
+  std::optional<uid_t> uid;
+  gid_t gid = 0;
+  std::string program;
+  pid_t slurmstepd = 0;
+  pid_t session = 0;
+  std::string cgroup;
+  int node_index = 0;
+  int node_count = 1;
+  std::string mode;                     // Of --stepmortem.
+  std::map<pid_t, RecordedTask> tasks;  // By pid.
+  bool running = true;
+  bool ended = false;
+};
+
+RecordedStep read_recorded_step(const Config& config, const std::string& path);
+
+// Ties processes to steps, by task, cgroup, session and descent. `owners` maps a pid to an index
+// into `steps`, and may already hold some.
+void attribute_processes(const std::vector<ProcessStatus>& processes,
+                         const std::vector<RecordedStep>& steps,
+                         std::map<pid_t, std::size_t>& owners);
+
+}  // namespace stepmortem

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "common/fabric/counters.h"
+#include "common/fabric/snapshot.h"
+#include "common/findings/finding.h"
+
+namespace stepmortem {
+
+// When a snapshot was taken, in order. One from before the step was left by whoever looked last.
+enum class SnapshotTime { kBefore, kStart, kEnd };
+
+// What the snapshots around one step on one node show.
+struct StepFabric {
+  SnapshotTime latest_at = SnapshotTime::kBefore;
+  Snapshot latest;  // Without its counters.
+  // By port. Only where the recorder looked at both ends of the step: against an older snapshot,
+  // errors from before the step would count as the step's.
+  std::map<std::string, CounterChanges> changes;
+  // Faults at the step's end. The field "during_step" is true for those not there at its start.
+  std::vector<Finding> findings;
+};
+
+using StepSnapshots = std::map<SnapshotTime, Snapshot>;
+
+// There must be at least one.
+StepFabric compare_snapshots(StepSnapshots snapshots);
+
+std::string_view name_of(SnapshotTime time);
+SnapshotTime snapshot_time_named(std::string_view name);
+
+}  // namespace stepmortem

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "common/events/recorder_socket.h"
+#include "spank/plugin/signal_safe/recorder_link.h"
+
+namespace stepmortem {
+
+// Passes on what the recorder has to say of the job's crashes, to the job's standard error.
+class UserNotices {
+ public:
+  UserNotices(RecorderLink& recorder, EventWriter& writer) : recorder_(recorder), writer_(writer) {}
+  // Waits only if this task or some other process has crashed.
+  void pass_on_at_exit(int wait_status);
+
+ private:
+  // Returns whether the recorder has answered.
+  bool take_packets(Deadline deadline);
+
+  RecorderLink& recorder_;
+  EventWriter& writer_;
+  Duration patience_ = kNoticesTimeout;  // For the whole step.
+  bool crash_seen_ = false;
+};
+
+}  // namespace stepmortem

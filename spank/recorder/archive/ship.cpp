@@ -1,0 +1,193 @@
+#include "spank/recorder/archive/ship.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "common/base/checksum.h"
+#include "common/base/hostlist.h"
+#include "common/base/text.h"
+#include "common/base/trusted_directory.h"
+#include "common/events/archive_access.h"
+#include "common/events/archive_layout.h"
+#include "common/events/event_types.h"
+#include "common/events/layout.h"
+#include "common/events/spool.h"
+#include "common/events/trouble.h"
+
+namespace stepmortem {
+namespace {
+
+constexpr unsigned kFoldersInAJob = 64;
+constexpr std::uint64_t kBlockBytes = 4096;
+
+struct SpoolFile {
+  std::string name;
+  mode_t mode = 0;
+  Events events;
+};
+
+// Files in a job's directory in the archive, with its entries in the index.
+struct Shipment {
+  std::map<std::string, std::string> contents;  // By path.
+  std::set<std::string> entries;
+  std::string alias;
+  Duration time{};
+};
+
+// Those whose writer is done with them.
+std::vector<SpoolFile> list_finished_files(const std::string& directory) {
+  std::vector<SpoolFile> files;
+  for (const auto& name : list_directory(directory).value_or({})) {
+    const auto file = open_regular_file(format("{}/{}", directory, name));
+    struct stat status {};
+    if (file && ends_with(name, ".jsonl") && !has_live_writer(file->get()) &&
+        fstat(file->get(), &status) == 0) {
+      files.push_back({name, status.st_mode & 07777});
+    }
+  }
+  return files;
+}
+
+// Spreads both a job of many nodes and one of many steps.
+std::string place_of(const Config& config, const std::string& name) {
+  const auto step = parse_integer<unsigned>(name.substr(0, name.find('.'))).value_or(0);
+  return format("{}/{}.{}", (checksum(config.node) + step / 100) % kFoldersInAJob, config.node,
+                name);
+}
+
+// It stands for all of this node's steps of the job.
+std::optional<Json> describe_clean_node(const std::vector<Event>& events) {
+  const Event* first = nullptr;
+  Duration last{};
+  bool has_other_nodes = false;
+  std::set<std::string> steps;
+  for (const auto& event : events) {
+    last = std::max(last, event.time);
+    if (event.type != event::kStepStart || !event.origin.step) continue;
+    if (!first || event.time < first->time) first = &event;
+    steps.insert(event.origin.step->step);
+    has_other_nodes = has_other_nodes || int_at(event.json, "node_count") > 1 ||
+                      text_at(event.json, "job_nodes").find_first_of("[,") != std::string::npos;
+  }
+  if (!has_other_nodes) return std::nullopt;
+  Json line = {{"type", event::kNodeClean},
+               {"writer", "clean-" + first->origin.step->stepd},
+               {"seq", 0},
+               {"steps", compress_hostlist(steps)},
+               {"last_us", last.count()}};
+  for (const char* key :
+       {"format", "node", "boot", "time_us", "uptime_us", "job", "uid", "restart"}) {
+    if (first->json.contains(key)) line[key] = first->json[key];
+  }
+  return line;
+}
+
+Shipment plan_shipment(const Config& config, std::uint32_t job, const std::vector<SpoolFile>& files,
+                       const std::vector<Event>& events, bool troubled) {
+  Shipment shipment;
+  for (const auto& event : events) {
+    shipment.time = std::max(shipment.time, event.time);
+    if (shipment.alias.empty() && event.type == event::kStepStart)
+      shipment.alias = alias_of(event.json);
+  }
+  if (troubled) {
+    for (const auto& file : files) {
+      if ((file.mode & archived::kCopied) != 0) continue;
+      std::string& content = shipment.contents[place_of(config, file.name)];
+      for (const auto& event : file.events.list) content += to_line(event.json) + '\n';
+    }
+    shipment.entries.insert(std::to_string(job));
+    if (!shipment.alias.empty()) shipment.entries.insert(shipment.alias);
+  } else if (const auto line = describe_clean_node(events)) {
+    shipment.contents[place_of(config, text_at(*line, "writer") + ".jsonl")] =
+        to_line(*line) + '\n';
+    shipment.entries.insert(format("{}{}", job, archived::kCleanSuffix));
+  }
+  return shipment;
+}
+
+// Thousands of nodes may make the same ones at once.
+Result<void> make_parents(const Config& config, const std::string& path) {
+  const auto parent = path.substr(0, path.rfind('/'));
+  if (parent.size() <= config.archive_dir.size() || path_exists(parent)) return {};
+  if (auto made = make_parents(config, parent); !made) return made;
+  return make_private_directory(parent);
+}
+
+Result<void> write_whole(const std::string& path, std::string_view content) {
+  // Of a fixed name, so that a second try replaces what a kill left behind.
+  const auto unfinished = path + ".part";
+  UniqueFd file(
+      open(unfinished.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0640));
+  if (!file || !write_all(file.get(), content) || fsync(file.get()) != 0 ||
+      rename(unfinished.c_str(), path.c_str()) != 0) {
+    return errno_error("write", path);
+  }
+  return {};
+}
+
+// The index comes first, so that retention knows of all that is there.
+Result<void> deliver(const Config& config, std::uint32_t job, const Shipment& shipment) {
+  if (auto trusted = make_trusted_directory(config.archive_dir); !trusted) return trusted;
+  for (const auto& entry : shipment.entries) {
+    const auto path = format("{}/{}/{}", archived::index_directory(config),
+                             archived::index_slot(shipment.time), entry);
+    if (auto made = make_parents(config, path); !made) return made;
+    if (!UniqueFd(open(path.c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0640))) {
+      return errno_error("create", path);
+    }
+  }
+  for (const auto& [place, content] : shipment.contents) {
+    const auto path = format("{}/{}", archived::job_directory(config, job), place);
+    if (auto made = make_parents(config, path); !made) return made;
+    if (auto written = write_whole(path, content); !written) return written;
+  }
+  const auto link = archived::alias_path(config, shipment.alias);
+  if (!link || shipment.entries.count(shipment.alias) == 0 ||
+      read_link(*link) == std::to_string(job))
+    return {};
+  if (auto made = make_parents(config, *link); !made) return made;
+  unlink(link->c_str());
+  if (symlink(std::to_string(job).c_str(), link->c_str()) != 0 && errno != EEXIST) {
+    return errno_error("create", *link);
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<std::uint64_t> ship_job(const Config& config, std::uint32_t job) {
+  const auto directory = job_directory(config, job);
+  auto files = list_finished_files(directory);
+  const auto has_mark = [](mode_t mark) {
+    return [mark](const SpoolFile& file) { return (file.mode & mark) != 0; };
+  };
+  if (std::all_of(files.begin(), files.end(), has_mark(archived::kSettled)))
+    return std::uint64_t{0};
+  std::vector<Event> events;
+  for (auto& file : files) {
+    if (has_mark(archived::kCopied)(file)) continue;
+    read_event_file(format("{}/{}", directory, file.name), config, file.events);
+    events.insert(events.end(), file.events.list.begin(), file.events.list.end());
+  }
+  const bool troubled = std::any_of(files.begin(), files.end(), has_mark(archived::kCopied)) ||
+                        !find_trouble(events).empty();
+  const Shipment shipment = plan_shipment(config, job, files, events, troubled);
+  std::uint64_t bytes = 0;
+  if (!shipment.contents.empty()) {
+    umask(027);
+    if (auto done = work_in_archive(config, [&] { return deliver(config, job, shipment); }); !done)
+      return done.error();
+    for (const auto& [place, content] : shipment.contents)
+      bytes += content.size() + 2 * kBlockBytes;
+  }
+  for (const auto& file : files) {
+    chmod(format("{}/{}", directory, file.name).c_str(),
+          file.mode | archived::kSettled | (troubled ? archived::kCopied : 0));
+  }
+  return bytes;
+}
+
+}  // namespace stepmortem

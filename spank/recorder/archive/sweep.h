@@ -1,0 +1,13 @@
+#pragma once
+
+#include "common/config/config.h"
+
+namespace stepmortem {
+
+constexpr std::chrono::minutes kSweepInterval{10};
+
+// Keeps the archive within ArchiveMaxAge and ArchiveMaxSize. Unless `at_once`, only the first node
+// to call it in each kSweepInterval does the work. It can hang, so call it in a child.
+Result<void> sweep_archive(const Config& config, bool at_once);
+
+}  // namespace stepmortem

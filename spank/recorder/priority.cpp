@@ -1,0 +1,31 @@
+#include "spank/recorder/priority.h"
+
+#include <sched.h>
+#include <sys/resource.h>
+
+#include <csignal>
+
+namespace stepmortem {
+namespace {
+
+void give_priority_up(int /*signal*/) {
+  const sched_param ordinary{};
+  sched_setscheduler(0, SCHED_OTHER | SCHED_RESET_ON_FORK, &ordinary);
+}
+
+}  // namespace
+
+void take_priority_over_jobs() {
+  constexpr rlimit kLongestRun{500000, RLIM_INFINITY};
+  signal(SIGXCPU, give_priority_up);
+  const sched_param lowest{1};
+  if (setrlimit(RLIMIT_RTTIME, &kLongestRun) == 0 &&
+      sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &lowest) == 0) {
+    return;
+  }
+  // Real-time scheduling is often forbidden in a cgroup.
+  give_priority_up(0);
+  setpriority(PRIO_PROCESS, 0, -20);
+}
+
+}  // namespace stepmortem

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "spank/recorder/helpers.h"
+#include "spank/recorder/watched_step.h"
+
+namespace stepmortem {
+
+// At a step's first failure, records the queue pairs in error of its `processes` and of the
+// kernel. Those of a process that has exited are gone with it.
+void record_queue_pairs_once(const StepPointer& step, const std::set<pid_t>& processes,
+                             const Config& config, Helpers& helpers);
+
+}  // namespace stepmortem

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <memory>
+#include <set>
+
+#include "common/base/clock.h"
+#include "common/base/files.h"
+#include "spank/recorder/stacks/registers.h"
+
+namespace stepmortem {
+
+class WatchedStep;
+
+using SharedFd = std::shared_ptr<UniqueFd>;
+
+// A file that some process of a step has mapped as code.
+struct MappedFile {
+  std::string path;      // As that process sees it.
+  std::string build_id;  // In hex. Where the kernel gave none, the inode identifies the file.
+  std::uint64_t inode = 0;
+  SharedFd pin;  // Keeps it readable after it is deleted.
+  int prompt_visits = 0;
+  bool unpinnable = false;
+};
+
+struct Mapping {
+  std::uint64_t end = 0;
+  std::uint64_t file_offset = 0;
+  Duration mapped_at{};  // On the wall clock.
+  std::shared_ptr<MappedFile> file;
+};
+using Mappings = std::map<std::uint64_t, Mapping>;  // By start.
+
+// A thread as a signal found it.
+struct SignalSample {
+  pid_t tid = 0;
+  int signal = 0;
+  int code = 0;
+  Duration time{};
+  std::optional<std::array<std::uint64_t, sampled::kCount>> registers;
+  std::string stack;  // A user's memory: it is unwound, and never stored.
+};
+
+// A descendant of a slurmstepd.
+struct JobProcess {
+  WatchedStep* step = nullptr;
+  pid_t pid = 0;
+  pid_t parent = 0;
+  pid_t task = 0;  // Its ancestor that slurmstepd forked; 0 for slurmstepd itself.
+  std::string name;
+  std::set<pid_t> threads;
+  std::shared_ptr<Mappings> mappings = std::make_shared<Mappings>();  // Copied when changed.
+  std::optional<int> mpi_rank;
+  SharedFd mount_namespace;  // If it is not the recorder's.
+  Duration changed_at{};     // When it last mapped a file, on the wall clock.
+  bool wants_visit = false;
+  bool is_in_exec = false;  // It has its new name, and has mapped nothing yet.
+
+  std::shared_ptr<const SignalSample> handled;  // The last that went to a handler's own stack.
+  std::shared_ptr<const SignalSample> counted;  // A crash whose stack has not arrived.
+  std::optional<Duration> killed_at;
+  bool crashed = false;
+  int childs_signal = 0;
+  Duration child_crashed_at{};
+};
+
+}  // namespace stepmortem

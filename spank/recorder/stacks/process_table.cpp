@@ -1,0 +1,131 @@
+#include "spank/recorder/stacks/process_table.h"
+
+#include "common/base/text.h"
+#include "spank/recorder/watched_step.h"
+
+namespace stepmortem {
+namespace {
+
+// Beyond these, a crash has no stack or a shorter one.
+constexpr std::size_t kMostProcesses = 1 << 16;
+constexpr std::size_t kMostMappings = 4096;
+constexpr std::size_t kMostUnusedFiles = 1024;
+constexpr std::size_t kMostExitsKept = 4096;
+
+// What the new range covers is cut out of the older ones.
+void make_room(Mappings& mappings, std::uint64_t start, std::uint64_t end) {
+  auto next = mappings.lower_bound(start);
+  if (next != mappings.begin() && std::prev(next)->second.end > start) --next;
+  while (next != mappings.end() && next->first < end) {
+    if (next->second.end > end) {
+      Mapping tail = next->second;
+      tail.file_offset += end - next->first;
+      mappings[end] = std::move(tail);
+    }
+    if (next->first < start) {
+      next++->second.end = start;
+    } else {
+      next = mappings.erase(next);
+    }
+  }
+}
+
+}  // namespace
+
+JobProcess* ProcessTable::find(pid_t pid) {
+  const auto found = processes_.find(pid);
+  return found == processes_.end() ? nullptr : &found->second;
+}
+
+JobProcess& ProcessTable::add(WatchedStep& step, pid_t pid, pid_t parent, pid_t task) {
+  return processes_[pid] = JobProcess{&step, pid, parent, task, "", {pid}};
+}
+
+void ProcessTable::remove(pid_t pid) {
+  const JobProcess* process = find(pid);
+  if (!process) return;
+  auto& exited = process->step->exited_processes;
+  exited.push_back(pid);
+  if (exited.size() > kMostExitsKept) exited.pop_front();
+  processes_.erase(pid);
+}
+
+void ProcessTable::remove_step(const WatchedStep& step) {
+  for (auto entry = processes_.begin(); entry != processes_.end();) {
+    entry = entry->second.step == &step ? processes_.erase(entry) : std::next(entry);
+  }
+  files_.erase(&step);
+}
+
+void ProcessTable::take(const perf::Fork& fork) {
+  JobProcess* parent = find(fork.parent);
+  if (fork.pid != fork.tid) {
+    if (JobProcess* process = find(fork.pid)) process->threads.insert(fork.tid);
+  } else if (!parent) {
+    // The pid has gone to a stranger. A slurmstepd's own birth may be heard of after it is known.
+    const JobProcess* earlier = find(fork.pid);
+    if (earlier && earlier->task != 0) remove(fork.pid);
+  } else if (processes_.size() >= kMostProcesses) {
+    parent->step->note(
+        "The node had too many processes to follow, so a crash may have been missed.");
+  } else {
+    JobProcess& child =
+        add(*parent->step, fork.pid, parent->pid, parent->task ? parent->task : fork.pid);
+    child.name = parent->name;
+    child.mappings = parent->mappings;
+    child.mpi_rank = parent->mpi_rank;
+    child.mount_namespace = parent->mount_namespace;
+  }
+}
+
+void ProcessTable::take(const perf::Name& name) {
+  JobProcess* process = find(name.pid);
+  if (!process || !name.by_exec) return;
+  process->name = name.name;
+  process->threads = {name.pid};
+  process->mappings = std::make_shared<Mappings>();
+  process->handled.reset();
+  process->is_in_exec = true;
+}
+
+std::shared_ptr<MappedFile> ProcessTable::file_of(const WatchedStep& step, const perf::Map& map) {
+  std::string key(map.path);
+  key.append(1, '\0').append(map.build_id).append(std::to_string(map.inode));
+  auto& file = files_[&step][key];
+  if (file) return file;
+  constexpr std::string_view kDeleted = " (deleted)";
+  auto path = map.path;
+  if (ends_with(path, kDeleted)) path.remove_suffix(kDeleted.size());
+  file =
+      std::make_shared<MappedFile>(MappedFile{std::string(path), to_hex(map.build_id), map.inode});
+  file->unpinnable = !starts_with(path, "/");
+  return file;
+}
+
+void ProcessTable::add_mapping(JobProcess& process, const perf::Map& map, Duration time) {
+  process.is_in_exec = false;
+  if (process.task == 0 || map.start + map.size <= map.start) return;
+  if (process.mappings.use_count() > 1)
+    process.mappings = std::make_shared<Mappings>(*process.mappings);
+  Mappings& mappings = *process.mappings;
+  make_room(mappings, map.start, map.start + map.size);
+  // Code that was made at run time has no unwind tables.
+  const bool is_file =
+      map.path == "[vdso]" || (starts_with(map.path, "/") && !starts_with(map.path, "//"));
+  if (!is_file || mappings.size() >= kMostMappings) return;
+  mappings[map.start] = {map.start + map.size, map.file_offset, time, file_of(*process.step, map)};
+  process.changed_at = time;
+  process.wants_visit = true;
+}
+
+void ProcessTable::release_unused_files() {
+  for (auto& [step, files] : files_) {
+    for (auto entry = files.begin(); entry != files.end();) {
+      const bool unused = entry->second.use_count() == 1;
+      if (unused) entry->second->pin.reset();
+      entry = unused && files.size() > kMostUnusedFiles ? files.erase(entry) : std::next(entry);
+    }
+  }
+}
+
+}  // namespace stepmortem

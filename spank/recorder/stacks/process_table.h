@@ -1,0 +1,34 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "spank/recorder/stacks/job_process.h"
+#include "spank/recorder/stacks/perf_records.h"
+
+namespace stepmortem {
+
+// The processes of the running steps and what they have mapped. Records about others are dropped.
+class ProcessTable {
+ public:
+  JobProcess* find(pid_t pid);
+  // Replaces any other of that pid.
+  JobProcess& add(WatchedStep& step, pid_t pid, pid_t parent, pid_t task);
+  void remove(pid_t pid);
+  void remove_step(const WatchedStep& step);
+  std::unordered_map<pid_t, JobProcess>& all() { return processes_; }
+
+  void take(const perf::Fork& fork);
+  void take(const perf::Name& name);
+  void add_mapping(JobProcess& process, const perf::Map& map, Duration time);
+  // Lets go of the files that no process maps any more.
+  void release_unused_files();
+
+ private:
+  std::shared_ptr<MappedFile> file_of(const WatchedStep& step, const perf::Map& map);
+
+  std::unordered_map<pid_t, JobProcess> processes_;
+  // By step, so that a file that one user's process could reach is never read for another's.
+  std::map<const WatchedStep*, std::unordered_map<std::string, std::shared_ptr<MappedFile>>> files_;
+};
+
+}  // namespace stepmortem

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "common/symbols/frame.h"
+#include "spank/recorder/stacks/job_process.h"
+
+namespace stepmortem {
+
+struct UnwindRequest {
+  const JobProcess& process;
+  const SignalSample& fatal;
+  uid_t uid;
+  gid_t gid;
+  Duration time_limit;
+  const std::set<std::string>& known_stacks;  // These need no names.
+};
+
+// Call it in a child, which becomes the job's user and writes the keys of a task.stack event to
+// `output`: a line without names, and then, since that takes longer, one with them.
+void unwind_sample(const UnwindRequest& request, int output);
+
+// Those of the recorder's that the child needs.
+std::vector<int> descriptors_for_unwinding(const JobProcess& process);
+
+}  // namespace stepmortem

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "spank/recorder/helpers.h"
+#include "spank/recorder/watched_step.h"
+
+namespace stepmortem {
+
+// Starts the errands that finish a step's record: its window of the node's logs and, if it went
+// wrong, Lustre's state, its own output, processes that would not die, and Slurm's view of the job.
+// `processes` are those of the step, living or lately so.
+void wind_up_step(const StepPointer& step, const std::set<pid_t>& processes,
+                  const LogCursor& log_end, const Config& config, Helpers& helpers);
+
+// One line of KEY=VALUE pairs to syslog, about this node's part in a job's trouble.
+void log_incident(const Config& config, std::uint32_t job, Helpers& helpers);
+
+}  // namespace stepmortem

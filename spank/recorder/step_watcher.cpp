@@ -1,0 +1,289 @@
+#include "spank/recorder/step_watcher.h"
+
+#include <sys/socket.h>
+
+#include <cerrno>
+
+#include <algorithm>
+#include "common/base/text.h"
+#include "common/events/event_types.h"
+#include "common/events/layout.h"
+#include "common/events/recorder_socket.h"
+#include "spank/recorder/queue_pairs.h"
+#include "spank/recorder/step_end.h"
+#include "spank/recorder/thread_stacks.h"
+
+namespace stepmortem {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Watching goes on this long after the last step, so that a stream of steps does not restart it.
+constexpr Duration kLinger = 3s;
+constexpr Duration kLifeCheckInterval = 2s;
+// A dying process may close its socket just before it lets go of its file.
+constexpr Duration kTimeToDie = 50ms;
+constexpr std::size_t kMostPortEvents = 64;
+
+// These go into file names.
+bool names_a_step(const EventOrigin& origin) {
+  const auto is_plain = [](const std::string& name) {
+    return !name.empty() &&
+           name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string::npos;
+  };
+  return origin.step && is_plain(origin.step->step) && is_plain(origin.writer);
+}
+
+// Empty when nothing more is there for now, or the peer has gone, which closes the socket.
+std::optional<Event> receive(Connection& connection) {
+  while (connection.socket) {
+    char packet[kMaxRecorderMessage];
+    const ssize_t size = recv(connection.socket.get(), packet, sizeof packet, 0);
+    if (size < 0 && (errno == EAGAIN || errno == EINTR)) break;
+    // A peer that left without reading all is reported first; what it sent comes after.
+    if (size < 0 && errno == ECONNRESET) continue;
+    if (size <= 0) {
+      connection.socket.reset();
+    } else if (auto message = parse_event({packet, static_cast<std::size_t>(size)})) {
+      if (names_a_step(message->origin)) return std::move(*message);
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+StepWatcher::StepWatcher(const Config& config, Helpers& helpers, Upkeep& upkeep)
+    : config_(config),
+      helpers_(helpers),
+      upkeep_(upkeep),
+      snapshots_(config),
+      log_ends_(config),
+      catcher_(config, helpers),
+      ports_(config) {
+  snapshots_.request(uptime(), false);  // For the plugin to find.
+  log_ends_.now(Deadline::after(1s));   // Catching up takes longest the first time.
+}
+
+void StepWatcher::adopt_running_steps() {
+  const auto directory = open_steps_directory(config_);
+  for (const auto& name : list_directory(directory).value_or({})) {
+    const RecordedStep found = read_recorded_step(config_, format("{}/{}", directory, name));
+    if (!found.running || found.ended || !names_a_step(found.origin)) continue;
+    Progress& progress = watch(found.origin, found.slurmstepd, Duration());
+    if (found.restart) progress.step->set_restart_count(*found.restart);
+    progress.step->note(
+        "The recorder started during the step, and may have missed crashes and "
+        "log lines before then.");
+    progress.check_life_at = uptime() + kLifeCheckInterval;
+  }
+}
+
+StepWatcher::Progress& StepWatcher::watch(const EventOrigin& plugin, pid_t slurmstepd,
+                                          Duration started) {
+  Progress& progress = steps_[plugin.step->stepd];
+  if (progress.step) return progress;
+  std::shared_ptr<WatchedJob> job;
+  std::set<std::uint32_t> other_jobs;
+  for (auto& [id, other] : steps_) {
+    if (!other.step) continue;
+    if (other.step->id().job == plugin.step->job) {
+      job = other.step->job;
+    } else if (!other.ended_at) {
+      other_jobs.insert(other.step->id().job);
+      // Enough to say that the node was shared.
+      if (other.step->other_jobs.size() < 1000) other.step->other_jobs.insert(plugin.step->job);
+    }
+  }
+  progress.step =
+      std::make_shared<WatchedStep>(config_, plugin, job ? job : std::make_shared<WatchedJob>());
+  WatchedStep& step = *progress.step;
+  step.slurmstepd = slurmstepd;
+  step.other_jobs = std::move(other_jobs);
+  if (plugin.step->step == "batch") step.job->batch_step = progress.step;
+  catcher_.follow(progress.step, started);
+  step.log_start = log_ends_.now(Deadline::after(50ms));
+  ports_.start();
+  rest_at_.reset();
+  return progress;
+}
+
+// The plugin connects again when a message does not get through, so a step may be known already.
+void StepWatcher::meet_strangers() {
+  for (auto stranger = strangers_.begin(); stranger != strangers_.end();) {
+    const auto message = receive(*stranger);
+    if (message && message->type == event::kLog) {
+      upkeep_.note_change(message->origin.step->job,
+                          true);  // The health check has added to a record.
+    } else if (message) {
+      const bool is_start = message->type == event::kStepStart;
+      Progress& progress =
+          watch(message->origin, stranger->pid, is_start ? message->uptime : Duration());
+      read_messages(progress);
+      progress.step->connection = std::move(*stranger);
+      progress.check_life_at.reset();
+      take_message(*message, progress);
+    }
+    stranger = stranger->socket ? std::next(stranger) : strangers_.erase(stranger);
+  }
+}
+
+void StepWatcher::read_messages(Progress& progress) {
+  Connection& connection = progress.step->connection;
+  if (!connection.socket) return;
+  while (const auto message = receive(connection)) take_message(*message, progress);
+  if (!connection.socket && !progress.ended_at) progress.check_life_at = uptime() + kTimeToDie;
+}
+
+void StepWatcher::take_message(const Event& message, Progress& progress) {
+  WatchedStep& step = *progress.step;
+  if (message.restart) step.set_restart_count(*message.restart);
+  const Duration sent = std::min(message.uptime, uptime());
+  if (message.type == event::kStepStart) {
+    owe_snapshot(progress, "start", sent - SnapshotTaker::kSharingWindow, false);
+  } else if (message.type == event::kTaskExit) {
+    if (flag_at(message.json, "waits") == true) progress.asked_at = uptime();
+    record_queue_pairs_once(progress.step, catcher_.processes_of(step), config_, helpers_);
+  } else if (message.type == event::kStepEnd) {
+    if (const auto path = text_at(message.json, "stderr"); !path.empty()) {
+      const auto offset = integer_at(message.json, "stderr_offset").value_or(0);
+      step.output = JobOutput{path, 0, 0, static_cast<std::uint64_t>(offset)};
+    }
+    end(progress, sent, flag_at(message.json, "failed").value_or(false));
+  } else if (message.type == event::kCrash) {
+    progress.crashed = step.job->troubled = true;
+    trace_slurmstepd(progress.step, int_at(message.json, "tid").value_or(0), helpers_);
+  }
+}
+
+void StepWatcher::check_life(Progress& progress) {
+  if (!progress.check_life_at || uptime() < *progress.check_life_at) return;
+  progress.check_life_at = uptime() + kLifeCheckInterval;
+  WatchedStep& step = *progress.step;
+  if (step.slurmstepd_lives()) return;
+  // Readers see a dead slurmstepd for themselves, but only the recorder knows when it died.
+  const bool has_record = step.facts().origin.step.has_value();
+  if (has_record && !progress.crashed && !step.facts().ended) {
+    step.write(event::kStepVanished, R"({"seen":true})");
+  }
+  end(progress, uptime(), true);
+}
+
+void StepWatcher::end(Progress& progress, Duration when, bool failed) {
+  progress.check_life_at.reset();
+  if (progress.ended_at) return;
+  progress.ended_at = uptime();
+  progress.step->failed = failed;
+  if (failed) progress.step->job->troubled = true;
+  owe_snapshot(progress, "end", when, failed);
+}
+
+void StepWatcher::owe_snapshot(Progress& progress, std::string_view at, Duration since,
+                               bool urgent) {
+  progress.owed.push_back({at, since});
+  snapshots_.request(since, urgent);
+}
+
+void StepWatcher::write_ready_snapshots(Progress& progress) {
+  auto& owed = progress.owed;
+  while (!owed.empty()) {
+    const std::string* snapshot = snapshots_.snapshot_since(owed.front().since);
+    if (!snapshot) return;
+    progress.step->write(event::kFabric,
+                         format(R"({{"at":"{}","other_jobs":{},"fabric":{}}})", owed.front().at,
+                                progress.step->other_jobs.size(), *snapshot));
+    owed.erase(owed.begin());
+  }
+}
+
+// A task's exit waits only for the first stack, and the batch step's end for them all.
+void StepWatcher::answer(Progress& progress) {
+  if (!progress.asked_at || !catcher_.has_seen_all_before(*progress.asked_at)) return;
+  WatchedStep& step = *progress.step;
+  const bool is_batch = step.id().step == "batch";
+  auto& notices = step.job->notices;
+  const auto for_it = std::stable_partition(notices.begin(), notices.end(), [&](const Notice& one) {
+    return !is_batch && one.step != &step;
+  });
+  if (step.job->stacks_being_unwound > 0 && (is_batch || for_it == notices.end())) return;
+  std::string packet(1, kNoticesPacket);
+  for (auto notice = for_it; notice != notices.end(); ++notice) packet += notice->text;
+  notices.erase(for_it, notices.end());
+  step.send(std::string_view(packet).substr(0, kMaxRecorderMessage));
+  progress.asked_at.reset();
+}
+
+void StepWatcher::record_port_event(const Json& event) {
+  for (auto& [id, progress] : steps_) {
+    WatchedStep& step = *progress.step;
+    if (progress.wound_up) continue;
+    if (++step.port_events > kMostPortEvents) {
+      step.note(format("Only the first {} port events were kept.", kMostPortEvents));
+    } else {
+      step.write(event::kPortEvent, to_line(event));
+    }
+  }
+}
+
+void StepWatcher::drop_finished_steps() {
+  for (auto entry = steps_.begin(); entry != steps_.end();) {
+    const Progress& progress = entry->second;
+    if (!progress.wound_up || !progress.owed.empty() || progress.step->connection.socket ||
+        progress.step.use_count() > 1) {
+      ++entry;
+      continue;
+    }
+    const std::uint32_t id = progress.step->id().job;
+    const auto job = progress.step->job;
+    entry = steps_.erase(entry);
+    if (job->troubled && !std::exchange(job->logged, true)) log_incident(config_, id, helpers_);
+    if (job->troubled || job.use_count() == 1) upkeep_.note_change(id, job->troubled);
+    upkeep_.note_finished_step();
+    if (steps_.empty()) rest_at_ = uptime() + kLinger;
+  }
+}
+
+void StepWatcher::advance() {
+  meet_strangers();
+  for (auto& [id, progress] : steps_) {
+    read_messages(progress);
+    check_life(progress);
+  }
+  catcher_.advance();
+  snapshots_.advance();
+  for (const auto& event : ports_.take_events()) record_port_event(event);
+  helpers_.advance();
+  for (auto& [id, progress] : steps_) {
+    write_ready_snapshots(progress);
+    answer(progress);
+    if (progress.ended_at && !progress.wound_up &&
+        catcher_.has_seen_all_before(*progress.ended_at)) {
+      progress.wound_up = true;
+      const auto processes = catcher_.processes_of(*progress.step);
+      catcher_.forget(progress.step);
+      wind_up_step(progress.step, processes, log_ends_.now(Deadline::after(50ms)), config_,
+                   helpers_);
+    }
+  }
+  drop_finished_steps();
+  if (rest_at_ && uptime() >= *rest_at_) {
+    rest_at_.reset();
+    catcher_.rest();
+    ports_.stop();
+  }
+}
+
+void StepWatcher::add_waits(Waiting& waiting) const {
+  for (const auto& stranger : strangers_) waiting.on(stranger.socket.get());
+  for (const auto& [id, progress] : steps_) {
+    waiting.on(progress.step->connection.socket.get());
+    waiting.until(progress.check_life_at);
+  }
+  waiting.on(snapshots_.fd());
+  waiting.until(snapshots_.wake_at());
+  waiting.on(ports_.fd());
+  waiting.until(rest_at_);
+  catcher_.add_waits(waiting);
+}
+
+}  // namespace stepmortem

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <list>
+
+#include "spank/recorder/helpers.h"
+#include "spank/recorder/port_watch.h"
+#include "spank/recorder/snapshot_taker.h"
+#include "spank/recorder/stacks/crash_catcher.h"
+#include "spank/recorder/upkeep.h"
+#include "spank/recorder/watched_step.h"
+
+namespace stepmortem {
+
+// Follows each step from the plugin's first message until all that is owed to its record is
+// written.
+class StepWatcher {
+ public:
+  StepWatcher(const Config& config, Helpers& helpers, Upkeep& upkeep);
+
+  // Picks up the steps that started before this recorder did.
+  void adopt_running_steps();
+  void add_connection(Connection connection) { strangers_.push_back(std::move(connection)); }
+  void advance();
+  void add_waits(Waiting& waiting) const;
+  std::string why_no_stacks() const { return catcher_.why_unavailable(); }
+  bool owes_snapshots() const { return snapshots_.wake_at().has_value(); }
+
+ private:
+  struct OwedSnapshot {
+    std::string_view at;
+    Duration since;
+  };
+  // Times are when the recorder learned of each thing.
+  struct Progress {
+    StepPointer step;
+    std::vector<OwedSnapshot> owed;
+    std::optional<Duration> check_life_at;  // While slurmstepd is not connected.
+    std::optional<Duration> asked_at;       // For notices.
+    std::optional<Duration> ended_at;
+    bool crashed = false;
+    bool wound_up = false;
+  };
+
+  Progress& watch(const EventOrigin& plugin, pid_t slurmstepd, Duration started);
+  void meet_strangers();
+  void read_messages(Progress& progress);
+  void take_message(const Event& message, Progress& progress);
+  void check_life(Progress& progress);
+  void end(Progress& progress, Duration when, bool failed);
+  void owe_snapshot(Progress& progress, std::string_view at, Duration since, bool urgent);
+  void write_ready_snapshots(Progress& progress);
+  void answer(Progress& progress);
+  void record_port_event(const Json& event);
+  void drop_finished_steps();
+
+  const Config& config_;
+  Helpers& helpers_;
+  Upkeep& upkeep_;
+  SnapshotTaker snapshots_;
+  LogEnds log_ends_;
+  CrashCatcher catcher_;
+  PortWatch ports_;
+  std::list<Connection> strangers_;        // That have not said yet whose they are.
+  std::map<std::string, Progress> steps_;  // By StepId::stepd.
+  std::optional<Duration> rest_at_;
+};
+
+}  // namespace stepmortem

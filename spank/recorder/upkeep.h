@@ -1,0 +1,43 @@
+#pragma once
+
+#include <set>
+
+#include "common/config/config.h"
+#include "spank/recorder/helpers.h"
+
+namespace stepmortem {
+
+// Decides when the spool is trimmed and copied to the archive. With nothing new it sets no timer.
+class Upkeep {
+ public:
+  Upkeep(const Config& config, Helpers& helpers);
+  void note_change(std::uint32_t job, bool troubled);
+  void note_finished_step() { ++unmeasured_steps_; }
+  void advance();
+  void add_waits(Waiting& waiting) const;
+
+ private:
+  void trim_spool();
+  void ship();
+  void sweep(bool at_once);
+
+  const Config& config_;
+  Helpers& helpers_;
+
+  bool trimming_ = false;
+  std::optional<Duration> trimmed_at_;
+  std::uint64_t measured_bytes_ = 0;
+  std::uint64_t unmeasured_steps_ = 0;
+
+  std::set<std::uint32_t> unshipped_;
+  std::optional<Duration> ship_at_;
+  bool shipping_ = false;
+  Duration retry_after_{};
+  std::string last_problem_;
+
+  bool sweeping_ = false;
+  std::optional<Duration> swept_at_;
+  std::uint64_t shipped_since_sweep_ = 0;
+};
+
+}  // namespace stepmortem

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <poll.h>
+
+#include <optional>
+#include <vector>
+
+#include "common/base/clock.h"
+
+namespace stepmortem {
+
+// What the recorder's parts wait for. With no time given, it sleeps until a descriptor is ready.
+class Waiting {
+ public:
+  void on(int fd) {
+    if (fd >= 0) descriptors_.push_back({fd, POLLIN, 0});
+  }
+  void until(std::optional<Duration> time) {
+    if (time && (!soonest_ || time < soonest_)) soonest_ = time;
+  }
+  void sleep() {
+    poll(descriptors_.data(), descriptors_.size(),
+         soonest_ ? Deadline::after(*soonest_ - uptime()).poll_timeout() : -1);
+  }
+
+ private:
+  std::vector<pollfd> descriptors_;
+  std::optional<Duration> soonest_;
+};
+
+}  // namespace stepmortem
