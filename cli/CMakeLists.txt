@@ -1,24 +1,45 @@
-pkg_check_modules(libarchive REQUIRED IMPORTED_TARGET libarchive)
-
 add_library(cli STATIC
+  bundle.cpp
+  bundle/bundle_file.cpp
+  bundle/redactor.cpp
+  bundle/vendor_texts.cpp
+  doctor.cpp
+  doctor/health_program.cpp
+  doctor/plugin.cpp
+  doctor/this_node.cpp
   explain.cpp
-  explain_input.cpp
   export.cpp
-  job_events.cpp
+  input/archive_reader.cpp
+  input/job_name.cpp
+  input/job_search.cpp
+  input/job_source.cpp
+  input/log_file.cpp
+  input/slurm_time.cpp
   list.cpp
   node.cpp
   output/crash_text.cpp
   output/fabric_text.cpp
+  output/stack_tree_html.cpp
+  output/summary_html.cpp
   output/summary_json.cpp
   output/summary_text.cpp
+  output/timeline_html.cpp
   show.cpp
+  summary/collector.cpp
+  summary/crash_witnesses.cpp
   summary/crashes.cpp
-  summary/job_findings.cpp
-  summary/step_fabric.cpp
+  summary/first_failure.cpp
+  summary/outside_causes.cpp
+  summary/process_findings.cpp
+  summary/reused_ids.cpp
   summary/steps.cpp
   summary/summary.cpp
-  summary/verdict.cpp)
-target_link_libraries(cli PUBLIC common common_logs PRIVATE PkgConfig::libarchive)
+  summary/surrounding_findings.cpp
+  summary/verdict.cpp
+  top.cpp)
+target_include_directories(cli SYSTEM PRIVATE ${re2_INCLUDE_DIRS})
+target_link_libraries(cli PUBLIC common_logs PRIVATE PkgConfig::libarchive PkgConfig::libelf
+                      simdjson::simdjson ${re2_LINK_LIBRARIES})
 target_precompile_headers(cli REUSE_FROM common)
 
 add_executable(stepmortem main.cpp)

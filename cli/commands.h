@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "cli/input/job_search.h"
+#include "cli/input/job_source.h"
 #include "common/config/config.h"
 
 // Each command is a file of its own, and returns the program's exit status.
@@ -12,8 +14,10 @@ constexpr int kExitFailure = 1;
 constexpr int kExitUsage = 2;
 
 struct ShowOptions {
-  std::string job;
+  JobChoice choice;
+  std::string symbols_dir;
   bool json = false;
+  bool html = false;
   bool full = false;
 };
 int run_show(const Config& config, const ShowOptions& options);
@@ -34,9 +38,23 @@ int run_explain(const Config& config, const ExplainOptions& options);
 
 struct ListOptions {
   bool json = false;
-  bool all = false;
+  FilterOptions filter;
 };
 int run_list(const Config& config, const ListOptions& options);
+int run_top(const Config& config, const ListOptions& options);
+
+struct BundleOptions {
+  JobChoice choice;
+  std::string output;
+  std::string symbols_dir;
+  bool redact = false;
+};
+int run_bundle(const Config& config, const BundleOptions& options);
+
+struct DoctorOptions {
+  bool json = false;
+};
+int run_doctor(const Config& config, const DoctorOptions& options);
 
 struct NodeOptions {
   bool json = false;

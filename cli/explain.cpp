@@ -1,5 +1,5 @@
 #include "cli/commands.h"
-#include "cli/explain_input.h"
+#include "cli/input/log_file.h"
 #include "common/base/console.h"
 #include "common/base/files.h"
 #include "common/base/text.h"

@@ -1,25 +1,33 @@
 #include <cstdio>
 
+#include <algorithm>
 #include "cli/commands.h"
-#include "cli/job_events.h"
+#include "cli/input/job_source.h"
 #include "common/base/console.h"
 
 namespace stepmortem {
 
 int run_export(const Config& config, const ExportOptions& options) {
-  const auto input = read_job_from_spool(config, options.job);
-  if (!input) {
-    complain(input.error().message);
+  const auto name = parse_job_name(options.job);
+  const auto job = name ? find_in_spool(config, *name) : name.error();
+  auto events = job ? read_from_spool(config, *job) : job.error();
+  if (!events) {
+    complain(events.error().message);
     return kExitFailure;
   }
-  for (const auto& note : input->events.notes) complain(note);
+  const auto is_of_another_step = [&](const Event& event) {
+    return !name->step.empty() && text_at(event.json, "step") != name->step;
+  };
+  auto& list = events->list;
+  list.erase(std::remove_if(list.begin(), list.end(), is_of_another_step), list.end());
+  for (const auto& note : events->notes) complain(note);
   if (options.json) {
-    Json document = {{"format", kFormatVersion}, {"job", input->job}};
-    for (const auto& event : input->events.list) document["events"].push_back(event.json);
+    Json document = {{"format", kFormatVersion}, {"job", *job}};
+    for (const auto& event : list) document["events"].push_back(event.json);
     print(to_document(document));
     return 0;
   }
-  for (const auto& event : input->events.list) {
+  for (const auto& event : list) {
     print(to_line(event.json) + '\n');
     std::fflush(stdout);  // Many nodes may share one pipe, which should see whole lines.
   }

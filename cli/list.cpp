@@ -2,51 +2,44 @@
 #include "cli/output/page.h"
 #include "cli/output/summary_json.h"
 #include "common/base/console.h"
-#include "common/events/spool.h"
 
 namespace stepmortem {
 namespace {
 
-std::string list_row(std::string_view job, std::string_view time, std::string_view uid,
+std::string list_row(std::string_view job, std::string_view time, std::string_view user,
                      std::string_view blame, std::string_view summary) {
-  return format("{:<10} {:<19}  {:<8} {:<11} {}", job, time, uid, blame, summary);
+  return format("{:<11} {:<19} {:<9} {:<11} {}", job, time, user, blame, summary);
 }
 
 }  // namespace
 
 int run_list(const Config& config, const ListOptions& options) {
-  const auto jobs = list_spooled_jobs(config);
-  if (!jobs) {
-    complain(jobs.error().message);
-    return kExitFailure;
+  const auto filter = JobFilter::parse(options.filter);
+  if (!filter) {
+    complain(filter.error().message);
+    return kExitUsage;
   }
-  int status = 0;
   Json listed = Json::array();
-  Page page(true);
-  page.add(list_row("JOB", "LAST SEEN", "UID", "BLAME", "SUMMARY"));
-  for (const auto job : *jobs) {
-    const auto events = read_job_events(config, job);
-    if (!events) {
-      complain(events.error().message);
-      status = kExitFailure;
-    }
-    if (!events || events->list.empty()) continue;
-    const Summary summary = summarize(job, *events);
-    if (summary.verdict.blame == Blame::kNone && !options.all) continue;
-    listed.push_back(headline_to_json(summary));
-    page.add(list_row(std::to_string(job), format_time(summary.last_seen),
-                      summary.uid ? std::to_string(*summary.uid) : "?",
-                      name_of(summary.verdict.blame), summary.verdict.summary));
-  }
+  std::size_t count = 0;
+  Page page(true, terminal_takes_colour());
+  page.add(list_row("JOB", "LAST SEEN", "USER", "BLAME", "SUMMARY"), Page::kStrong);
+  const bool whole = search_jobs(config, *filter, [&](const Summary& summary) {
+    ++count;
+    if (options.json) return listed.push_back(headline_to_json(summary));
+    const auto user = !summary.user.empty() ? summary.user
+                      : summary.uid         ? std::to_string(*summary.uid)
+                                            : "?";
+    page.add(list_row(summary.alias.empty() ? std::to_string(summary.job) : summary.alias,
+                      format_time(summary.last_seen), user, name_of(summary.verdict.blame),
+                      summary.verdict.summary));
+  });
   if (options.json) {
-    print(to_document({{"format", kFormatVersion}, {"jobs", listed}}));
-  } else if (listed.empty()) {
-    print(
-        format("No {}jobs in {}.\n", options.all ? "" : "troubled ", printable(config.spool_dir)));
+    print(to_document({{"format", kFormatVersion}, {"jobs", std::move(listed)}}));
   } else {
-    print(page.text());
+    print(count > 0 ? page.text()
+                    : format("No {}jobs found.\n", filter->with_clean ? "" : "troubled "));
   }
-  return status;
+  return whole ? 0 : kExitFailure;
 }
 
 }  // namespace stepmortem

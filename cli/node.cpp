@@ -21,8 +21,8 @@ void add_change(const Event& event, Page& page) {
   page.add_some(lines, lines.size(), "findings");
 }
 
-void add_action(const Event& event, Page& page) {
-  page.add(format("{}  {}", format_time(event.time), text_at(event.json, "summary")));
+void add_entry(const Event& event, const std::string& text, Page& page) {
+  page.add(format("{}  {}", format_time(event.time), text));
   const auto jobs = texts_at(event.json, "jobs");
   if (!jobs.empty()) page.add("  jobs running: " + join(jobs, ","));
 }
@@ -45,7 +45,13 @@ int run_node(const Config& config, const NodeOptions& options) {
     if (event.origin.node != config.node) continue;
     history.push_back(event.json);
     if (event.type == event::kHealthChange) add_change(event, page);
-    if (event.type == event::kHealthAction) add_action(event, page);
+    if (event.type == event::kHealthAction) add_entry(event, text_at(event.json, "summary"), page);
+    if (event.type == event::kNodePanic) {
+      add_entry(event,
+                format("found in {}: {}", text_at(event.json, "path"),
+                       text_at(member(event.json, "finding"), "summary")),
+                page);
+    }
   }
   if (history.empty()) page.add(format("No history of {} in {}.", config.node, config.spool_dir));
   const Json document = {{"format", kFormatVersion}, {"node", config.node}, {"events", history}};

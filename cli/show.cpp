@@ -1,35 +1,24 @@
 #include "cli/commands.h"
-#include "cli/job_events.h"
+#include "cli/output/summary_html.h"
 #include "cli/output/summary_json.h"
 #include "cli/output/summary_text.h"
+#include "cli/summary/name_crashes.h"
 #include "common/base/console.h"
-#include "common/symbols/name_frames.h"
+#include "common/base/files.h"
 
 namespace stepmortem {
-namespace {
-
-void name_crash_frames(Summary& summary) {
-  std::vector<Stack*> stacks;
-  for (auto& crash : summary.crashes) {
-    stacks.push_back(&crash.thread.frames);
-    for (auto& thread : crash.other_threads) stacks.push_back(&thread.frames);
-  }
-  for (auto& note : name_frames(stacks)) summary.notes.push_back(std::move(note));
-}
-
-}  // namespace
 
 int run_show(const Config& config, const ShowOptions& options) {
-  const auto input = options.job == "-" ? read_job_from_standard_input()
-                                        : read_job_from_spool(config, options.job);
-  if (!input) {
-    complain(input.error().message);
+  const auto symbols = list_directory(options.symbols_dir.empty() ? "/" : options.symbols_dir);
+  auto summary = symbols ? load_summary(config, options.choice) : symbols.error();
+  if (!summary) {
+    complain(summary.error().message);
     return kExitFailure;
   }
-  Summary summary = summarize(input->job, input->events);
-  name_crash_frames(summary);
-  print(options.json ? to_document(summary_to_json(summary))
-                     : summary_to_text(summary, options.full));
+  name_crash_frames(*summary, options.symbols_dir);
+  print(options.json   ? to_document(summary_to_json(*summary))
+        : options.html ? summary_to_html(*summary)
+                       : summary_to_text(*summary, options.full, terminal_takes_colour()));
   return 0;
 }
 

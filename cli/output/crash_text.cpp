@@ -11,21 +11,31 @@ namespace {
 constexpr std::size_t kShortStack = 12;
 constexpr std::size_t kWidestName = 32;
 
-std::vector<std::string> frame_lines(const ThreadStack& thread) {
+// A template's name can fill a screen.
+std::string name_for(const Frame& frame, bool full) {
+  constexpr std::size_t kLongestName = 72;
+  if (frame.function.empty()) return "?";
+  return full || frame.function.size() <= kLongestName
+             ? frame.function
+             : frame.function.substr(0, kLongestName) + "...";
+}
+
+std::vector<std::string> frame_lines(const ThreadStack& thread, bool full) {
   std::size_t width = 1;
   for (const auto& frame : thread.frames) {
     width = std::max(width, std::min(frame.function.size(), kWidestName));
   }
   std::vector<std::string> lines;
   for (const auto& frame : thread.frames) {
-    std::string line =
-        format("#{:<2} {:<{}}  {}", lines.size(), frame.function.empty() ? "?" : frame.function,
-               width, frame.inlined ? "(inlined)" : location_of(frame));
+    std::string line = format("#{:<2} {:<{}}  {}", lines.size(), name_for(frame, full), width,
+                              frame.inlined ? "(inlined)" : location_of(frame));
     if (!frame.file.empty()) line += format("  {}:{}", base_name(frame.file), frame.line);
     lines.push_back(std::move(line));
   }
-  if (!thread.complete)
-    lines.emplace_back(lines.empty() ? "(no stack)" : "(the stack was cut here)");
+  if (!thread.complete) {
+    lines.push_back(format("({}{}{})", lines.empty() ? "no stack" : "the stack was cut here",
+                           thread.why_cut.empty() ? "" : ": ", thread.why_cut));
+  }
   return lines;
 }
 
@@ -37,31 +47,41 @@ void add_vendor_details(const Crash& crash, Page& page) {
   }
   if (!row.empty()) page.add(join(row, " "));
 
-  std::map<std::string, std::string> build_ids;
-  for (const auto& frame : crash.thread.frames) build_ids[frame.path] = frame.build_id;
   for (const auto& thread : crash.other_threads) {
     page.add(format("Thread {} ({}):", thread.tid, thread.name));
-    page.add_some(frame_lines(thread), kShortStack, "frames");
-    for (const auto& frame : thread.frames) build_ids[frame.path] = frame.build_id;
+    page.add_some(frame_lines(thread, true), kShortStack, "frames");
   }
-  page.add("Build-ids:");
-  for (const auto& [path, id] : build_ids) {
-    if (!path.empty()) page.add(format("  {:<40}  {}", id.empty() ? "none" : id, path));
-  }
+  add_build_ids(crash, page);
 }
 
 }  // namespace
 
+void add_build_ids(const Crash& crash, Page& page) {
+  std::map<std::string, std::string> build_ids;
+  for (const auto& frame : crash.thread.frames) build_ids[frame.path] = frame.build_id;
+  for (const auto& thread : crash.other_threads) {
+    for (const auto& frame : thread.frames) build_ids[frame.path] = frame.build_id;
+  }
+  build_ids.erase("");
+  if (!build_ids.empty()) page.add(format("Build-ids in {}:", crash.process));
+  for (const auto& [path, id] : build_ids)
+    page.add(format("  {:<40}  {}", id.empty() ? "none" : id, path));
+}
+
 void add_crash(const Crash& crash, Page& page) {
-  page.add(format("{} on {}, step {}: {}", crash.process, compress_hostlist(crash.nodes),
-                  join({crash.steps.begin(), crash.steps.end()}, ","), describe_signal(crash)));
+  page.add(format("{} on {}, step {}{}: {}{}", crash.process, compress_hostlist(crash.nodes),
+                  join({crash.steps.begin(), crash.steps.end()}, ","),
+                  crash.ranks.empty() ? "" : ", rank " + compress_numbers(crash.ranks),
+                  describe_signal(crash), crash.count > 1 ? format(", {} times", crash.count) : ""),
+           Page::kStrong);
   page.add(
       format("  {} of pid {} on {} at {}{}",
              crash.thread.tid == crash.pid ? "Main thread" : format("Thread {}", crash.thread.tid),
              crash.pid, crash.sample_node, format_time(crash.time),
              crash.phase.empty() ? "" : "; last SPANK hook: " + crash.phase));
   if (!crash.abort_message.empty()) page.add("  glibc: " + crash.abort_message);
-  page.add_some(frame_lines(crash.thread), kShortStack, "frames");
+  if (!crash.assertion.empty()) page.add("  " + crash.assertion);
+  page.add_some(frame_lines(crash.thread, page.full()), kShortStack, "frames");
   if (!crash.why_no_threads.empty()) page.add(format("  Other threads: {}.", crash.why_no_threads));
   if (page.full()) return add_vendor_details(crash, page);
   if (!crash.other_threads.empty()) {

@@ -6,5 +6,6 @@
 namespace stepmortem {
 
 void add_crash(const Crash& crash, Page& page);
+void add_build_ids(const Crash& crash, Page& page);
 
 }  // namespace stepmortem

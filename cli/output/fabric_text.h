@@ -2,12 +2,12 @@
 
 #include <vector>
 
-#include "cli/output/page.h"
 #include "cli/summary/steps.h"
 
 namespace stepmortem {
 
 // Each node's ports during the job's last run, with like nodes on one line.
-void add_fabric(const std::vector<Step>& steps, Page& page);
+// The odd ones out come first.
+std::vector<std::string> describe_fabric(const std::vector<Step>& steps);
 
 }  // namespace stepmortem

@@ -11,11 +11,17 @@ namespace stepmortem {
 // Text for a terminal. Every line is escaped on its way in, whoever wrote its parts.
 class Page {
  public:
+  enum Style { kPlain, kStrong, kAlarm };
+
   // With `full`, no list is cut.
-  explicit Page(bool full) : full_(full) {}
+  explicit Page(bool full, bool colour = false) : full_(full), colour_(colour) {}
 
   bool full() const { return full_; }
-  void add(std::string_view line) { text_.append(printable(line)).append("\n"); }
+  void add(std::string_view line, Style style = kPlain) {
+    const bool styled = colour_ && style != kPlain;
+    if (styled) text_ += style == kAlarm ? "\x1b[1;31m" : "\x1b[1m";
+    text_.append(printable(line)).append(styled ? "\x1b[0m\n" : "\n");
+  }
 
   // Adds the first `limit` lines, and says how many are left.
   void add_some(const std::vector<std::string>& lines, std::size_t limit, std::string_view noun) {
@@ -28,6 +34,7 @@ class Page {
 
  private:
   bool full_;
+  bool colour_;
   std::string text_;
 };
 

@@ -2,8 +2,8 @@
 
 #include <sys/wait.h>
 
-#include "cli/summary/step_fabric.h"
 #include "common/base/hostlist.h"
+#include "common/events/event_types.h"
 #include "common/fabric/snapshot_json.h"
 
 namespace stepmortem {
@@ -15,10 +15,9 @@ void copy_keys(const Json& from, std::initializer_list<const char*> keys, Json& 
   }
 }
 
-Json fabric_to_json(const NodeStep& part, const Snapshot& snapshot) {
-  Json json = {{"at", part.at_end                    ? "end"
-                      : part.start_snapshot_is_fresh ? "start"
-                                                     : "before"},
+Json fabric_to_json(const StepFabric& fabric) {
+  const Snapshot& snapshot = fabric.latest;
+  Json json = {{"at", name_of(fabric.latest_at)},
                {"time_us", snapshot.time.count()},
                {"ports", Json::array()},
                {"interfaces", Json::array()},
@@ -27,10 +26,12 @@ Json fabric_to_json(const NodeStep& part, const Snapshot& snapshot) {
     for (const auto& port : adapter.ports) {
       Json entry = to_json(port);
       put(entry, "firmware", adapter.firmware);
-      if (const auto changes = counter_changes(part, port)) {
-        entry["counters_rose"] = changes->rose;
-        entry["counters_reset"] = changes->reset;
-        entry["counters_saturated"] = changes->saturated;
+      entry.erase("counters");
+      if (const auto changes = fabric.changes.find(port_name(port));
+          changes != fabric.changes.end()) {
+        entry["counters_rose"] = changes->second.rose;
+        entry["counters_reset"] = changes->second.reset;
+        entry["counters_saturated"] = changes->second.saturated;
       }
       json["ports"].push_back(std::move(entry));
     }
@@ -42,11 +43,15 @@ Json fabric_to_json(const NodeStep& part, const Snapshot& snapshot) {
 
 Json part_to_json(const NodeStep& part) {
   Json json = {{"node", part.node}, {"state", name_of(part.state)}};
-  copy_keys(keys_of(part.start), {"pid", "kernel", "slurm", "environment", "environment_cut"},
-            json);
-  copy_keys(keys_of(part.launch), {"limits"}, json);
-  if (const Snapshot* snapshot = latest_snapshot(part))
-    json["fabric"] = fabric_to_json(part, *snapshot);
+  copy_keys(part.start.json(), {"kernel", "slurm", "environment", "environment_cut"}, json);
+  copy_keys(part.launch.json(), {"limits"}, json);
+  put(json, "pid", part.pid);
+  if (part.fabric) {
+    json["fabric"] = fabric_to_json(*part.fabric);
+    json["other_jobs"] = part.other_jobs;
+  }
+  for (const Fact* change : part.all(event::kPortEvent))
+    json["port_events"].push_back(change->json());
   return json;
 }
 
@@ -67,12 +72,22 @@ Json step_to_json(const Step& step) {
       {"nodes", nodes_of(step)}, {"start_us", step.started.count()}, {"tasks", Json::array()}};
   if (step.state != StepState::kRunning) json["end_us"] = step.last_seen.count();
   for (const auto& part : step.parts) {
-    copy_keys(keys_of(part.start),
+    copy_keys(part.start.json(),
               {"uid", "user", "program", "array_job", "array_task", "het_job", "het_offset"}, json);
     json["per_node"].push_back(part_to_json(part));
     for (const auto& [rank, task] : part.tasks)
       json["tasks"].push_back(task_to_json(part.node, rank, task));
   }
+  return json;
+}
+
+Json finding_to_json(const JobFinding& finding) {
+  Json json = to_json(finding);
+  Json& fields = json["fields"];
+  fields["nodes"] = compress_hostlist(finding.nodes);
+  fields["restart"] = finding.restart;
+  if (finding.is_timed) fields["time_us"] = finding.time.count();
+  if (finding.over_at) fields["over_us"] = finding.over_at->count();
   return json;
 }
 
@@ -96,6 +111,9 @@ Json crash_to_json(const Crash& crash) {
                {"pid", crash.pid},
                {"registers", crash.registers},
                {"other_threads", Json::array()}});
+  put(json, "ranks", compress_numbers(crash.ranks));
+  put(json, "assertion", crash.assertion);
+  put(json, "why_cut", crash.thread.why_cut);
   put(json, "address", crash.address);
   put(json, "access", crash.access);
   put(json, "sender_pid", crash.sender_pid);
@@ -112,12 +130,16 @@ Json crash_to_json(const Crash& crash) {
 Json headline_to_json(const Summary& summary) {
   Json json = {{"job", summary.job},
                {"state", name_of(summary.state)},
+               {"nodes", compress_hostlist(summary.nodes)},
+               {"start_us", summary.started.count()},
                {"last_seen_us", summary.last_seen.count()},
                {"verdict",
                 {{"blame", name_of(summary.verdict.blame)},
                  {"summary", summary.verdict.summary},
                  {"next", summary.verdict.next},
-                 {"evidence", summary.verdict.evidence}}}};
+                 {"evidence", summary.verdict.evidence},
+                 {"consequences", summary.verdict.consequences},
+                 {"nodes", compress_hostlist(summary.verdict.nodes)}}}};
   put(json, "uid", summary.uid);
   put(json, "user", summary.user);
   put(json, "alias", summary.alias);
@@ -127,10 +149,14 @@ Json headline_to_json(const Summary& summary) {
 Json summary_to_json(const Summary& summary) {
   Json json = headline_to_json(summary);
   json.update({{"format", kFormatVersion},
-               {"findings", to_json(summary.findings)},
+               {"findings", Json::array()},
+               {"silent_nodes", compress_hostlist(summary.silent_nodes)},
+               {"clean_nodes", compress_hostlist(summary.clean_nodes)},
+               {"clock_skew_us", summary.clock_skew.count()},
                {"notes", summary.notes},
                {"steps", Json::array()},
                {"crashes", Json::array()}});
+  for (const auto& finding : summary.findings) json["findings"].push_back(finding_to_json(finding));
   for (const auto& step : summary.steps) json["steps"].push_back(step_to_json(step));
   for (const auto& crash : summary.crashes) json["crashes"].push_back(crash_to_json(crash));
   return json;

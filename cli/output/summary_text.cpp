@@ -5,6 +5,7 @@
 #include "cli/output/crash_text.h"
 #include "cli/output/fabric_text.h"
 #include "cli/output/page.h"
+#include "common/base/hostlist.h"
 
 namespace stepmortem {
 namespace {
@@ -33,17 +34,34 @@ void add_crashes(const Summary& summary, Page& page) {
   }
 }
 
-void add_other_findings(const Summary& summary, Page& page) {
-  const auto& cited = summary.verdict.evidence;
-  std::vector<std::string> lines;
-  for (const auto& finding : summary.findings) {
-    if (std::count(cited.begin(), cited.end(), finding.summary) > 0) continue;
-    lines.push_back(run_prefix(summary, int_at(finding.fields, "restart").value_or(0)) +
-                    finding.summary);
+void add_list(std::string_view title, const std::vector<std::string>& lines, std::string_view noun,
+              Page& page) {
+  if (!lines.empty()) page.add(title);
+  page.add_some(lines, kShortList, noun);
+}
+
+void add_findings(const Summary& summary, Page& page) {
+  const Verdict& verdict = summary.verdict;
+  std::set<std::string> cited(verdict.consequences.begin(), verdict.consequences.end());
+  std::vector<std::string> evidence;
+  for (const auto& line : verdict.evidence) {
+    if (cited.insert(line).second && !contains(verdict.summary, line)) evidence.push_back(line);
   }
-  if (lines.empty()) return;
-  page.add("Also seen:");
-  page.add_some(lines, kShortList, "findings");
+  std::vector<std::string> others;
+  for (const auto& finding : summary.findings) {
+    // A launcher's report of a dead rank only repeats what we saw.
+    const bool is_echo = !page.full() && !summary.crashes.empty() &&
+                         text_at(finding.fields, "source") == "stderr" &&
+                         finding.blame == Blame::kApplication;
+    if (cited.count(finding.summary) == 0 && !is_echo)
+      others.push_back(run_prefix(summary, finding.restart) + finding.summary);
+  }
+  add_list("Evidence:", evidence, "findings", page);
+  add_list(summary.nodes.size() > 1
+               ? format("Then (clocks may differ by {}):", format_duration(summary.clock_skew))
+               : "Then:",
+           verdict.consequences, "findings", page);
+  add_list("Also seen:", others, "findings", page);
 }
 
 // "KEY=VALUE" for each key of an object.
@@ -62,7 +80,7 @@ void describe_step(const Summary& summary, const Step& step, bool full,
   std::size_t tasks = 0;
   for (const auto& part : step.parts) tasks += part.tasks.size();
   const NodeStep& sample = step.parts.front();
-  const Json& start = keys_of(sample.start);
+  const Json& start = sample.start.json();
   const auto program = text_at(start, "program");
   lines.push_back(
       format("{}{:<6} {:<9} {} for {} on {}{}", run_prefix(summary, step.restart), step.name,
@@ -72,7 +90,7 @@ void describe_step(const Summary& summary, const Step& step, bool full,
   if (!full || !sample.start) return;
   lines.push_back(format("       on {}: Slurm {}, Linux {} {}", sample.node,
                          text_at(start, "slurm"), text_at(start, "kernel"),
-                         join(assignments(object_at(keys_of(sample.launch), "limits")), " ")));
+                         join(assignments(object_at(sample.launch.json(), "limits")), " ")));
   for (const auto& line : assignments(object_at(start, "environment")))
     lines.push_back("       " + line);
 }
@@ -87,38 +105,56 @@ void add_steps(const Summary& summary, Page& page) {
   }
   std::vector<std::string> lines;
   for (const Step* step : order) describe_step(summary, *step, page.full(), lines);
-  page.add("Steps:");
-  page.add_some(lines, kShortList, "steps");
+  add_list("Steps:", lines, "steps", page);
 }
 
 }  // namespace
 
-std::string describe_user(const Summary& summary) {
-  if (!summary.uid) return "unknown user";
-  return format("{}uid {}", summary.user.empty() ? "" : summary.user + ", ", *summary.uid);
+std::string describe_job(const Summary& summary) {
+  // The job's environment gives the name, so the uid, which cannot be forged, is always there too.
+  const auto user =
+      summary.uid
+          ? format("{}uid {}", summary.user.empty() ? "" : summary.user + ", ", *summary.uid)
+          : "unknown user";
+  const bool failed = summary.state >= StepState::kFailed;
+  const auto state = !failed                                 ? name_of(summary.state)
+                     : summary.verdict.blame == Blame::kNone ? "ended"
+                                                             : "FAILED";
+  return format("Job {}{} ({}) on {}: {}", summary.job,
+                summary.alias.empty() ? "" : " = " + summary.alias, user,
+                count_of(summary.nodes.size(), "node"), state);
 }
 
-std::string summary_to_text(const Summary& summary, bool full) {
-  Page page(full);
-  const bool failed = summary.state >= StepState::kFailed;
-  page.add(format("Job {}{} ({}): {}", summary.job,
-                  summary.alias.empty() ? "" : " = " + summary.alias, describe_user(summary),
-                  failed ? "FAILED" : name_of(summary.state)));
+std::vector<std::string> describe_gaps(const Summary& summary) {
+  std::vector<std::string> lines = summary.notes;
+  if (!summary.silent_nodes.empty())
+    lines.insert(lines.begin(),
+                 format("Nothing arrived from {}.", compress_hostlist(summary.silent_nodes)));
+  return lines;
+}
+
+std::string summary_to_text(const Summary& summary, bool full, bool colour) {
+  Page page(full, colour);
+  const Verdict& verdict = summary.verdict;
+  const bool has_cause = verdict.blame != Blame::kNone;
+  page.add(describe_job(summary), Page::kStrong);
   page.add("");
-  page.add(format("Blame: {}", name_of(summary.verdict.blame)));
-  page.add(format("{} {}.", failed ? "Cause:" : "Seen: ", summary.verdict.summary));
+  page.add(format("Blame: {}", name_of(verdict.blame)), has_cause ? Page::kAlarm : Page::kStrong);
+  page.add(format("{} {}.", has_cause && verdict.blame != Blame::kUnknown ? "Cause:" : "Seen: ",
+                  verdict.summary));
   add_crashes(summary, page);
   page.add("");
-  add_other_findings(summary, page);
-  add_fabric(summary.steps, page);
+  add_findings(summary, page);
+  auto fabric = describe_fabric(summary.steps);
+  if (!summary.clean_nodes.empty())
+    fabric.insert(fabric.begin(),
+                  compress_hostlist(summary.clean_nodes) + ": no trouble of any kind");
+  add_list("Fabric:", fabric, "lines", page);
   add_steps(summary, page);
-  if (!summary.notes.empty()) {
-    page.add("Notes:");
-    page.add_some(summary.notes, kShortList, "notes");
-  }
-  if (!summary.verdict.next.empty()) {
+  add_list("Notes:", describe_gaps(summary), "notes", page);
+  if (!verdict.next.empty()) {
     page.add("");
-    page.add("Next: " + summary.verdict.next);
+    page.add("Next: " + verdict.next, Page::kStrong);
   }
   return page.text();
 }

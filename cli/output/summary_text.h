@@ -1,15 +1,15 @@
 #pragma once
 
-#include <string>
-
 #include "cli/summary/summary.h"
 
 namespace stepmortem {
 
 // Verdict, evidence and next step, on about one screen unless `full`.
-std::string summary_to_text(const Summary& summary, bool full);
+std::string summary_to_text(const Summary& summary, bool full, bool colour = false);
 
-// The name if the job's environment gave one, and always the uid, which cannot be forged.
-std::string describe_user(const Summary& summary);
+// "Job 42 (ann, uid 1042) on 2 nodes: FAILED".
+std::string describe_job(const Summary& summary);
+// A sentence for each thing that was lost, cut or not seen.
+std::vector<std::string> describe_gaps(const Summary& summary);
 
 }  // namespace stepmortem

@@ -3,15 +3,19 @@
 #include <algorithm>
 #include <map>
 
+#include <csignal>
+#include "cli/summary/crash_witnesses.h"
 #include "common/base/exit_status.h"
 #include "common/base/text.h"
+#include "common/findings/kinds.h"
 
 namespace stepmortem {
 namespace {
 
 ThreadStack thread_from_json(const Json& json) {
   return {int_at(json, "tid").value_or(0), text_at(json, "name"),
-          stack_from_json(array_at(json, "frames")), flag_at(json, "complete").value_or(false)};
+          stack_from_json(array_at(json, "frames")), flag_at(json, "complete").value_or(false),
+          text_at(json, "problem")};
 }
 
 // The recorder sees the crashed thread inside our handler. The crash is the first frame below
@@ -40,14 +44,13 @@ void add_traced_threads(const Json& traced, Crash& crash) {
   }
 }
 
-Crash crash_of(const NodeStep& part) {
-  const Event& witness = part.crash ? *part.crash : *part.crash_threads;
-  const Json& json = witness.json;
+Crash crash_of_slurmstepd(const NodeStep& part) {
+  const Fact& witness = part.crash ? part.crash : part.crash_threads;
+  const Json& json = witness.json();
   Crash crash;
   crash.process = "slurmstepd";
+  crash.of_slurmstepd = true;
   crash.signal = int_at(json, "signal");
-  crash.restart = part.restart.value_or(0);
-  crash.sample_node = part.node;
   crash.time = witness.time;
   crash.pid = int_at(json, "pid").value_or(0);
   crash.address = text_at(json, "address");
@@ -55,48 +58,165 @@ Crash crash_of(const NodeStep& part) {
   if (int_at(json, "sender_pid") != crash.pid) crash.sender_pid = int_at(json, "sender_pid");
   crash.phase = text_at(json, "phase");
   crash.registers = object_at(json, "registers");
-  crash.thread = thread_from_json(keys_of(part.crash_stack));
+  crash.thread = thread_from_json(part.crash_stack.json());
   crash.thread.tid = int_at(json, "tid").value_or(0);
   crash.thread.name = text_at(json, "thread");
-  add_traced_threads(keys_of(part.crash_threads), crash);
+  // Not kept in parsed form, which for every node of a large job would fill the memory.
+  add_traced_threads(part.crash_threads ? parse_object(part.crash_threads.body->text()) : Json(),
+                     crash);
   return crash;
 }
 
-std::string signature_of(const Crash& crash) {
-  std::string signature = format("{} {}", crash.restart, crash.signal.value_or(0));
-  for (const auto& frame : crash.thread.frames) {
-    signature += format(" {}:{}", frame.build_id, location_of(frame));
+// The kernel's line has the fault's address, and the one frame that there is without a recorder.
+void add_kernel_line(const Json& line, Crash& crash) {
+  if (int_at(line, "pid") == crash.thread.tid) crash.address = text_at(line, "address");
+  const auto offset = address_at(line, "offset");
+  if (!crash.thread.frames.empty() || !offset) return;
+  Frame& frame = crash.thread.frames.emplace_back();
+  frame.path = text_at(line, "module");
+  frame.offset = *offset;
+  frame.is_file_offset = true;
+  crash.thread.why_cut = "only the kernel's line tells of it";
+}
+
+Crash crash_of_task(const WitnessedCrash& witnessed) {
+  const TaskCrash& seen = witnessed.seen;
+  Crash crash;
+  crash.process = seen.process.empty() ? "a task" : seen.process;
+  crash.signal = seen.signal;
+  crash.time = witnessed.time;
+  crash.pid = seen.pid;
+  crash.sent_by_kill = seen.sent_by_kill;
+  crash.thread.why_cut = seen.why_no_stack;
+  if (witnessed.stack) crash.thread = thread_from_json(witnessed.stack->json());
+  crash.thread.tid = seen.tid;
+  if (witnessed.kernel_line) add_kernel_line(*witnessed.kernel_line, crash);
+  return crash;
+}
+
+class CrashMerger {
+ public:
+  // `alike` is equal for crashes that are sure to be, which saves reading each one's stack.
+  template <typename Describe>
+  Crash& add(const NodeStep& part, Duration time, const std::string& alike,
+             const Describe& describe) {
+    Crash*& known = by_likeness_[format("{} {}", *part.restart, alike)];
+    if (!known) known = &merge(part, describe());
+    Crash& crash = *known;
+    if (crash.count++ == 0 || time < crash.first) {
+      crash.first = time;
+      crash.first_node = part.node;
+    }
+    crash.nodes.insert(part.node);
+    crash.steps.insert(part.step);
+    return crash;
   }
-  // With no stack, nothing shows that two crashes are alike.
-  if (crash.thread.frames.empty()) signature += format(" {} {}", crash.sample_node, crash.pid);
-  return signature;
+
+  std::vector<Crash> take() {
+    std::vector<Crash> crashes;
+    crashes.reserve(by_signature_.size());
+    for (auto& entry : by_signature_) crashes.push_back(std::move(entry.second));
+    std::stable_sort(crashes.begin(), crashes.end(), [](const Crash& a, const Crash& b) {
+      return std::tuple(a.thread.frames.empty(), a.count, a.first) <
+             std::tuple(b.thread.frames.empty(), b.count, b.first);
+    });
+    return crashes;
+  }
+
+ private:
+  Crash& merge(const NodeStep& part, Crash crash) {
+    crash.restart = *part.restart;
+    crash.sample_node = part.node;
+    std::string signature = format("{} {} {} {}", crash.restart, crash.process,
+                                   crash.signal.value_or(0), signature_of(crash.thread.frames));
+    // With no stack, nothing shows that two crashes of slurmstepd are alike.
+    if (crash.thread.frames.empty() && crash.of_slurmstepd)
+      signature += format(" {} {}", part.node, crash.pid);
+    Crash& merged = by_signature_[signature];
+    const auto worth = [](const Crash& one) {
+      return std::pair(!one.other_threads.empty(), one.thread.frames.size());
+    };
+    if (merged.count > 0 && worth(crash) <= worth(merged)) return merged;
+    crash.count = merged.count;
+    crash.first = merged.first;
+    crash.first_node = std::move(merged.first_node);
+    crash.nodes = std::move(merged.nodes);
+    crash.steps = std::move(merged.steps);
+    crash.ranks = std::move(merged.ranks);
+    return merged = std::move(crash);
+  }
+
+  std::map<std::string, Crash> by_signature_;
+  std::map<std::string, Crash*> by_likeness_;
+};
+
+void add_crashes_of(const NodeStep& part, CrashMerger& merger) {
+  if (part.state == StepState::kCrashed) {
+    const bool has_whole_stack = part.crash && flag_at(part.crash_stack.json(), "complete") == true;
+    const auto alike = has_whole_stack ? format("{} {} {}", fmt::ptr(part.crash_stack.body.get()),
+                                                int_at(part.crash.json(), "signal").value_or(0),
+                                                bool(part.crash_threads))
+                                       : format("{}", fmt::ptr(&part));
+    merger.add(part, (part.crash ? part.crash : part.crash_threads).time, alike,
+               [&] { return crash_of_slurmstepd(part); });
+  }
+  for (const auto& witnessed : join_crash_witnesses(part)) {
+    const TaskCrash& seen = witnessed.seen;
+    const void* source = witnessed.stack ? static_cast<const void*>(witnessed.stack->body.get())
+                                         : witnessed.kernel_line;
+    Crash& crash =
+        merger.add(part, witnessed.time, format("{} {} {}", source, seen.signal, seen.process),
+                   [&] { return crash_of_task(witnessed); });
+    if (seen.rank) crash.ranks.insert(*seen.rank);
+  }
+}
+
+// The output does not say which process printed a line, so the assertion must fit the stack, or
+// be the only one that it can be.
+bool fits(const Json& assertion, const Crash& crash, bool is_only_choice) {
+  const std::string file(base_name(text_at(assertion, "file")));
+  const auto function = text_at(assertion, "function");
+  const auto is_its_frame = [&](const Frame& frame) {
+    if (frame.line > 0)
+      return base_name(frame.file) == file && int_at(assertion, "line") == frame.line;
+    return !function.empty() && frame.function.substr(0, frame.function.find('(')) == function;
+  };
+  const auto process = text_at(assertion, "process");
+  const Stack& frames = crash.thread.frames;
+  return std::any_of(frames.begin(), frames.end(), is_its_frame) ||
+         (is_only_choice && starts_with(process, crash.process));
+}
+
+void add_assertions(const std::vector<Step>& steps, std::vector<Crash>& crashes) {
+  std::map<std::string, const Json*> assertions;
+  for (const auto& step : steps) {
+    for (const auto& part : step.parts) {
+      for (const Json* finding : logged_findings(part, "stderr", kind::kAssert)) {
+        assertions[text_at(*finding, "summary")] = &object_at(*finding, "fields");
+      }
+    }
+  }
+  const auto is_abort = [](const Crash& crash) {
+    return crash.signal == SIGABRT && !crash.of_slurmstepd;
+  };
+  const bool is_only_choice =
+      assertions.size() == 1 && std::count_if(crashes.begin(), crashes.end(), is_abort) == 1;
+  for (auto& crash : crashes) {
+    for (const auto& [summary, fields] : assertions) {
+      if (is_abort(crash) && fits(*fields, crash, is_only_choice)) crash.assertion = summary;
+    }
+  }
 }
 
 }  // namespace
 
 std::vector<Crash> merge_crashes(const std::vector<Step>& steps) {
-  std::map<std::string, Crash> by_signature;
+  CrashMerger merger;
   for (const auto& step : steps) {
-    for (const auto& part : step.parts) {
-      if (part.state != StepState::kCrashed) continue;
-      Crash crash = crash_of(part);
-      Crash& merged = by_signature[signature_of(crash)];
-      if (merged.count == 0 || (merged.other_threads.empty() && !crash.other_threads.empty())) {
-        crash.count = merged.count;
-        crash.nodes = std::move(merged.nodes);
-        crash.steps = std::move(merged.steps);
-        merged = std::move(crash);
-      }
-      ++merged.count;
-      merged.nodes.insert(part.node);
-      merged.steps.insert(part.step);
-    }
+    for (const auto& part : step.parts) add_crashes_of(part, merger);
   }
-  std::vector<Crash> crashes;
-  crashes.reserve(by_signature.size());
-  for (auto& entry : by_signature) crashes.push_back(std::move(entry.second));
-  std::stable_sort(crashes.begin(), crashes.end(),
-                   [](const Crash& a, const Crash& b) { return a.time < b.time; });
+  auto crashes = merger.take();
+  add_assertions(steps, crashes);
   return crashes;
 }
 
@@ -104,6 +224,7 @@ std::string describe_signal(const Crash& crash) {
   if (!crash.signal) return "an unrecorded signal";
   std::string name = signal_name(*crash.signal);
   if (crash.sender_pid) return format("{} sent by pid {}", name, *crash.sender_pid);
+  if (crash.sent_by_kill) return name + " sent by kill";
   if (crash.address.empty()) return name;
   const char* how = crash.access == "write"     ? "writing"
                     : crash.access == "read"    ? "reading"

@@ -1,9 +1,6 @@
 #pragma once
 
-#include <optional>
 #include <set>
-#include <string>
-#include <vector>
 
 #include "cli/summary/steps.h"
 #include "common/symbols/frame.h"
@@ -15,16 +12,21 @@ struct ThreadStack {
   std::string name;
   Stack frames;
   bool complete = false;
+  std::string why_cut;
 };
 
-// Crashes with one signal and one stack. The details are those of `sample_node`.
+// Crashes of one program with one signal and one stack. The details are those of `sample_node`.
 struct Crash {
   std::string process;
-  std::optional<int> signal;  // Empty if only the recorder's events are at hand.
+  bool of_slurmstepd = false;
+  std::optional<int> signal;  // Empty if only the recorder's trace of slurmstepd is at hand.
   int restart = 0;
   std::size_t count = 0;
   std::set<std::string> nodes;
   std::set<std::string> steps;
+  std::set<long> ranks;
+  Duration first{};
+  std::string first_node;
   ThreadStack thread;
 
   std::string sample_node;
@@ -32,15 +34,17 @@ struct Crash {
   int pid = 0;
   std::string address;
   std::string access;
+  bool sent_by_kill = false;
   std::optional<int> sender_pid;  // Of another process that sent the signal.
   std::string phase;
   std::string abort_message;
+  std::string assertion;
   Json registers;
   std::vector<ThreadStack> other_threads;
   std::string why_no_threads;
 };
 
-// In the order of their first occurrence.
+// Each is counted once, however many witnesses it had. The odd ones out come first.
 std::vector<Crash> merge_crashes(const std::vector<Step>& steps);
 
 // "SIGSEGV writing 0x60".

@@ -7,7 +7,6 @@
 #include "common/base/enum_names.h"
 #include "common/base/hostlist.h"
 #include "common/events/event_types.h"
-#include "common/fabric/snapshot_json.h"
 
 namespace stepmortem {
 namespace {
@@ -15,79 +14,18 @@ namespace {
 constexpr std::string_view kStepStateNames[] = {"completed", "running",  "unknown",
                                                 "failed",    "vanished", "crashed"};
 
-void take_snapshot_event(const Event& event, NodeStep& part) {
-  const auto at = text_at(event.json, "at");
-  auto snapshot = snapshot_from_json(object_at(event.json, "fabric"));
-  if (at == "end") {
-    part.at_end = std::move(snapshot);
-  } else if (at == "start" || !part.start_snapshot_is_fresh) {
-    part.at_start = std::move(snapshot);
-    part.start_snapshot_is_fresh = at == "start";
-  }
-}
-
-void take_task_event(const Event& event, NodeStep& part) {
-  const auto rank = int_at(event.json, "rank");
-  if (!rank) return;
-  Task& task = part.tasks[*rank];
-  task.pid = int_at(event.json, "pid");
-  if (event.type != event::kTaskExit) return;
-  task.wait_status = int_at(event.json, "status");
-  task.ended = event.time;
-}
-
-void take_event(const Event& event, NodeStep& part) {
-  const std::string& type = event.type;
-  if (event.restart) part.restart = event.restart;
-  if (part.started == Duration() || event.time < part.started) part.started = event.time;
-  if (type == event::kFabric) return take_snapshot_event(event, part);
-  part.last_seen = std::max(part.last_seen, event.time);
-
-  if (type == event::kTaskStart || type == event::kTaskExit) take_task_event(event, part);
-  if (type == event::kStepStart) part.start = &event;
-  if (type == event::kStepLaunch) part.launch = &event;
-  if (type == event::kStepEnd) part.end = &event;
-  if (type == event::kCrash) part.crash = &event;
-  if (type == event::kCrashStack) part.crash_stack = &event;
-  if (type == event::kCrashThreads) part.crash_threads = &event;
-  if (type == event::kRecordCut && contains(event.origin.writer, "plugin")) part.events_lost = true;
-  if (type == event::kStepVanished && !flag_at(keys_of(part.vanished), "seen")) {
-    part.vanished = &event;
-  }
-}
-
 StepState state_of(const NodeStep& part) {
   // A step that ended after its crash was saved by another plugin's handler.
-  const Event* crash = part.crash ? part.crash : part.crash_threads;
-  if (crash && !(part.end && part.end->uptime > crash->uptime)) return StepState::kCrashed;
+  const Fact& crash = part.crash ? part.crash : part.crash_threads;
+  if (crash && !(part.end && part.end.uptime > crash.uptime)) return StepState::kCrashed;
   if (part.vanished && !part.end) return StepState::kVanished;
+  if (!part.task_crashes.empty() || !part.all(event::kStepStuck).empty()) return StepState::kFailed;
   for (const auto& [rank, task] : part.tasks) {
     if (task.wait_status.value_or(0) != 0) return StepState::kFailed;
   }
-  if (part.events_lost || flag_at(keys_of(part.end), "exit_hook_skipped"))
-    return StepState::kUnknown;
+  if (part.events_lost || flag_at(part.end.json(), "exit_hook_skipped")) return StepState::kUnknown;
   if (!part.end) return part.start ? StepState::kRunning : StepState::kUnknown;
   return StepState::kCompleted;
-}
-
-std::vector<NodeStep> assemble_parts(const std::vector<Event>& events) {
-  std::map<std::tuple<std::string, std::string, std::string>, NodeStep> by_stepd;
-  for (const auto& event : events) {
-    const auto& step = event.origin.step;
-    if (!step) continue;
-    NodeStep& part = by_stepd[{event.origin.node, event.origin.boot, step->stepd}];
-    part.node = event.origin.node;
-    part.step = step->step;
-    take_event(event, part);
-  }
-  std::vector<NodeStep> parts;
-  for (auto& [key, part] : by_stepd) {
-    part.state = state_of(part);
-    parts.push_back(std::move(part));
-  }
-  std::stable_sort(parts.begin(), parts.end(),
-                   [](const NodeStep& a, const NodeStep& b) { return a.started < b.started; });
-  return parts;
 }
 
 // Slurm does not tell the extern step, or a batch step that dies early, which run it is. Those
@@ -116,8 +54,11 @@ void infer_restart_counts(std::vector<NodeStep>& parts) {
 
 }  // namespace
 
-std::vector<Step> assemble_steps(const std::vector<Event>& events) {
-  auto parts = assemble_parts(events);
+std::vector<Step> assemble_steps(std::vector<NodeStep> parts) {
+  for (auto& part : parts) {
+    part.state = state_of(part);
+    part.last_seen = std::max(part.last_seen, part.started);
+  }
   infer_restart_counts(parts);
   std::vector<Step> steps;
   std::map<std::pair<int, std::string>, std::size_t> index;
@@ -140,11 +81,6 @@ std::vector<Step> assemble_steps(const std::vector<Event>& events) {
 
 std::string_view name_of(StepState state) {
   return enum_name(kStepStateNames, state);
-}
-
-const Json& keys_of(const Event* event) {
-  static const Json none;
-  return event ? event->json : none;
 }
 
 std::string nodes_of(const Step& step) {

@@ -1,11 +1,7 @@
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <vector>
-
+#include "cli/summary/collector.h"
 #include "cli/summary/crashes.h"
-#include "cli/summary/steps.h"
 #include "cli/summary/verdict.h"
 
 namespace stepmortem {
@@ -16,16 +12,22 @@ struct Summary {
   std::string user;
   std::string alias;  // "42_7" or "42+1", for a part of an array or heterogeneous job.
   StepState state = StepState::kCompleted;  // The worst of its steps'.
+  Duration started{};
   Duration last_seen{};
-
+  Duration clock_skew{};
+  std::set<std::string> nodes;         // All that its steps ran on.
+  std::set<std::string> clean_nodes;   // That sent only word that they saw no trouble.
+  std::set<std::string> silent_nodes;  // That ran a step of which nothing arrived.
   Verdict verdict;
-  std::vector<Finding> findings;
+  std::vector<JobFinding> findings;
   std::vector<Crash> crashes;
   std::vector<Step> steps;
   std::vector<std::string> notes;  // What was lost, cut or not seen.
 };
 
-// A pure function of one job's events, into which the result points.
-Summary summarize(std::uint32_t job, const Events& events);
+// A pure function of the events. There is one summary for each job that has had their id, oldest
+// first. With `step`, all other steps are left out.
+std::vector<Summary> summarize(CollectedJob collected, Duration clock_skew,
+                               const std::string& step = "");
 
 }  // namespace stepmortem

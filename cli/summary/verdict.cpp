@@ -1,45 +1,107 @@
 #include "cli/summary/verdict.h"
 
 #include <algorithm>
+#include <csignal>
 
+#include "cli/summary/outside_causes.h"
+#include "common/base/hostlist.h"
 #include "common/base/text.h"
 #include "common/findings/kinds.h"
 
 namespace stepmortem {
 namespace {
 
-template <typename Test>
-const Finding* first_where(const std::vector<Finding>& findings, const Test& test) {
-  const auto found = std::find_if(findings.begin(), findings.end(), test);
-  return found == findings.end() ? nullptr : &*found;
+void cite(const FindingList& findings, std::vector<std::string>& summaries) {
+  for (const auto* finding : findings) summaries.push_back(finding->summary);
 }
 
-bool is_about_tasks(const Finding& finding) {
-  return finding.kind == kind::kTaskFailed || finding.kind == kind::kTaskKilled;
+Verdict verdict_from(const JobFinding& cause) {
+  Verdict verdict{cause.blame, cause.summary, cause.next, {cause.summary}};
+  if (cause.blame == Blame::kNode) verdict.nodes = cause.nodes;
+  return verdict;
 }
 
-bool is_about_slurmstepd(const Finding& finding) {
-  return finding.kind == kind::kStepdCrashed || finding.kind == kind::kStepdVanished ||
-         finding.kind == kind::kNodeRebooted;
-}
-
-Verdict verdict_from(const Finding& cause) {
-  return {cause.blame, cause.summary, cause.next, {cause.summary}};
-}
-
-Verdict weigh_failure(const Finding& failure, const Finding* fabric_fault) {
-  if (!fabric_fault) return verdict_from(failure);
-  const std::vector<std::string> evidence = {failure.summary, fabric_fault->summary};
-  if (flag_at(fabric_fault->fields, "during_step") == true) {
-    return {fabric_fault->blame,
-            format("the fabric failed while the job ran ({}), and {}", fabric_fault->summary,
-                   failure.summary),
-            fabric_fault->next, evidence};
+Verdict blame_outside(const OutsideCause& cause, const JobFinding& failure,
+                      const FindingList& symptoms) {
+  Verdict verdict{cause.blame, cause.summary, cause.next};
+  cite(cause.evidence, verdict.evidence);
+  for (const auto* symptom : symptoms) {
+    if (std::count(cause.evidence.begin(), cause.evidence.end(), symptom) == 0)
+      verdict.consequences.push_back(symptom->summary);
   }
-  return {Blame::kUnknown,
-          format("{}; the fabric had a fault that may be older than the job ({})", failure.summary,
-                 fabric_fault->summary),
-          "Read the job's own output for signs of the fault. " + fabric_fault->next, evidence};
+  verdict.consequences.push_back(failure.summary);
+  if (cause.blame == Blame::kNode) verdict.nodes = cause.culprits;
+  return verdict;
+}
+
+Verdict in_doubt(const JobFinding& failure, const std::string& doubt, const FindingList& evidence,
+                 const std::string& next) {
+  Verdict verdict{
+      Blame::kUnknown, format("{}; {}", failure.summary, doubt), next, {failure.summary}};
+  cite(evidence, verdict.evidence);
+  return verdict;
+}
+
+// Libraries abort or exit when they cannot communicate. They seldom touch bad memory for it.
+bool is_programs_own_doing(const JobFinding& failure) {
+  const int signal = int_at(failure.fields, "signal").value_or(0);
+  return failure.kind == kind::kTaskCrashed && signal != SIGABRT && signal != SIGBUS;
+}
+
+Verdict weigh_cause(const JobFinding& failure, const OutsideCause& cause,
+                    const FindingList& symptoms) {
+  if (!symptoms.empty() || (cause.arose_during_job && !is_programs_own_doing(failure))) {
+    return blame_outside(cause, failure, symptoms);
+  }
+  if (!cause.arose_during_job && failure.kind == kind::kTaskCrashed) return verdict_from(failure);
+  return in_doubt(
+      failure,
+      format("{} ({})",
+             cause.arose_during_job ? "nothing shows whether a fault of that time led to it"
+                                    : "there was a fault that may be older than the job",
+             cause.summary),
+      cause.evidence, "Read the job's own output for signs of the fault. " + cause.next);
+}
+
+Verdict explain_failure(const JobFinding& failure, const FindingList& findings,
+                        const JobEvidence& job) {
+  const bool rebooted = failure.kind == kind::kNodeRebooted;
+  const FailedJob failed{findings, job.nodes, failure.time + job.clock_skew};
+  const auto cause = find_outside_cause(failed);
+  if (rebooted || failure.kind == kind::kOom) {
+    // Only that node's own trouble can explain it.
+    const bool explains = cause && cause->culprits.count(failure.first_node) > 0 &&
+                          (rebooted || cause->evidence.front()->kind == kind::kOom);
+    return explains ? blame_outside(*cause, failure, {}) : verdict_from(failure);
+  }
+  if (is_death_of_slurmstepd(failure)) return verdict_from(failure);
+  const auto symptoms = find_symptoms(failed);
+  if (cause) return weigh_cause(failure, *cause, symptoms);
+  if (!symptoms.empty() && !is_programs_own_doing(failure)) {
+    return in_doubt(failure,
+                    "the job could not reach something, and the reports do not agree on what",
+                    symptoms, symptoms.front()->next);
+  }
+  if (failure.kind == kind::kTaskFailed && !job.silent_nodes.empty()) {
+    return in_doubt(failure,
+                    format("it may have followed something on {}, from which nothing arrived",
+                           compress_hostlist(job.silent_nodes)),
+                    {}, "Get the events of those nodes, or find out whether they are alive.");
+  }
+  return verdict_from(failure);
+}
+
+// A job that hangs on a dead link ends by a cancel or its time limit.
+Verdict explain_end(const JobFinding& end, const FindingList& findings, const JobEvidence& job) {
+  const FailedJob failed{findings, job.nodes, end.time + job.clock_skew};
+  const auto cause = find_outside_cause(failed);
+  const auto symptoms = find_symptoms(failed);
+  const auto lasted = [](const JobFinding* finding) { return !finding->over_at; };
+  if (cause && (cause->arose_during_job || !symptoms.empty()) &&
+      std::any_of(cause->evidence.begin(), cause->evidence.end(), lasted)) {
+    return blame_outside(*cause, end, symptoms);
+  }
+  return verdict_from(end);
 }
 
 Verdict without_failure(const std::vector<Step>& steps, int run) {
@@ -59,28 +121,22 @@ Verdict without_failure(const std::vector<Step>& steps, int run) {
 
 }  // namespace
 
-Verdict reach_verdict(const std::vector<Step>& steps, const std::vector<Finding>& findings) {
-  if (const Finding* death = first_where(findings, is_about_slurmstepd))
-    return verdict_from(*death);
-  if (steps.empty()) return {Blame::kUnknown, "no step was recorded"};
-
-  const int run = steps.back().restart;
-  const auto in_last_run = [&](const Finding& finding) {
-    return int_at(finding.fields, "restart") == run;
-  };
-  const Finding* failure = first_where(findings, [&](const Finding& finding) {
-    return in_last_run(finding) && is_about_tasks(finding);
-  });
-  if (!failure) return without_failure(steps, run);
-
-  const auto fabric_fault = [&](bool during_step) {
-    return first_where(findings, [&](const Finding& finding) {
-      return in_last_run(finding) && finding.severity == Severity::kFail &&
-             flag_at(finding.fields, "during_step") == during_step;
-    });
-  };
-  const Finding* new_fault = fabric_fault(true);
-  return weigh_failure(*failure, new_fault ? new_fault : fabric_fault(false));
+Verdict reach_verdict(const JobEvidence& job) {
+  if (job.steps.empty()) return {Blame::kNone, "the nodes that reported saw no trouble"};
+  int run = job.steps.back().restart;
+  for (const auto& finding : job.findings) {
+    if (is_death_of_slurmstepd(finding)) run = std::min(run, finding.restart);
+  }
+  FindingList findings;
+  for (const auto& finding : job.findings) {
+    if (finding.restart == run) findings.push_back(&finding);
+  }
+  const FailureOrder order = order_failures(findings, job.clock_skew);
+  if (!order.first && !order.ended_by) return without_failure(job.steps, run);
+  Verdict verdict = order.first ? explain_failure(*order.first, findings, job)
+                                : explain_end(*order.ended_by, findings, job);
+  cite(order.later, verdict.consequences);
+  return verdict;
 }
 
 }  // namespace stepmortem

@@ -1,10 +1,7 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
+#include "cli/summary/job_finding.h"
 #include "cli/summary/steps.h"
-#include "common/findings/finding.h"
 
 namespace stepmortem {
 
@@ -12,11 +9,21 @@ struct Verdict {
   Blame blame = Blame::kUnknown;
   std::string summary;
   std::string next;
-  // The summaries of the findings that it rests on.
+  // Summaries of findings: those that it rests on, and those that followed from the cause.
   std::vector<std::string> evidence;
+  std::vector<std::string> consequences;
+  std::set<std::string> nodes;  // That are to blame, if the blame is a node's.
 };
 
-// A dead slurmstepd in any run of a requeued job decides; otherwise the last run does.
-Verdict reach_verdict(const std::vector<Step>& steps, const std::vector<Finding>& findings);
+struct JobEvidence {
+  const std::vector<Step>& steps;
+  const std::vector<JobFinding>& findings;
+  const std::set<std::string>& nodes;
+  const std::set<std::string>& silent_nodes;
+  Duration clock_skew;
+};
+
+// A dead slurmstepd in an earlier run of a requeued job decides; otherwise the last run does.
+Verdict reach_verdict(const JobEvidence& job);
 
 }  // namespace stepmortem

@@ -1,4 +1,4 @@
-#include "cli/explain_input.h"
+#include "cli/input/log_file.h"
 
 #include <archive.h>
 #include <fcntl.h>

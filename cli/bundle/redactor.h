@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "common/base/json.h"
+
+namespace stepmortem {
+
+// Replaces what identifies a site or a person in a job's events. One value always gets one
+// stand-in, so that what the events say of it together still holds.
+class Redactor {
+ public:
+  // Takes in the names that an event's keys show to be of hosts and users. Call it for every event
+  // first: other events may have them in free text.
+  void learn(const Json& json, const std::string& key = "");
+  void redact(Json& json, const std::string& key = "");
+
+ private:
+  void learn_host(const std::string& name);
+  void learn_user(const std::string& name);
+  std::string stand_in(const std::string& sort, const std::string& value);
+  std::string redact_hosts(std::string_view list);
+  std::string redact_word(std::string_view word);
+  std::string redact_path(std::string_view path);
+  std::string redact_text(std::string_view original);
+
+  std::map<std::string, std::string, std::less<>> names_;
+  std::set<std::string> learned_lists_;
+  std::map<std::string, std::map<std::string, std::size_t>> numbers_;  // By sort, then value.
+};
+
+}  // namespace stepmortem

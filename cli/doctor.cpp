@@ -1,0 +1,81 @@
+#include <algorithm>
+#include <filesystem>
+
+#include "cli/commands.h"
+#include "cli/doctor/diagnosis.h"
+#include "cli/output/page.h"
+#include "common/base/console.h"
+#include "common/base/files.h"
+#include "common/config/slurm_command.h"
+
+namespace stepmortem {
+namespace {
+
+Diagnoses examine_set_up(const Config& config) {
+  Diagnoses found;
+  if (auto slurm = read_slurm_settings(config)) {
+    diagnose_plugin(config, *slurm, found);
+    diagnose_health_program(config, *slurm, found);
+  } else {
+    found.push_back(
+        {Severity::kFail, "Slurm", "Slurm's settings are unknown: " + slurm.error().message,
+         "Check that the controller is up, and that SlurmBinDir and SlurmConf are right."});
+  }
+  diagnose_recorder(config, found);
+  diagnose_folders(config, found);
+  diagnose_witnesses(config, found);
+  return found;
+}
+
+}  // namespace
+
+Result<SlurmSettings> read_slurm_settings(const Config& config) {
+  const auto text = run_slurm_command(config, "scontrol", {"show", "config"},
+                                      Deadline::after(std::chrono::seconds(15)));
+  if (!text) return text.error();
+  SlurmSettings settings;
+  for (const auto line : split(*text, '\n')) {
+    const auto equals = line.find('=');
+    if (equals != line.npos)
+      settings.emplace(trim(line.substr(0, equals)), trim(line.substr(equals + 1)));
+  }
+  return settings;
+}
+
+void compare_config_files(const Config& config, std::string_view program, const std::string& file,
+                          Diagnoses& found) {
+  const std::string theirs = file.empty() ? kDefaultConfigPath : file;
+  std::error_code missing;
+  if (theirs == config.file || std::filesystem::equivalent(theirs, config.file, missing)) return;
+  found.push_back(
+      {Severity::kFail, "configuration",
+       format("{} reads {}, and this command reads {}", program, theirs, config.file),
+       format("Keep the settings in {}, which every program reads unless told otherwise.",
+              kDefaultConfigPath)});
+}
+
+std::string installed_path(std::string_view below_prefix) {
+  const std::filesystem::path program = read_link("/proc/self/exe").value_or("/usr/bin/stepmortem");
+  return program.parent_path().parent_path() / below_prefix;
+}
+
+int run_doctor(const Config& config, const DoctorOptions& options) {
+  const Diagnoses found = examine_set_up(config);
+  Json checks = Json::array();
+  Page page(true, terminal_takes_colour());
+  for (const auto& one : found) {
+    const auto status = one.severity == Severity::kInfo ? "ok" : name_of(one.severity);
+    checks.push_back(
+        {{"status", status}, {"topic", one.topic}, {"summary", one.seen}, {"fix", one.fix}});
+    page.add(format("{:<5} {}: {}", status, one.topic, one.seen),
+             one.severity == Severity::kFail ? Page::kAlarm : Page::kPlain);
+    if (!one.fix.empty()) page.add("      Fix: " + one.fix);
+  }
+  print(options.json
+            ? to_document({{"format", kFormatVersion}, {"node", config.node}, {"checks", checks}})
+            : page.text());
+  const auto is_failure = [](const Diagnosis& one) { return one.severity == Severity::kFail; };
+  return std::any_of(found.begin(), found.end(), is_failure) ? kExitFailure : 0;
+}
+
+}  // namespace stepmortem

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <set>
+
+#include "cli/input/job_name.h"
+#include "cli/input/line_sink.h"
+#include "common/config/config.h"
+
+namespace stepmortem {
+
+// Which jobs to read: one by name, or those that the index has for a span of time.
+struct ArchiveQuery {
+  std::optional<JobName> job;
+  Duration from{};
+  Duration to{};
+  bool with_clean = false;
+  std::set<std::uint32_t> also;
+};
+
+// Reads in a child, and gives up with ETIMEDOUT when nothing has come for some seconds.
+// `on_job` is called before each job's events, in order of id.
+Result<void> read_archive(const Config& config, const ArchiveQuery& query,
+                          const std::function<void(std::uint32_t job)>& on_job,
+                          const LineSink& sink);
+
+}  // namespace stepmortem

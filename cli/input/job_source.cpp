@@ -1,0 +1,157 @@
+#include "cli/input/job_source.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cerrno>
+
+#include "cli/bundle/bundle_file.h"
+#include "cli/input/archive_reader.h"
+#include "cli/input/slurm_time.h"
+#include "common/base/hostlist.h"
+#include "common/base/text.h"
+#include "common/config/slurm_command.h"
+#include "common/events/spool.h"
+
+namespace stepmortem {
+namespace {
+
+Error no_record(const std::string& job, const std::string& where) {
+  return {
+      format(
+          "no record of job {} in {}: it ran on other nodes, without the plugin, or too long ago",
+          job, where),
+      ENOENT};
+}
+
+std::string find_node_list(const Config& config, std::uint32_t job) {
+  for (const auto& event : read_job_events(config, job).value_or({}).list) {
+    if (auto nodes = text_at(event.json, "job_nodes"); !expand_hostlist(nodes).empty())
+      return nodes;
+  }
+  const auto ask = [&](const char* program, std::vector<std::string> options) {
+    options.insert(options.end(), {"--noheader", format("--jobs={}", job)});
+    const auto answer =
+        run_slurm_command(config, program, options, Deadline::after(std::chrono::seconds(3)))
+            .value_or("");
+    const auto lists = words(answer);
+    return lists.empty() ? "" : std::string(lists.front());
+  };
+  auto nodes = ask("squeue", {"--states=all", "--format=%N"});
+  if (nodes.empty()) nodes = ask("sacct", {"--allocations", "--parsable2", "--format=NodeList"});
+  return nodes;
+}
+
+// It is meant to be pasted into root's shell, and the list may come from a job's environment.
+std::string describe_way_around(const Config& config, const JobName& name, std::uint32_t job) {
+  auto nodes = job == 0 ? "" : find_node_list(config, job);
+  const auto is_safe = [](char letter) {
+    return std::isalnum(static_cast<unsigned char>(letter)) || contains("[],-_.", {&letter, 1});
+  };
+  if (nodes.empty() || !std::all_of(nodes.begin(), nodes.end(), is_safe)) nodes = "NODES";
+  return format("Ask the nodes instead: clush -N -w '{}' stepmortem export {} | stepmortem show -",
+                nodes, name.alias.empty() ? std::to_string(name.id) : name.alias);
+}
+
+Result<void> read_named_job(const Config& config, const JobName& name, const LineSink& sink) {
+  std::uint32_t id = name.alias.empty() ? name.id : find_in_spool(config, name).value_or(0);
+  if (!config.archive_dir.empty()) {
+    const auto read = read_archive(
+        config, {id == 0 ? name : JobName{id}}, [&](std::uint32_t job) { id = job; }, sink);
+    if (!read)
+      sink.note(format("Not all could be read: {}. {}", read.error().message,
+                       describe_way_around(config, name, id)));
+  }
+  const auto events = read_from_spool(config, id);
+  if (!events && config.archive_dir.empty()) return events.error();
+  if (!events) sink.note(events.error().message + ".");
+  if (!events) return {};
+  for (const auto& event : events->list) sink.line(to_line(event.json), config.spool_dir);
+  for (const auto& note : events->notes) sink.note(note);
+  return {};
+}
+
+Result<Summary> choose(std::vector<Summary> summaries, const std::string& before_text) {
+  if (!before_text.empty()) {
+    const auto before = parse_slurm_time(before_text);
+    if (!before) return before.error();
+    while (!summaries.empty() && summaries.back().started >= *before) summaries.pop_back();
+    if (summaries.empty())
+      return Error{format("no job of this id began before {}", format_time(*before))};
+  }
+  Summary& latest = summaries.back();
+  if (summaries.size() > 1) {
+    const Summary& earlier = summaries[summaries.size() - 2];
+    latest.notes.push_back(format("An earlier job had this id, at {}; --before {} shows it.",
+                                  format_time(earlier.started),
+                                  format_time(earlier.started + std::chrono::seconds(1))));
+  }
+  return std::move(latest);
+}
+
+}  // namespace
+
+Result<Events> read_from_spool(const Config& config, std::uint32_t job) {
+  auto events = read_job_events(config, job);
+  if (events || events.error().code != EACCES) return events;
+  return Error{events.error().message + "; records are for root and AdminGroup"};
+}
+
+Result<std::uint32_t> find_in_spool(const Config& config, const JobName& name) {
+  const auto jobs =
+      name.alias.empty() ? std::vector{name.id} : list_spooled_jobs(config).value_or({});
+  for (auto job = jobs.rbegin(); job != jobs.rend() && *job >= name.id; ++job) {
+    const auto events = read_from_spool(config, *job);
+    if (!events) return events.error();
+    for (const auto& event : events->list) {
+      if (name.alias.empty() || alias_of(event.json) == name.alias) return *job;
+    }
+  }
+  return no_record(name.alias.empty() ? std::to_string(name.id) : name.alias, config.spool_dir);
+}
+
+Result<Summary> load_summary(const Config& config, const JobChoice& choice,
+                             const std::function<void(std::string_view)>& on_line) {
+  Collector collector;
+  const LineSink sink{[&](std::string_view line, const std::string& source) {
+                        collector.add(line, source);
+                        if (on_line) on_line(line);
+                      },
+                      [&](std::string note) { collector.note(std::move(note)); }};
+  const auto name = parse_job_name(choice.job);
+  const std::string source = choice.job == "-" ? "standard input" : choice.job;
+  Result<void> read;
+  if (name) {
+    read = read_named_job(config, *name, sink);
+  } else if (choice.job == "-") {
+    read = for_each_line(STDIN_FILENO, source,
+                         [&](std::string_view line) { sink.line(line, source); });
+  } else {
+    read = path_exists(choice.job) || contains(choice.job, "/") || ends_with(choice.job, "gz")
+               ? read_bundle(choice.job, sink)
+               : name.error();
+  }
+  if (!read) return read.error();
+  CollectedJob collected = collector.finish();
+  if (collected.jobs.size() > 1) {
+    return Error{format("{} has events of jobs {}; give those of one", source,
+                        compress_numbers(collected.jobs))};
+  }
+  if (collected.parts.empty()) {
+    const auto where =
+        config.spool_dir + (config.archive_dir.empty() ? "" : " or " + config.archive_dir);
+    collected.notes.insert(
+        collected.notes.begin(),
+        (name ? no_record(choice.job, where).message : "no job's events in " + source) + ".");
+    return Error{join(collected.notes, " ")};
+  }
+  auto summary = choose(summarize(std::move(collected), config.clock_skew, name ? name->step : ""),
+                        choice.before);
+  if (summary && name && !name->step.empty() && summary->steps.empty()) {
+    return Error{format("no record of step {} of job {}", name->step, summary->job)};
+  }
+  return summary;
+}
+
+}  // namespace stepmortem

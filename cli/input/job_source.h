@@ -1,0 +1,24 @@
+#pragma once
+
+#include "cli/input/job_name.h"
+#include "cli/input/line_sink.h"
+#include "cli/summary/summary.h"
+#include "common/config/config.h"
+#include "common/events/event.h"
+
+namespace stepmortem {
+
+// The id of a job of which this node's spool has events.
+Result<std::uint32_t> find_in_spool(const Config& config, const JobName& name);
+Result<Events> read_from_spool(const Config& config, std::uint32_t job);
+
+struct JobChoice {
+  std::string job;     // A job's name, a bundle's path, or "-" for standard input.
+  std::string before;  // A time, to choose an earlier job of the same id.
+};
+
+// From the archive and the spool, or from the given input. `on_line` sees each line as well.
+Result<Summary> load_summary(const Config& config, const JobChoice& choice,
+                             const std::function<void(std::string_view)>& on_line = {});
+
+}  // namespace stepmortem

@@ -1,0 +1,82 @@
+#include "cli/summary/crash_witnesses.h"
+
+#include <sys/wait.h>
+
+#include <csignal>
+
+#include "common/base/exit_status.h"
+#include "common/events/event_types.h"
+#include "common/findings/kinds.h"
+
+namespace stepmortem {
+namespace {
+
+// The kernel keeps this much of a program's name.
+constexpr std::size_t kNameLength = 15;
+
+void add_exit_statuses(const NodeStep& part, std::vector<WitnessedCrash>& crashes) {
+  // A wrapper dies of its child's signal, so any descendant's crash explains a task's.
+  std::set<std::pair<int, int>> explained;
+  for (const auto& crash : crashes) explained.emplace(crash.seen.task, crash.seen.signal);
+  for (const auto& [rank, task] : part.tasks) {
+    const int status = task.wait_status.value_or(0);
+    if (!WIFSIGNALED(status) || !is_crash_signal(WTERMSIG(status))) continue;
+    const int pid = task.pid.value_or(0);
+    if (explained.count({pid, WTERMSIG(status)}) > 0) continue;
+    const bool is_batch = part.step == "batch";
+    const bool is_off = text_at(part.launch.json(), "mode") == kModeOff;
+    crashes.push_back(
+        {task.ended,
+         {pid, pid, pid, WTERMSIG(status), false, is_batch ? std::nullopt : std::optional(rank),
+          is_batch ? "the batch script" : text_at(part.start.json(), "program"), "",
+          is_off ? "the job ran with --stepmortem=off" : "no recorder saw the crash"}});
+  }
+}
+
+// The kernel's like lines are folded into one finding, which names only the first pid.
+void add_kernel_line(const NodeStep& part, const Json& line, std::vector<WitnessedCrash>& crashes) {
+  const int pid = int_at(line, "pid").value_or(0);
+  const auto process = text_at(line, "process");
+  if (pid == part.pid) return;
+  bool joined = false;
+  for (auto& crash : crashes) {
+    const bool is_alike = !crash.stack && !crash.kernel_line && crash.seen.signal == SIGSEGV &&
+                          crash.seen.process.substr(0, kNameLength) == process;
+    if (crash.seen.pid != pid && crash.seen.tid != pid && !is_alike) continue;
+    crash.kernel_line = &line;
+    joined = true;
+  }
+  if (!joined) {
+    crashes.push_back(
+        {part.last_seen, {pid, pid, 0, SIGSEGV, false, std::nullopt, process}, nullptr, &line});
+  }
+}
+
+}  // namespace
+
+std::vector<const Json*> logged_findings(const NodeStep& part, std::string_view source,
+                                         std::string_view kind) {
+  std::vector<const Json*> found;
+  for (const Fact* log : part.all(event::kLog)) {
+    if (text_at(log->json(), "source") != source) continue;
+    for (const auto& finding : array_at(log->json(), "findings")) {
+      if (text_at(finding, "kind") == kind) found.push_back(&finding);
+    }
+  }
+  return found;
+}
+
+std::vector<WitnessedCrash> join_crash_witnesses(const NodeStep& part) {
+  std::vector<WitnessedCrash> crashes;
+  for (const auto& [key, seen] : part.task_crashes) {
+    const auto stack = part.stacks.find(seen.stack);
+    crashes.push_back({key.first, seen, stack == part.stacks.end() ? nullptr : &stack->second});
+  }
+  add_exit_statuses(part, crashes);
+  for (const Json* finding : logged_findings(part, "node", kind::kSegfault)) {
+    add_kernel_line(part, object_at(*finding, "fields"), crashes);
+  }
+  return crashes;
+}
+
+}  // namespace stepmortem

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "common/base/json.h"
+#include "common/fabric/step_fabric.h"
+
+namespace stepmortem {
+
+// An event's own keys. Most nodes say the same, so equal ones are shared, and parsed when first
+// read.
+class Body {
+ public:
+  explicit Body(std::string text) : text_(std::move(text)) {}
+  const std::string& text() const { return text_; }
+  const Json& json() const { return json_ ? *json_ : json_.emplace(parse_object(text_)); }
+
+ private:
+  std::string text_;
+  mutable std::optional<Json> json_;
+};
+
+// An event, or none.
+struct Fact {
+  std::shared_ptr<const Body> body;
+  Duration time{};
+  Duration uptime{};
+
+  explicit operator bool() const { return body != nullptr; }
+  const Json& json() const {
+    static const Json none;
+    return body ? body->json() : none;
+  }
+};
+
+struct Task {
+  std::optional<int> pid;
+  std::optional<int> wait_status;
+  Duration ended{};
+  int oom_kills = 0;  // In its step on its node, by then.
+};
+
+// A fatal signal that the recorder saw.
+struct TaskCrash {
+  int pid = 0;
+  int tid = 0;
+  int task = 0;  // The pid of the Slurm task that it descends from.
+  int signal = 0;
+  bool sent_by_kill = false;
+  std::optional<int> rank;
+  std::string process;
+  std::string stack;
+  std::string why_no_stack;
+};
+
+// From best to worst; a step across nodes is in the worst state of its parts.
+enum class StepState { kCompleted, kRunning, kUnknown, kFailed, kVanished, kCrashed };
+
+// What one slurmstepd's events say: one run of one step on one node.
+struct NodeStep {
+  std::string node;
+  std::string step;
+  std::string stepd;
+  std::optional<int> restart;
+  StepState state = StepState::kRunning;
+  Duration started{};
+  Duration last_seen{};
+  std::optional<int> pid;
+  std::map<int, Task> tasks;  // By rank.
+  bool events_lost = false;
+
+  Fact start, launch, end, vanished, crash, crash_stack, crash_threads;
+  // It stands for all the steps of a node that saw no trouble, and has no other event.
+  Fact clean;
+  std::map<std::pair<Duration, int>, TaskCrash> task_crashes;  // By time and pid.
+  std::map<std::string, Fact> stacks;                          // By id.
+  // Of the types that come any number of times: by type, time and sequence number.
+  std::map<std::tuple<std::string, Duration, std::int64_t>, Fact> others;
+
+  std::optional<StepFabric> fabric;
+  int other_jobs = 0;
+
+  std::vector<const Fact*> all(std::string_view type) const {
+    std::vector<const Fact*> facts;
+    for (const auto& [key, fact] : others) {
+      if (std::get<0>(key) == type) facts.push_back(&fact);
+    }
+    return facts;
+  }
+};
+
+}  // namespace stepmortem

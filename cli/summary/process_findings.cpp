@@ -1,0 +1,257 @@
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "cli/summary/crash_witnesses.h"
+#include "cli/summary/job_findings.h"
+#include "common/base/exit_status.h"
+#include "common/base/hostlist.h"
+#include "common/base/text.h"
+#include "common/events/event_types.h"
+#include "common/findings/kinds.h"
+
+namespace stepmortem {
+namespace {
+
+// Some nodes of one step, and the first time that something happened on one of them.
+struct Occurrences {
+  std::set<std::string> nodes;
+  Duration first{};
+  std::string first_node;
+
+  void add(const std::string& node, Duration time) {
+    if (nodes.empty() || time < first) {
+      first = time;
+      first_node = node;
+    }
+    nodes.insert(node);
+  }
+
+  JobFinding place(Finding finding, const Step& step) const {
+    finding.fields["step"] = step.name;
+    JobFinding placed(std::move(finding), nodes, step.restart, first);
+    placed.first_node = first_node;
+    return placed;
+  }
+};
+
+std::string describe_ranks(const std::set<long>& ranks) {
+  return format("rank{} {}", ranks.size() == 1 ? "" : "s", compress_numbers(ranks));
+}
+
+Finding describe_crash(std::uint32_t job, const Crash& crash) {
+  const auto where = compress_hostlist(crash.nodes);
+  if (crash.of_slurmstepd) {
+    const char* alike = crash.count == 1   ? ""
+                        : crash.count == 2 ? ", the same way both times"
+                                           : ", the same way each time";
+    return {kind::kStepdCrashed, Severity::kFail, Blame::kSlurm,
+            format("slurmstepd crashed with {} on {}{}", describe_signal(crash), where, alike),
+            format("Run \"stepmortem bundle {0} --redact -o {0}.tar.gz\", and send that to whoever "
+                   "maintains "
+                   "the modules at the top of the stack: Slurm, or a plugin's author.",
+                   job)};
+  }
+  const Stack& frames = crash.thread.frames;
+  const auto function = frames.empty() ? "" : frames[first_telling_frame(frames)].function;
+  return {
+      kind::kTaskCrashed, Severity::kFail, Blame::kApplication,
+      format("{}{} crashed with {}{} on {}", crash.process,
+             crash.ranks.empty() ? "" : format(" ({})", describe_ranks(crash.ranks)),
+             describe_signal(crash), function.empty() ? "" : " in " + function.substr(0, 80),
+             where),
+      frames.empty()
+          ? "Read the job's own output."
+          : "Pass the stack to the job's owner, or to whoever maintains the library at its top."};
+}
+
+JobFinding crash_finding(std::uint32_t job, const Crash& crash) {
+  JobFinding finding(describe_crash(job, crash), crash.nodes, crash.restart, crash.first);
+  finding.first_node = crash.first_node;
+  finding.count = crash.count;
+  finding.fields["step"] = *crash.steps.begin();
+  put(finding.fields, "signal", crash.signal);
+  put(finding.fields, "ranks", compress_numbers(crash.ranks));
+  put(finding.fields, "assertion", crash.assertion);
+  return finding;
+}
+
+void add_vanished(const Step& step, bool rebooted, std::vector<JobFinding>& findings) {
+  Occurrences gone;
+  for (const auto& part : step.parts) {
+    if (part.state == StepState::kVanished &&
+        flag_at(part.vanished.json(), "rebooted").value_or(false) == rebooted) {
+      gone.add(part.node, part.last_seen);
+    }
+  }
+  if (gone.nodes.empty()) return;
+  const auto where = compress_hostlist(gone.nodes);
+  Finding finding =
+      rebooted ? Finding(kind::kNodeRebooted, Severity::kFail, Blame::kNode,
+                         format("step {} never ended on {}, which has rebooted since it began",
+                                step.name, where),
+                         "Look for a panic in the node's console log, pstore or kdump.")
+               : Finding(kind::kStepdVanished, Severity::kFail, Blame::kSlurm,
+                         format("slurmstepd of step {} vanished on {}: it neither ended the step "
+                                "nor caught a crash, as after SIGKILL",
+                                step.name, where),
+                         "Read slurmd's log and dmesg on the node for who killed it, and look "
+                         "for tasks that it left running.");
+  finding.count = gone.nodes.size();
+  findings.push_back(gone.place(std::move(finding), step));
+}
+
+// The cgroup's count only rises, so the tasks that were killed afterwards show it too. The kernel's
+// line may name a task's child instead, whose loss the first task to fail then stands for.
+std::set<int> find_ranks_out_of_memory(const NodeStep& part) {
+  std::vector<std::pair<Duration, int>> failed;
+  for (const auto& [rank, task] : part.tasks) {
+    if (task.wait_status.value_or(0) != 0) failed.emplace_back(task.ended, rank);
+  }
+  std::sort(failed.begin(), failed.end());
+  std::set<int> named;
+  for (const Json* finding : logged_findings(part, "node", kind::kOom)) {
+    named.insert(int_at(object_at(*finding, "fields"), "pid").value_or(0));
+  }
+  std::set<int> ranks;
+  for (const auto& [ended, rank] : failed) {
+    const Task& task = part.tasks.at(rank);
+    if (named.count(task.pid.value_or(-1)) > 0 || task.oom_kills > static_cast<int>(ranks.size()))
+      ranks.insert(rank);
+  }
+  if (ranks.empty() && !named.empty() && !failed.empty()) ranks.insert(failed.front().second);
+  return ranks;
+}
+
+// A shell, and srun, exit with 128 plus the signal that ended their command.
+std::optional<int> signal_from_outside(int status) {
+  const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status) - 128;
+  const bool is_kill =
+      WIFSIGNALED(status) ? signal != SIGPIPE : signal == SIGTERM || signal == SIGKILL;
+  return is_kill ? std::optional(signal) : std::nullopt;
+}
+
+Finding describe_end(std::uint32_t job, const std::string& seen, int status, bool out_of_memory) {
+  if (out_of_memory) {
+    return {kind::kOom, Severity::kFail, Blame::kApplication, seen + ", having run out of memory",
+            "Ask for more memory, or use less."};
+  }
+  const auto signal = signal_from_outside(status);
+  if (!signal)
+    return {kind::kTaskFailed, Severity::kFail, Blame::kApplication, seen,
+            "Read the job's own output."};
+  // Slurm asks first. SIGKILL with no warning may as well be the kernel's.
+  const bool was_asked = *signal == SIGTERM || *signal == SIGINT;
+  Finding finding(
+      kind::kTaskKilled, Severity::kWarn, was_asked ? Blame::kNone : Blame::kUnknown, seen,
+      format("A cancel{} look like this; \"sacct -j {}\" says which it was.",
+             was_asked ? " and a time limit both" : ", a time limit and a memory limit all", job));
+  finding.fields["signal"] = *signal;
+  return finding;
+}
+
+void add_task_ends(std::uint32_t job, const Step& step, std::vector<JobFinding>& findings) {
+  std::map<std::pair<int, bool>, std::pair<Occurrences, std::set<long>>> by_end;
+  for (const auto& part : step.parts) {
+    const auto out_of_memory = find_ranks_out_of_memory(part);
+    for (const auto& [rank, task] : part.tasks) {
+      const int status = task.wait_status.value_or(0);
+      if (status == 0 || (WIFSIGNALED(status) && is_crash_signal(WTERMSIG(status)))) continue;
+      auto& [where, ranks] =
+          by_end[{WIFSIGNALED(status) ? WTERMSIG(status) : status, out_of_memory.count(rank) > 0}];
+      where.add(part.node, task.ended);
+      ranks.insert(rank);
+    }
+  }
+  for (const auto& [end, group] : by_end) {
+    const auto& [status, out_of_memory] = end;
+    const auto& [where, ranks] = group;
+    const auto who = step.name == "batch"
+                         ? "the batch script"
+                         : format("{} of step {}", describe_ranks(ranks), step.name);
+    auto how = describe_wait_status(status);
+    if (ranks.size() > 1 && starts_with(how, "was ")) how.replace(0, 3, "were");
+    const auto seen = format("{} {} on {}", who, how, compress_hostlist(where.nodes));
+    Finding finding = describe_end(job, seen, status, out_of_memory);
+    finding.count = ranks.size();
+    finding.fields["ranks"] = compress_numbers(ranks);
+    if (WIFSIGNALED(status)) finding.fields["signal"] = WTERMSIG(status);
+    if (WIFEXITED(status)) finding.fields["exit_code"] = WEXITSTATUS(status);
+    findings.push_back(where.place(std::move(finding), step));
+  }
+}
+
+void add_stuck(const Step& step, std::vector<JobFinding>& findings) {
+  Occurrences where;
+  Json processes = Json::array();
+  std::size_t count = 0;
+  for (const auto& part : step.parts) {
+    for (const Fact* event : part.all(event::kStepStuck)) {
+      where.add(part.node, event->time);
+      count += array_at(event->json(), "processes").size();
+      if (processes.empty()) processes = array_at(event->json(), "processes");
+    }
+  }
+  if (processes.empty()) return;
+  const auto waits_in = text_at(processes[0], "waits_in");
+  Finding finding(
+      kind::kUnkillable, Severity::kFail, Blame::kNode,
+      format("SIGKILL did not end {} of step {} on {}; {} {}",
+             count == 1 ? "a process" : format("{} processes", count), step.name,
+             compress_hostlist(where.nodes), text_at(processes[0], "name"),
+             waits_in.empty() ? "is in state " + text_at(processes[0], "state")
+                              : "waits in " + waits_in),
+      "The kernel stack (--json) shows the driver or file system; bring that back, or reboot.");
+  finding.count = count;
+  finding.fields["processes"] = std::move(processes);
+  findings.push_back(where.place(std::move(finding), step));
+}
+
+std::optional<JobFinding> judge_job_state(const NodeStep& part, const Fact& answer) {
+  const auto state =
+      text_at(answer.json(), "reason") == "TimeLimit" ? "TIMEOUT" : text_at(answer.json(), "state");
+  const char* how = state == "TIMEOUT"     ? "reached its time limit"
+                    : state == "DEADLINE"  ? "reached its deadline"
+                    : state == "CANCELLED" ? "was cancelled"
+                    : state == "PREEMPTED" ? "was preempted"
+                                           : nullptr;
+  if (!how) return std::nullopt;
+  const auto end = clock_at(answer.json(), "end_time");
+  const bool has_time = end && end->count() <= answer.time / std::chrono::seconds(1);
+  JobFinding finding(
+      {kind::kJobEnded, Severity::kInfo, Blame::kNone, format("the job {}", how), ""}, {part.node},
+      *part.restart, has_time ? std::chrono::seconds(end->count()) : part.last_seen);
+  finding.fields["state"] = state;
+  // An srun that made its own allocation cancels it when a task fails, in the same second.
+  finding.is_timed = has_time && (state != "CANCELLED" || part.step == "batch");
+  if (!finding.is_timed) finding.time = part.last_seen;
+  return finding;
+}
+
+}  // namespace
+
+std::vector<JobFinding> judge_processes(std::uint32_t job, const std::vector<Step>& steps,
+                                        const std::vector<Crash>& crashes) {
+  std::vector<JobFinding> findings;
+  findings.reserve(crashes.size());
+  for (const auto& crash : crashes) findings.push_back(crash_finding(job, crash));
+  std::map<int, JobFinding> ends_by_run;
+  for (const auto& step : steps) {
+    for (const bool rebooted : {true, false}) add_vanished(step, rebooted, findings);
+    add_task_ends(job, step, findings);
+    add_stuck(step, findings);
+    for (const auto& part : step.parts) {
+      for (const Fact* answer : part.all(event::kJobState)) {
+        if (auto end = judge_job_state(part, *answer))
+          ends_by_run.emplace(step.restart, std::move(*end));
+      }
+    }
+  }
+  for (auto& [run, end] : ends_by_run) findings.push_back(std::move(end));
+  std::stable_sort(findings.begin(), findings.end(),
+                   [](const JobFinding& a, const JobFinding& b) { return a.time < b.time; });
+  return findings;
+}
+
+}  // namespace stepmortem

@@ -1,0 +1,95 @@
+#include "cli/summary/reused_ids.h"
+
+#include <algorithm>
+#include <set>
+
+#include "common/base/hostlist.h"
+
+namespace stepmortem {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A step starts on all its nodes within this time, whatever their clocks say.
+constexpr Duration kLongestLaunch = 10min;
+constexpr Duration kLongestPause = 14 * 24h;
+
+std::optional<std::int64_t> uid_of(const NodeStep& part) {
+  return integer_at((part.clean ? part.clean : part.start).json(), "uid");
+}
+
+// What is known of one job so far, from the parts that say which run they belong to.
+class JobSoFar {
+ public:
+  bool is_over_before(const NodeStep& part) const {
+    if (!last_seen_ || part.started <= *last_seen_) return false;
+    const auto uid = uid_of(part);
+    if ((uid && uid_ && uid != uid_) || part.started - *last_seen_ > kLongestPause) return true;
+    if (!part.restart || *part.restart > restart_) return false;
+    if (*part.restart < restart_ || on_nodes_.count({part.node, part.step}) > 0) return !part.clean;
+    return part.started - *last_seen_ > kLongestLaunch && (batch_ended_ || repeats_a_step(part));
+  }
+
+  void add(const NodeStep& part) {
+    if (!uid_) uid_ = uid_of(part);
+    if (!part.restart) return;
+    if (*part.restart > restart_) *this = JobSoFar(uid_, *part.restart);
+    last_seen_ = std::max(last_seen_.value_or(Duration()), part.last_seen);
+    on_nodes_.emplace(part.node, part.step);
+    steps_.insert(part.step);
+    batch_ended_ = batch_ended_ || (part.step == "batch" && part.end);
+  }
+
+  JobSoFar() = default;
+  Duration last_seen() const { return last_seen_.value_or(Duration()); }
+
+ private:
+  JobSoFar(std::optional<std::int64_t> uid, int restart) : uid_(uid), restart_(restart) {}
+
+  // A step's number only rises within a run, and the batch step comes first.
+  bool repeats_a_step(const NodeStep& part) const {
+    if (!part.clean) return part.step == "batch" || steps_.count(part.step) > 0;
+    const auto names = text_at(part.clean.json(), "steps");
+    return std::any_of(steps_.begin(), steps_.end(), [&](const std::string& step) {
+      return hostlist_contains(names, step).value_or(false);
+    });
+  }
+
+  std::optional<std::int64_t> uid_;
+  int restart_ = 0;
+  std::optional<Duration> last_seen_;
+  std::set<std::pair<std::string, std::string>> on_nodes_;
+  std::set<std::string> steps_;
+  bool batch_ended_ = false;
+};
+
+}  // namespace
+
+std::vector<std::vector<NodeStep>> tell_jobs_apart(std::vector<NodeStep> parts) {
+  std::vector<NodeStep*> by_start;
+  by_start.reserve(parts.size());
+  for (auto& part : parts) by_start.push_back(&part);
+  std::stable_sort(by_start.begin(), by_start.end(),
+                   [](auto* a, auto* b) { return a->started < b->started; });
+  std::vector<std::vector<NodeStep>> jobs;
+  JobSoFar job;
+  auto first = by_start.begin();
+  const auto close_before = [&](auto end) {
+    jobs.emplace_back().reserve(static_cast<std::size_t>(end - first));
+    for (; first != end; ++first) jobs.back().push_back(std::move(**first));
+  };
+  for (auto next = first; next != by_start.end(); ++next) {
+    if (job.is_over_before(**next)) {
+      // The new job's extern steps came just before, and could not say whose they were.
+      auto boundary = next;
+      while (!boundary[-1]->restart && boundary[-1]->started > job.last_seen()) --boundary;
+      close_before(boundary);
+      job = {};
+    }
+    job.add(**next);
+  }
+  if (first != by_start.end()) close_before(by_start.end());
+  return jobs;
+}
+
+}  // namespace stepmortem

@@ -1,0 +1,131 @@
+#include <algorithm>
+
+#include "cli/commands.h"
+#include "cli/output/page.h"
+#include "common/base/console.h"
+#include "common/base/exit_status.h"
+
+namespace stepmortem {
+namespace {
+
+constexpr std::size_t kRanksShown = 10;
+constexpr std::size_t kJobsShown = 5;
+constexpr std::size_t kFramesInSignature = 3;
+
+struct Recurrence {
+  std::string name;
+  std::vector<std::uint32_t> jobs;
+  std::size_t blamed = 0;  // In how many of them, for a node.
+};
+
+class Ranking {
+ public:
+  void count(const std::string& key, const std::string& name, std::uint32_t job,
+             bool blamed = false) {
+    Recurrence& entry = entries_[key];
+    if (!entry.jobs.empty() && entry.jobs.back() == job) return;
+    entry.name = name;
+    entry.jobs.push_back(job);
+    entry.blamed += blamed ? 1 : 0;
+  }
+
+  std::vector<Recurrence> leaders() const {
+    std::vector<Recurrence> leaders;
+    leaders.reserve(entries_.size());
+    for (const auto& entry : entries_) leaders.push_back(entry.second);
+    std::stable_sort(leaders.begin(), leaders.end(), [](const Recurrence& a, const Recurrence& b) {
+      return std::pair(a.jobs.size() + a.blamed, a.blamed) >
+             std::pair(b.jobs.size() + b.blamed, b.blamed);
+    });
+    leaders.resize(std::min(leaders.size(), kRanksShown));
+    return leaders;
+  }
+
+ private:
+  std::map<std::string, Recurrence> entries_;
+};
+
+struct Rankings {
+  Ranking crashes, peers, nodes;
+  std::size_t jobs = 0;
+};
+
+// The top frames alone, by name where they have one, so that a bug is one across callers and
+// builds.
+void count_crash(const Crash& crash, std::uint32_t job, Ranking& ranking) {
+  const Stack& frames = crash.thread.frames;
+  std::vector<std::string> places;
+  for (std::size_t index = first_telling_frame(frames);
+       index < frames.size() && places.size() < kFramesInSignature; ++index) {
+    const std::string& function = frames[index].function;
+    places.push_back(function.empty() ? location_of(frames[index]) : function.substr(0, 60));
+  }
+  const auto name = format("{}: {}{}{}", crash.process, signal_name(crash.signal.value_or(0)),
+                           places.empty() ? "" : " in ", join(places, " < "));
+  ranking.count(name, name, job);
+}
+
+void count_job(const Summary& summary, Rankings& rankings) {
+  ++rankings.jobs;
+  for (const auto& crash : summary.crashes) count_crash(crash, summary.job, rankings.crashes);
+  for (const auto& finding : summary.findings) {
+    const auto peer = text_at(finding.fields, "peer");
+    const auto name = text_at(finding.fields, "peer_name");
+    if (!peer.empty() && finding.severity != Severity::kInfo)
+      rankings.peers.count(peer, name.empty() ? peer : name, summary.job);
+  }
+  for (const auto& node : summary.nodes)
+    rankings.nodes.count(node, node, summary.job, summary.verdict.nodes.count(node) > 0);
+}
+
+Json ranking_to_json(const Ranking& ranking, const char* key) {
+  Json list = Json::array();
+  for (const auto& entry : ranking.leaders()) {
+    list.push_back({{key, entry.name}, {"count", entry.jobs.size()}, {"jobs", entry.jobs}});
+    if (std::string_view(key) == "node") list.back()["blamed"] = entry.blamed;
+  }
+  return list;
+}
+
+void add_ranking(const Ranking& ranking, std::string_view title, Page& page) {
+  const auto leaders = ranking.leaders();
+  if (leaders.empty()) return;
+  page.add("");
+  page.add(format("JOBS  {}", title), Page::kStrong);
+  for (const auto& entry : leaders) {
+    std::vector<std::string> latest;
+    for (auto job = entry.jobs.rbegin(); job != entry.jobs.rend() && latest.size() < kJobsShown;
+         ++job)
+      latest.push_back(std::to_string(*job));
+    page.add(format("{:>4}  {}{}  ({}{})", entry.jobs.size(), entry.name,
+                    entry.blamed > 0 ? format(", to blame in {}", entry.blamed) : "",
+                    join(latest, ","), entry.jobs.size() > kJobsShown ? ",..." : ""));
+  }
+}
+
+}  // namespace
+
+int run_top(const Config& config, const ListOptions& options) {
+  const auto filter = JobFilter::parse(options.filter);
+  if (!filter) {
+    complain(filter.error().message);
+    return kExitUsage;
+  }
+  Rankings rankings;
+  const bool whole =
+      search_jobs(config, *filter, [&](const Summary& summary) { count_job(summary, rankings); });
+  Page page(true, terminal_takes_colour());
+  page.add(count_of(rankings.jobs, "troubled job") + ".");
+  add_ranking(rankings.crashes, "CRASH", page);
+  add_ranking(rankings.peers, "PEER", page);
+  add_ranking(rankings.nodes, "NODE", page);
+  const Json document = {{"format", kFormatVersion},
+                         {"job_count", rankings.jobs},
+                         {"crashes", ranking_to_json(rankings.crashes, "signature")},
+                         {"peers", ranking_to_json(rankings.peers, "peer")},
+                         {"nodes", ranking_to_json(rankings.nodes, "node")}};
+  print(options.json ? to_document(document) : page.text());
+  return whole ? 0 : kExitFailure;
+}
+
+}  // namespace stepmortem
