@@ -3,16 +3,11 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 add_executable(reaper support/testbed/reaper.cpp)
 target_link_libraries(reaper PRIVATE common_core)
-add_executable(group_member support/testbed/group_member.cpp)
-target_link_libraries(group_member PRIVATE PkgConfig::libibumad)
-add_library(leave_simulator MODULE support/testbed/leave_simulator.cpp)
-add_library(loopback_only MODULE support/testbed/loopback_only.cpp)
-add_library(fault_plugin MODULE support/testbed/fault_plugin.cpp)
-target_include_directories(fault_plugin SYSTEM PRIVATE ${SLURM_INCLUDE_DIR})
-# Tests look for its functions and lines in stacks.
-target_compile_options(fault_plugin PRIVATE -O0 -g2)
-add_custom_target(testbed DEPENDS reaper group_member leave_simulator loopback_only fault_plugin
-                  stepmortem stepmortem-health stepmortem-recorder spank_stepmortem)
+add_custom_target(testbed DEPENDS reaper stepmortem stepmortem-health stepmortem-recorder)
+if(STEPMORTEM_PLUGIN)
+  add_subdirectory(support/testbed)
+  add_subdirectory(support/programs)
+endif()
 
 if(NOT STEPMORTEM_TESTS)
   return()
@@ -24,26 +19,26 @@ enable_testing()
 
 add_library(test_support STATIC
   support/fake_sysfs.cpp
+  support/made_up_job.cpp
   support/scratch.cpp
   support/shell.cpp
   support/simulated_fabric.cpp
   support/simulated_site.cpp
   support/slurm_cluster.cpp)
-target_link_libraries(test_support PUBLIC healthcheck GTest::gmock)
+target_link_libraries(test_support PUBLIC cli healthcheck recorder GTest::gmock)
 target_compile_definitions(test_support PUBLIC STEPMORTEM_BUILD_DIR="${PROJECT_BINARY_DIR}"
                            STEPMORTEM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # Optimising the tests would double the time that they take to build.
-target_compile_options(test_support PUBLIC -O0 -g0)
+target_compile_options(test_support PUBLIC -O0 $<$<NOT:$<BOOL:${STEPMORTEM_SANITIZE}>>:-g0>)
 target_precompile_headers(test_support PRIVATE support/matchers.h <filesystem> <random>)
-
-add_library(datagram_tap MODULE support/testbed/datagram_tap.cpp)
-target_link_libraries(datagram_tap PRIVATE PkgConfig::libibumad ${CMAKE_DL_LIBS})
 
 function(add_test_program name)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE test_support GTest::gtest_main)
   target_precompile_headers(${name} REUSE_FROM test_support)
-  add_dependencies(${name} testbed datagram_tap)
+  # Most of the time goes into GoogleTest's templates, which one unit compiles once.
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 4)
+  add_dependencies(${name} testbed)
 endfunction()
 
 # Each test is run by itself, under the tier's label.
@@ -54,6 +49,16 @@ function(add_test_tier name label)
 endfunction()
 
 add_subdirectory(unit)
-add_subdirectory(cluster)
-add_subdirectory(vm)
-add_subdirectory(bench)
+if(STEPMORTEM_PLUGIN)
+  add_subdirectory(cluster)
+  add_subdirectory(vm)
+  add_subdirectory(bench)
+endif()
+if(STEPMORTEM_SANITIZE)
+  add_subdirectory(fuzz)
+  add_library(sanitizer_options OBJECT support/sanitizer_options.cpp)
+  target_compile_definitions(sanitizer_options PRIVATE SANITIZER_REPORTS="${PROJECT_BINARY_DIR}/report")
+  foreach(program stepmortem stepmortem-health stepmortem-recorder)
+    target_link_libraries(${program} PRIVATE sanitizer_options)
+  endforeach()
+endif()

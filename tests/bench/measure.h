@@ -61,6 +61,7 @@ class Scorecard {
     missed_ = missed_ || figure > target;
     print(format("{}: {:.3g} (target: at most {:.3g}){}\n", what, figure, target,
                  figure > target ? " MISSED" : ""));
+    std::fflush(stdout);
   }
   int exit_status() const { return missed_ ? 1 : 0; }
 

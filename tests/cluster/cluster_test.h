@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "common/base/files.h"
 #include "tests/support/matchers.h"
 #include "tests/support/slurm_cluster.h"
 

@@ -1,10 +1,7 @@
 // Feeds bytes to the log engine as a log and as a file of site rules.
-#include <cstdint>
-#include <cstdlib>
-
-#include "common/base/text.h"
 #include "common/logs/input/log_scanner.h"
 #include "common/logs/report.h"
+#include "tests/fuzz/fuzz.h"
 
 namespace stepmortem {
 namespace {
@@ -17,6 +14,8 @@ std::string explain_in_pieces(const Catalogue& catalogue, std::string_view log, 
   scanner.finish();
   return to_line(to_json(to_findings(tally.take_groups())));
 }
+
+}  // namespace
 
 void fuzz(std::string_view input) {
   static const auto builtin = Catalogue::load("");
@@ -33,10 +32,4 @@ void fuzz(std::string_view input) {
   }
 }
 
-}  // namespace
 }  // namespace stepmortem
-
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  stepmortem::fuzz({reinterpret_cast<const char*>(data), size});
-  return 0;
-}

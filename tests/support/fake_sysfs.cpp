@@ -1,6 +1,8 @@
 #include "tests/support/fake_sysfs.h"
 
+#include <algorithm>
 #include "common/base/checksum.h"
+#include "common/base/clock.h"
 #include "common/base/text.h"
 
 namespace stepmortem::test {
@@ -95,6 +97,13 @@ void FakeSysfs::set_driver_table(const std::string& interface, bool joined) cons
                         "GID: ff12:401b:ffff:0:0:0:ffff:ffff\n  created: 4294892000\n"
                         "  queuelen: 0\n  complete: {}\n  send_only: no\n\n",
                         joined ? "yes" : "no"));
+}
+
+void FakeSysfs::log_in_kernel(const std::string& message) const {
+  const auto log = root_ + "/dev/kmsg";
+  const auto earlier = scratch_.read(log);
+  scratch_.append(log, format("3,{},{},-;{}\n", std::count(earlier.begin(), earlier.end(), '\n'),
+                              uptime().count(), message));
 }
 
 void FakeSysfs::set_link(const std::string& device, bool up, int number) const {

@@ -37,6 +37,8 @@ class FakeSysfs {
   // Returns the function's directory, whose parent is its bridge.
   SysfsDirectory add_pci_function(const std::string& device, const std::string& address) const;
   void set_driver_table(const std::string& interface, bool joined) const;
+  // Adds one of the kernel's own records to /dev/kmsg.
+  void log_in_kernel(const std::string& message) const;
   void set_link(const std::string& device, bool up, int number = 1) const;
 
  private:

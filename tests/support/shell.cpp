@@ -13,10 +13,17 @@
 namespace stepmortem::test {
 namespace {
 
+// TEST_PATIENCE, in seconds, makes a failing test give up sooner.
+Duration patience() {
+  const char* asked = std::getenv("TEST_PATIENCE");
+  return std::chrono::seconds(parse_integer<long>(asked ? asked : "").value_or(kPatience.count()));
+}
+
 // Nothing is inherited: a developer's SLURM_CONF or STEPMORTEM_CONF could name a real cluster.
 std::vector<std::string> clean_environment() {
-  return {format("PATH={}:{}:{}:/usr/sbin:/usr/bin:/sbin:/bin", built("bin"), built("sbin"),
-                 built("libexec/stepmortem")),
+  const char* first = std::getenv("TEST_PROGRAMS");  // Such as those of a sanitized build.
+  return {format("PATH={}:{}:{}:{}:/usr/sbin:/usr/bin:/sbin:/bin", first ? first : built("bin"),
+                 built("bin"), built("sbin"), built("libexec/stepmortem")),
           "LC_ALL=C", "SLURM_CONF=/dev/null", "STEPMORTEM_CONF=/dev/null"};
 }
 
@@ -55,7 +62,7 @@ Ran shell(const std::string& command) {
   const auto script = format("exec > {} 2> {}\n{}", files.path("out"), files.path("err"), command);
   auto child = start_program({"/bin/bash", "-o", "pipefail", "-c", script}, clean_environment());
   if (!child) throw std::runtime_error(child.error().message);
-  const auto status = child->wait(Deadline::after(kPatience));
+  const auto status = child->wait(Deadline::after(patience()));
   Ran ran{-1, files.read("out"), files.read("err")};
   if (!status) throw std::runtime_error(format("{} did not end: {}{}", command, ran.out, ran.err));
   ran.status = WIFEXITED(*status) ? WEXITSTATUS(*status) : 128 + WTERMSIG(*status);
@@ -68,7 +75,7 @@ std::string must(const Ran& ran) {
 }
 
 void wait_until(std::string_view what, const std::function<bool()>& condition) {
-  const auto deadline = Deadline::after(kPatience);
+  const auto deadline = Deadline::after(patience());
   for (Duration pause = std::chrono::milliseconds(2); !condition();
        pause = std::min<Duration>(pause * 2, std::chrono::milliseconds(200))) {
     if (deadline.passed()) throw std::runtime_error(format("gave up waiting until {}", what));

@@ -36,9 +36,9 @@ void SlurmCluster::start(int nodes, const std::string& slurm_conf) {
 
 std::string SlurmCluster::environment() const {
   return format(
-      "cd {0}; export PATH={1}:$PATH SLURM_CONF={0}/slurm.conf LD_PRELOAD={2} "
+      "cd {0}; export PATH={1}:{3}:$PATH SLURM_CONF={0}/slurm.conf LD_PRELOAD={2} "
       "STEPMORTEM_CONF={0}/stepmortem.conf\n",
-      files_.path(), built("daemons/run"), built("tests/libloopback_only.so"));
+      files_.path(), built("daemons/run"), built("tests/libloopback_only.so"), built("tests"));
 }
 
 std::unique_ptr<Background> SlurmCluster::run_in_background(const std::string& command) const {
@@ -82,6 +82,21 @@ std::vector<Json> SlurmCluster::wait_for_events(int job, std::string_view type,
 
 Ran SlurmCluster::show(int job, const std::string& options) const {
   return run(format("{} | stepmortem show {} -", export_everywhere(job), options));
+}
+
+Json SlurmCluster::summary_of(int job) const {
+  wait_for_events(job, "step.start", 1);
+  wait_for_job_to_end(job);
+  wait_until(format("the records of job {} are whole", job), [&] {
+    long unfinished = 0;
+    for (const Json& event : events(job))
+      unfinished += (event.at("type") == "step.start") - (text_at(event, "at") == "end");
+    return unfinished <= 0 && run(format("for file in {{spool*,/var/spool/stepmortem}}/jobs/{}/*; "
+                                         "do [ ! -e $file ] || flock -sn $file true || exit; done",
+                                         job))
+                                      .status == 0;
+  });
+  return show(job).json();
 }
 
 Background& SlurmCluster::start_recorder(const std::string& node) {

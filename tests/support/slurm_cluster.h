@@ -36,7 +36,10 @@ class SlurmCluster {
   // The job's summary, from the events of all nodes.
   Ran show(int job, const std::string& options = "--json") const;
 
+  // The same as JSON, once the job has ended and the recorders are done with it.
+  Json summary_of(int job) const;
   Background& start_recorder(const std::string& node);
+  pid_t recorder(const std::string& node) const { return recorders_.at(node)->pid(); }
   // With the environment that Slurm would give it.
   Ran run_health_check(const std::string& node) const;
   // Such as "IDLE+DRAIN".

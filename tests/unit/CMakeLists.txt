@@ -2,7 +2,9 @@ add_test_tier(unit_tests unit
   base/child_test.cpp
   base/files_test.cpp
   base/text_test.cpp
+  cli/redactor_test.cpp
   cli/summary_test.cpp
+  cli/verdict_test.cpp
   config/config_test.cpp
   events/spool_test.cpp
   fabric/probe_test.cpp
@@ -11,5 +13,7 @@ add_test_tier(unit_tests unit
   healthcheck/integration_test.cpp
   healthcheck/policy_property_test.cpp
   healthcheck/policy_test.cpp
-  healthcheck/reason_test.cpp)
+  healthcheck/reason_test.cpp
+  manual_test.cpp
+  old_spool_test.cpp)
 add_subdirectory(logs)

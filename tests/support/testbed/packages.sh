@@ -31,7 +31,8 @@ install_packages() {
 
 install_build_packages() {
   install_packages g++ cmake ninja-build pkg-config libibverbs-dev libibumad-dev libdw-dev \
-    libunwind-dev libfmt-dev libcli11-dev nlohmann-json3-dev
+    libunwind-dev libfmt-dev libcli11-dev nlohmann-json3-dev libre2-dev libarchive-dev \
+    libsimdjson-dev libnl-3-dev
 }
 
 # unpack_packages DIR NAME...: unpacks these, and the dependencies that the machine lacks, into
@@ -50,6 +51,17 @@ unpack_packages() {
   for deb in "$dir"/.debs/*.deb; do dpkg-deb --extract "$deb" "$dir"; done
   rm -r "$dir/.debs"
   echo "$*" > "$dir/.packages"
+}
+
+# unpack_packages_for ARCHITECTURE DIR NAME: one package of another architecture, with package
+# lists of its own, so that the machine's stay as they are.
+unpack_packages_for() {
+  local dir=$2
+  local apt=(apt-get -qq -o "APT::Architecture=$1" -o "APT::Architectures=$1"
+    -o "Dir::State::Lists=$dir/lists" -o "Dir::Cache=$dir" -o "APT::Sandbox::User=$(id -un)")
+  [[ -d $dir/usr ]] && return
+  mkdir -p "$dir/lists/partial"
+  (cd "$dir" && "${apt[@]}" update && "${apt[@]}" download "$3" && dpkg-deb --extract ./*.deb .)
 }
 
 # unpack_daemons DIR: Slurm, MUNGE, OpenSM and the fabric simulator, to be run from DIR/run.
@@ -74,6 +86,9 @@ unpack_daemons() {
 # configure_build BUILD OPTION...: against the Slurm in BUILD/daemons. Run it at the top of the
 # source tree. Line tables are all that the tests need of debug data, and build much faster.
 configure_build() {
+  local extra
+  read -ra extra <<< "${CMAKE_OPTIONS:-}"
   cmake -S . -B "$1" -G Ninja --log-level=WARNING -DSLURM_INCLUDE_DIR="$1/daemons/usr/include" \
-    -DCMAKE_CXX_FLAGS_RELWITHDEBINFO='-O2 -g1' -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "${@:2}"
+    -DCMAKE_CXX_FLAGS_RELWITHDEBINFO='-O2 -g1' -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "${@:2}" \
+    "${extra[@]}"
 }

@@ -78,7 +78,7 @@ TEST_F(Show, EscapesWhatAUserChose) {
 
 TEST_F(Show, SaysWhichNodesItHasNotHeardFrom) {
   add(1, "step.start", {{"node_count", 2}, {"node_list", "cn[1-2]"}});
-  EXPECT_THAT(must(show("")), HasSubstr("from cn1 only"));
+  EXPECT_THAT(must(show("")), HasSubstr("Nothing arrived from cn2."));
 }
 
 TEST_F(Show, SurvivesAValueOfAnyTypeUnderAnyKey) {

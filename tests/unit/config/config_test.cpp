@@ -1,7 +1,6 @@
 #include "common/config/config.h"
 
 #include "common/config/keys.h"
-#include "common/findings/kinds.h"
 #include "tests/support/matchers.h"
 #include "tests/support/shell.h"
 
@@ -79,15 +78,6 @@ TEST_F(Configuration, TheSampleIsValidWithEveryLineInForce) {
   const auto sample = source("contrib/stepmortem.conf");
   EXPECT_TRUE(load_config({sample, "n1"}));
   EXPECT_EQ(problem(must(shell(R"(sed -E 's/^#([A-Za-z]+=)/\1/' )" + sample))), "");
-}
-
-TEST(Manual, NamesEveryKeyAndEveryHealthFinding) {
-  const auto keys = must(shell("cat " + source("docs/configuration.md")));
-  for (const auto key : config_key_names()) EXPECT_TRUE(contains(keys, format("`{}", key))) << key;
-  const auto kinds = must(shell("cat " + source("docs/findings.md")));
-  for (const auto kind : kind::kHealthKinds) {
-    EXPECT_TRUE(contains(kinds, format("`{}`", kind))) << kind;
-  }
 }
 
 }  // namespace

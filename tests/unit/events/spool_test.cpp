@@ -36,6 +36,7 @@ class Spool : public testing::Test {
   Spool() {
     config.node = "n1";
     config.spool_dir = files.path("spool");
+    config.run_dir = files.path();
   }
 
   std::unique_ptr<EventWriter> start_step(std::uint32_t job, int uid = 1000,
@@ -88,6 +89,17 @@ TEST_F(Spool, RetentionKeepsEvidenceAndRunningSteps) {
   EXPECT_LE(enforce_retention(config), config.spool_max_bytes);
   EXPECT_THAT(*list_spooled_jobs(config),
               testing::AllOf(testing::IsSupersetOf({1U, 2U}), Not(Contains(3U))));
+}
+
+TEST_F(Spool, UnshippedEvidenceGoesLastAndWhatGoesIsCounted) {
+  config.archive_dir = "/archive";
+  run_step(1, true);
+  for (std::uint32_t job = 2; job <= 40; ++job) run_step(job, true);
+  must(shell(format("chmod u+x {}/jobs/{{2..40}}/*", config.spool_dir)));
+  config.spool_max_bytes = enforce_retention(config) / 4;
+  enforce_retention(config);
+  EXPECT_THAT(*list_spooled_jobs(config), Contains(1U));
+  EXPECT_EQ(count_removed_steps(config), 40 - list_spooled_jobs(config)->size());
 }
 
 TEST_F(Spool, OneUsersFloodPushesOutOnlyThatUsersRecords) {

@@ -1,10 +1,9 @@
 include(CheckLinkerFlag)
-pkg_check_modules(libarchive REQUIRED IMPORTED_TARGET libarchive)
 
 # One program in each layout that changes what a segfault line means.
-set(link_joined -pie -Wl,-z,noseparate-code)
-set(link_separate -pie -Wl,-z,separate-code)
-set(link_fixed -no-pie -Wl,-z,separate-code)
+set(link_joined -fuse-ld=bfd -pie -Wl,-z,noseparate-code)
+set(link_separate -fuse-ld=bfd -pie -Wl,-z,separate-code)
+set(link_fixed -fuse-ld=bfd -no-pie -Wl,-z,separate-code)
 set(link_lld -pie -fuse-ld=lld)
 set(layouts joined separate fixed)
 check_linker_flag(CXX -fuse-ld=lld HAVE_LLD)
@@ -12,7 +11,7 @@ if(HAVE_LLD)
   list(APPEND layouts lld)
 endif()
 add_library(crash_fixture OBJECT crash_fixture.cpp)
-target_compile_options(crash_fixture PRIVATE -O0 -g)
+target_compile_options(crash_fixture PRIVATE -O0 -g -fno-sanitize=all)
 
 add_executable(logs_tests
   catalogue_test.cpp
@@ -24,7 +23,7 @@ add_executable(logs_tests
   shapes_test.cpp)
 foreach(layout IN LISTS layouts)
   add_executable(crash_${layout} $<TARGET_OBJECTS:crash_fixture>)
-  target_link_options(crash_${layout} PRIVATE ${link_${layout}})
+  target_link_options(crash_${layout} PRIVATE ${link_${layout}} -fno-sanitize=all)
   set_target_properties(crash_${layout} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/fixtures)
   add_dependencies(logs_tests crash_${layout})
@@ -34,11 +33,11 @@ list(JOIN layouts " " layout_words)
 target_compile_definitions(logs_tests PRIVATE
   CRASH_FIXTURES="${CMAKE_CURRENT_BINARY_DIR}/fixtures"
   CRASH_LAYOUTS="${layout_words}"
-  LOGS_MANUAL="${PROJECT_SOURCE_DIR}/docs/logs.md"
   STEPMORTEM_PROGRAM="$<TARGET_FILE:stepmortem>")
 target_compile_options(logs_tests PRIVATE -O0 -g1)
 target_link_libraries(logs_tests PRIVATE common_logs GTest::gtest_main PkgConfig::libarchive)
 # Most of the time goes into GoogleTest's and JSON's templates, which one unit compiles once.
 set_target_properties(logs_tests PROPERTIES UNITY_BUILD ON)
-add_test(NAME logs_tests COMMAND logs_tests)
-set_tests_properties(logs_tests PROPERTIES LABELS unit TIMEOUT 400)
+add_test(NAME Logs COMMAND logs_tests --gtest_filter=-Properties.*)
+add_test(NAME LogProperties COMMAND logs_tests --gtest_filter=Properties.*)
+set_tests_properties(Logs LogProperties PROPERTIES LABELS unit TIMEOUT 400)

@@ -47,14 +47,6 @@ TEST(Catalogue, NoBuiltInKeyNeedsAPassOfItsOwn) {
   }
 }
 
-TEST(Catalogue, EveryKindIsInTheManual) {
-  const auto manual = read_file(LOGS_MANUAL, 1 << 20);
-  ASSERT_TRUE(manual) << manual.error().message;
-  for (const auto& rule : builtin_catalogue().rules()) {
-    EXPECT_TRUE(rule.kind.empty() || contains(*manual, "`" + rule.kind + "`")) << rule.kind;
-  }
-}
-
 TEST(Catalogue, TheConfigurationKnowsEveryKindOfTheNodesLogs) {
   const std::set<std::string_view> known(std::begin(kind::kHealthKinds),
                                          std::end(kind::kHealthKinds));

@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/base/child.h"
 #include "common/base/text.h"
 #include "common/logs/node/job_output.h"
 #include "common/logs/node/lustre_state.h"
@@ -31,7 +32,11 @@ class NodeState : public testing::Test {
 
   PreviousPanics panics() const { return find_previous_panics(config, deadline); }
   Result<LogReading> read_output(const std::string& path, std::uint64_t offset = 0) const {
-    return read_job_output(config, {path, geteuid(), getegid(), {}, offset}, deadline);
+    return read_as({path, geteuid(), getegid(), offset});
+  }
+  Result<LogReading> read_as(const JobOutput& output) const {
+    const auto read = [&] { return answer_about_job_output(config, output, deadline.remaining()); };
+    return parse_job_output_answer(run_in_child(read, deadline).value_or(""));
   }
 
   const std::string lbug_start =
@@ -153,10 +158,9 @@ TEST_F(NodeState, JobOutputIsReadWithItsUsersRights) {
   const bool is_root = geteuid() == 0;
   const JobOutput output{tree.write("/out", assertion), is_root ? 65534 : geteuid(),
                          is_root ? 65534 : getegid()};
-  EXPECT_EQ(kinds_of(read_job_output(config, output, deadline).value_or({}).findings),
-            "process.assert");
+  EXPECT_EQ(kinds_of(read_as(output).value_or({}).findings), "process.assert");
   ASSERT_EQ(chmod(output.path.c_str(), is_root ? 0640 : 0), 0);
-  EXPECT_EQ(read_job_output(config, output, deadline).error().code, EACCES);
+  EXPECT_EQ(read_as(output).error().code, EACCES);
 }
 
 TEST(JobOutputAnswer, CannotCarryAKindThatDrains) {

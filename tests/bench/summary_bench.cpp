@@ -1,0 +1,129 @@
+// `stepmortem show` on a job of many nodes, and on an archive of many jobs.
+#include <fstream>
+
+#include "common/events/archive_layout.h"
+#include "tests/bench/measure.h"
+#include "tests/support/made_up_job.h"
+#include "tests/support/slurm_cluster.h"
+
+namespace stepmortem::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+// What a real node with eight ports records of a step whose four tasks crash.
+std::vector<Json> record_one_node() {
+  SlurmCluster cluster;
+  for (int index = 0; index < 8; ++index) {
+    const auto port = cluster.sysfs("n1").add_infiniband_port(format("mlx5_{}", index));
+    for (const char* counter :
+         {"counters/port_rcv_errors", "counters/link_error_recovery", "counters/port_xmit_discards",
+          "counters/local_link_integrity_errors", "counters/VL15_dropped",
+          "hw_counters/out_of_buffer", "hw_counters/local_ack_timeout_err",
+          "hw_counters/packet_seq_err", "hw_counters/req_cqe_error"}) {
+      port.set(counter, "3");
+    }
+  }
+  cluster.sysfs("n1").add_ipoib("ib0", "mlx5_0");
+  cluster.start(1);
+  cluster.start_recorder("n1");
+  cluster.run("srun -n4 crasher");
+  cluster.summary_of(1);
+  return cluster.events(1);
+}
+
+// As clush gives them: 64 nodes at a time, with their lines interleaved.
+std::string write_large_job(const Scratch& files, const std::vector<Json>& one_node, int nodes) {
+  constexpr int kFanOut = 64;
+  auto path = files.path(format("{}-nodes", nodes));
+  std::ofstream stream(path);
+  for (int first = 0; first < nodes; first += kFanOut) {
+    for (Json event : one_node) {
+      const Json original = event;
+      for (int node = first; node < std::min(nodes, first + kFanOut); ++node) {
+        event["node"] = format("cn{}", node);
+        for (const auto& [key, stride] :
+             {std::pair("rank", 4), {"pid", 7}, {"tid", 7}, {"task", 7}, {"time_us", 1}}) {
+          if (original.contains(key))
+            event[key] = original[key].get<std::int64_t>() + std::int64_t{stride} * node;
+        }
+        stream << to_line(event) << '\n';
+      }
+    }
+  }
+  return path;
+}
+
+Cost median_cost(const std::string& command) {
+  std::vector<double> times;
+  Cost cost;
+  for (int round = 0; round < 5; ++round) {
+    cost = cost_of({"/bin/sh", "-c", format("exec {} > /dev/null", command)});
+    times.push_back(cost.wall_ms);
+  }
+  cost.wall_ms = median(times);
+  return cost;
+}
+
+void measure_large_job(Scorecard& scorecard) {
+  const Scratch files;
+  const auto one_node = record_one_node();
+  const auto show = built("bin/stepmortem") + " show --config /dev/null - < ";
+  const Cost small = median_cost(show + write_large_job(files, one_node, 1000));
+  const auto stream = write_large_job(files, one_node, 10000);
+  const Cost large = median_cost(show + stream);
+  const Cost jq = median_cost("jq -c . < " + stream);
+  print(format("10,000 nodes, {}: show {:.0f} ms, jq {:.0f} ms\n",
+               words(must(shell("du -h " + stream)))[0], large.wall_ms, jq.wall_ms));
+  scorecard.at_most("time, against jq", large.wall_ms / jq.wall_ms, 0.25);
+  scorecard.at_most("peak memory in MB", large.peak_mb, 256);
+  scorecard.at_most("time for each node, against 1,000 nodes", large.wall_ms / small.wall_ms / 10,
+                    1.25);
+}
+
+// A thousand a day, the last of them today. Returns the option that names its configuration.
+std::string write_archive(const Scratch& files, std::uint32_t jobs) {
+  constexpr std::uint32_t kLastJob = 100000;
+  Config config;
+  config.archive_dir = std::to_string(jobs);
+  for (std::uint32_t age = 0; age < jobs; ++age) {
+    MadeUpJob job;
+    job.job = kLastJob - age;
+    const Duration ended = wall_time() - Duration(24h) / 1000 * age;
+    job.start_us = (ended - 5s).count();
+    job.start(1, 1);
+    job.exit(1, 5, 1 << 8);
+    files.write(archived::job_directory(config, job.job) + "/0/cn1.0.jsonl", job.text());
+    files.write(
+        format("{}/{}/{}", archived::index_directory(config), archived::index_slot(ended), job.job),
+        "");
+  }
+  return "--config " + files.write(format("{}.conf", jobs),
+                                   format("ArchiveDir={}\nSpoolDir={}\n",
+                                          files.path(config.archive_dir), files.path("none")));
+}
+
+void measure_large_archive(Scorecard& scorecard) {
+  const Scratch files("/dev/shm");
+  const auto small = write_archive(files, 1000);
+  const auto large = write_archive(files, 100000);
+  for (const char* command : {"show 99990", "list -S now-1day"}) {
+    const auto time_with = [&](const std::string& config) {
+      return median_cost(format("{} {} {}", built("bin/stepmortem"), command, config)).wall_ms;
+    };
+    const double of_small = time_with(small);
+    scorecard.at_most(format("{} in 100,000 jobs, against 1,000 ({:.0f} ms)", command, of_small),
+                      time_with(large) / of_small, 2);
+  }
+}
+
+}  // namespace
+}  // namespace stepmortem::test
+
+int main() {
+  using namespace stepmortem::test;
+  return run_benchmark([](Scorecard& scorecard) {
+    measure_large_job(scorecard);
+    measure_large_archive(scorecard);
+  });
+}

@@ -1,0 +1,167 @@
+#include <csignal>
+#include <random>
+
+#include "tests/cluster/recorded_test.h"
+
+namespace stepmortem::test {
+namespace {
+
+class Archive : public RecordedTest {
+ protected:
+  Archive() { configure("ArchiveDir=" + files().path("shared/archive")); }
+
+  // From a machine that has no spool.
+  Ran elsewhere(const std::string& arguments) {
+    return run(format("stepmortem {} --node login", arguments));
+  }
+  std::string archived() {
+    return run("find shared/archive/jobs -name '*.jsonl' -exec cat {} + | sort").out;
+  }
+  void wait_until_archived(const std::string& node, int job) {
+    summary_of(job);
+    wait_until("the job is archived", [&] {
+      return must(run(format("find spool.{}/jobs/{} -type f ! -perm -u+x", node, job))).empty();
+    });
+  }
+};
+
+TEST_F(Archive, HasAllOfATroubledNodeAndOneLineOfACleanOneSoSilenceShows) {
+  start_recorded(3);
+  kill(recorder("n3"), SIGSTOP);
+  run("srun -N3 --stepmortem=quiet sh -c '[ $SLURM_PROCID != 1 ] || exec crasher'");
+  Json summary;
+  wait_until("two nodes have reported", [&] {
+    summary = parse_object(elsewhere("show 1 --json").out);
+    return text_at(summary, "clean_nodes") == "n1" && !array_at(summary, "crashes").empty();
+  });
+  EXPECT_EQ(summary.at("silent_nodes"), "n3");
+  EXPECT_EQ(summary.at("verdict").at("blame"), "application");
+  EXPECT_THAT(must(elsewhere("show 1")), HasSubstr("Nothing arrived from n3."));
+  EXPECT_EQ(must(run("cat shared/archive/jobs/0/0/1/*/n1.* | wc -l")), "1");
+
+  kill(recorder("n3"), SIGCONT);
+  wait_until("n3 has caught up",
+             [&] { return elsewhere("show 1 --json").json().at("clean_nodes") == "n[1,3]"; });
+  EXPECT_EQ(elsewhere("show 1 --json").json().at("silent_nodes"), "");
+}
+
+TEST_F(Archive, TakesNothingOfACleanJobOfOneNode) {
+  start_recorded(1);
+  must(run("srun true"));
+  wait_until_archived("n1", 1);
+  EXPECT_EQ(archived(), "");
+}
+
+TEST_F(Archive, CatchesUpAfterAnOutageAndKillsWithNothingLostOrDoubled) {
+  files().write("shared", "a file is in the way");
+  start_recorded(1);
+  run("for job in 1 2 3 4 5 6 7 8; do srun false; done");
+  summary_of(8);
+  files().remove("shared");
+  std::mt19937 random(1);
+  for (int round = 0; round < 6; ++round) {
+    start_recorder("n1");
+    sleep_for(std::chrono::milliseconds(270 + random() % 60));  // About when it copies.
+    kill(recorder("n1"), SIGKILL);
+  }
+  start_recorder("n1");
+  for (int job = 1; job <= 8; ++job) wait_until_archived("n1", job);
+  EXPECT_EQ(archived(),
+            run("for job in {1..8}; do stepmortem export --node n1 $job; done | sort").out);
+  EXPECT_EQ(elsewhere("list --json").json().at("jobs").size(), 8U);
+}
+
+TEST_F(Archive, IsWrittenAsArchiveUser) {
+  SKIP_UNLESS_ROOT();
+  must(run("mkdir -p shared/archive; chown nobody shared/archive"));
+  configure("ArchiveUser=nobody");
+  start_recorded(1);
+  run("srun false");
+  wait_until_archived("n1", 1);
+  EXPECT_EQ(
+      must(run("find shared/archive ! -user nobody; find shared/archive/* -perm /o=rwx ! -type l")),
+      "");
+  EXPECT_THAT(must(elsewhere("show 1")), HasSubstr("exited with status 1"));
+}
+
+TEST_F(Archive, IsRefusedIfOthersCouldRedirectIt) {
+  must(run("mkdir -m 777 shared"));
+  const Background& recorder = start_recorder("n1");
+  start(1);
+  run("srun false");
+  wait_until("the recorder complains",
+             [&] { return contains(recorder.output(), "shared: it is world-writable"); });
+  EXPECT_EQ(must(run("ls shared")), "");
+}
+
+TEST_F(Archive, NamesAndSkipsADamagedOrForeignFile) {
+  start_recorded(1);
+  run("srun false");
+  wait_until_archived("n1", 1);
+  must(
+      run("cd shared/archive/jobs/0/0/1; mkdir 99; echo '{\"form' > 99/torn.jsonl; echo hi > "
+          "notes.txt; mkfifo 99/pipe.jsonl; echo '{\"format\":2}' > 99/new.jsonl"));
+  const Json summary = elsewhere("show 1 --json").json();
+  EXPECT_EQ(summary.at("verdict").at("blame"), "application");
+  EXPECT_THAT(
+      texts_at(summary, "notes"),
+      testing::IsSupersetOf({HasSubstr("torn.jsonl"), HasSubstr("notes.txt"),
+                             HasSubstr("pipe.jsonl"), HasSubstr("new.jsonl in a newer format")}));
+}
+
+TEST_F(Archive, JobsAreNamedAsSlurmPrintsThem) {
+  start_recorded(2);
+  const int array = submit("--array=6-7 -w n1 -o out", "srun false; exit $SLURM_ARRAY_TASK_ID");
+  for (const int job : {array, array + 1}) wait_until_archived("n1", job);
+  run("srun -w n1 true : -w n2 false");
+  wait_until_archived("n2", 4);
+  for (const char* node : {"n1", "login"}) {
+    const auto shown = [&](const char* name) {
+      return must(run(format("stepmortem show --node {} {}", node, name)));
+    };
+    EXPECT_THAT(shown("1_6"), HasSubstr("the batch script exited with status 6"));
+    EXPECT_THAT(shown("1_7.batch"),
+                testing::AllOf(HasSubstr("status 7"), Not(HasSubstr("of step 0"))));
+    EXPECT_THAT(shown("2.0"), testing::AllOf(HasSubstr("of step 0"), Not(HasSubstr("batch"))));
+    EXPECT_THAT(shown("3+1"), HasSubstr("status 1 on n2"));
+  }
+  EXPECT_THAT(elsewhere("show 1_8").err, HasSubstr("no record of job 1_8"));
+  EXPECT_THAT(elsewhere("show 1.9").err, HasSubstr("no record of step 9"));
+}
+
+TEST_F(Archive, AndTheSpoolKeepToTheirLimitsAndDropCleanJobsFirst) {
+  configure("ArchiveMaxSize=160K\nSpoolMaxSize=100K");
+  start_recorded(2);
+  run("srun -N2 false");
+  wait_until_archived("n2", 1);
+  must(run("for job in {1..25}; do srun -N2 true; done"));
+  wait_until_archived("n1", 26);
+  const auto kilobytes = [&](const char* path) {
+    return std::stoi(run(format("du -sck {} | tail -1", path)).out);
+  };
+  wait_until("both are trimmed", [&] {
+    return kilobytes("shared/archive/jobs/0/0/*") <= 160 && kilobytes("spool.n1/jobs/*") <= 100;
+  });
+  EXPECT_THAT(must(elsewhere("show 1")), HasSubstr("status 1"));
+  EXPECT_THAT(must(run("stepmortem export --node n1 1")), HasSubstr("task.exit"));
+}
+
+TEST_F(Archive, AndTheSpoolLoseWhatIsTooOld) {
+  configure("ArchiveMaxAge=2d\nSpoolMaxAge=2d");
+  start_recorded(1);
+  run("srun false");
+  wait_until_archived("n1", 1);
+  must(
+      run("touch -d '3 days ago' spool.n1/jobs/1/* shared/archive/jobs/0/0/1/*/*; "
+          "cd shared/archive/index; mv * $(date -ud '3 days ago' +%F)"));
+  wait_until("the first sweep is over",
+             [&] { return run("rmdir shared/archive/sweeps/*").status == 0; });
+  start_recorder("n1");
+  run("srun false");
+  wait_until_archived("n1", 2);
+  wait_until("job 1 is gone", [&] { return run("stepmortem show --node n1 1").status == 1; });
+  EXPECT_THAT(must(elsewhere("show 2")), HasSubstr("status 1"));
+}
+
+}  // namespace
+}  // namespace stepmortem::test

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "tests/cluster/cluster_test.h"
+
+namespace stepmortem::test {
+
+// Each node has an adapter with IPoIB, and a recorder.
+class RecordedTest : public ClusterTest {
+ protected:
+  void start_recorded(int nodes, const std::string& slurm_conf = "") {
+    for (int number = 1; number <= nodes; ++number) {
+      const auto node = format("n{}", number);
+      sysfs(node).add_infiniband_port("mlx5_0");
+      sysfs(node).add_ipoib("ib0", "mlx5_0");
+      start_recorder(node);
+    }
+    start(nodes, slurm_conf);
+  }
+
+  // A job whose tasks run `script` once release() is called.
+  void hold_job(int nodes, const std::string& script) {
+    launch(format("srun -N{} sh -c {}", nodes,
+                  quote("until [ -e go ]; do sleep 0.05; done; " + script)));
+    wait_for_events(1, "fabric", 2 * static_cast<std::size_t>(nodes));
+  }
+  void release() { files().write("go", ""); }
+
+  void log_in_kernel(const std::string& node, const std::string& message) {
+    sysfs(node).log_in_kernel(message);
+  }
+};
+
+}  // namespace stepmortem::test

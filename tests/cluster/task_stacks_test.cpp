@@ -1,0 +1,341 @@
+// The stacks of jobs' own processes, through real perf events.
+#include <csignal>
+
+#include "tests/cluster/recorded_test.h"
+
+namespace stepmortem::test {
+namespace {
+
+struct Case {
+  const char* name;
+  std::string command;
+  int signal;
+  const char* function;  // In some frame.
+};
+
+void PrintTo(const Case& one, std::ostream* stream) {
+  *stream << one.name;
+}
+
+class EachProgram : public RecordedTest, public testing::WithParamInterface<Case> {};
+
+TEST_P(EachProgram, GetsItsStack) {
+  SKIP_UNLESS_ROOT();
+  start_recorded(1);
+  run("srun " + GetParam().command);
+  const Json summary = summary_of(1);
+  ASSERT_EQ(summary.at("crashes").size(), 1U) << show(1, "--full").out;
+  const Json& crash = summary.at("crashes")[0];
+  EXPECT_EQ(crash.at("signal"), GetParam().signal);
+  EXPECT_EQ(crash.at("count"), 1);
+  EXPECT_EQ(crash.at("ranks"), "0");
+  EXPECT_EQ(crash.at("complete"), true) << show(1, "--full").out;
+  EXPECT_THAT(each(crash.at("frames"), "function"), Contains(HasSubstr(GetParam().function)));
+  EXPECT_EQ(summary.at("verdict").at("blame"), "application");
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    TaskStacks, EachProgram,
+    testing::Values(
+        Case{"abort", "crasher assert", SIGABRT, "solver::check_input()"},
+        Case{"bus", "crasher bus", SIGBUS, "solver::read_past_file()"},
+        Case{"fpe", "crasher fpe", SIGFPE, "solver::divide()"},
+        Case{"ill", "crasher ill", SIGILL, "solver::trap()"},
+        Case{"thread", "crasher thread", SIGSEGV, "solver::update_cell(int)"},
+        Case{"null_call", "crasher null_call", SIGSEGV, "solver::call_nothing()"},
+        Case{"handler", "crasher handler", SIGABRT, "solver::update_cell(int)"},
+        Case{"static", "crasher_static assert", SIGABRT, "solver::check_input()"},
+        Case{"fixed", "crasher_fixed", SIGSEGV, "solver::update_cell(int)"},
+        Case{"lld", "crasher_lld", SIGSEGV, "solver::update_cell(int)"},
+        Case{"no_build_id", "crasher_no_id", SIGSEGV, "solver::update_cell(int)"},
+        Case{"stripped", "crasher_stripped", SIGSEGV, "__libc_start_main"},
+        Case{"dlopen", "crasher dlopen " + built("tests/libcrash_library.so"), SIGSEGV,
+             "crash_in_library"},
+        Case{"wrapped", "timeout 60 crasher", SIGSEGV, "solver::update_cell(int)"},
+        Case{"fortran", "fortran_job", SIGSEGV, "relax_grid"},
+        Case{"python", "/usr/bin/python3 -X faulthandler -c 'import ctypes; ctypes.string_at(0)'",
+             SIGSEGV, "ffi_call"},
+        Case{"ucx", "env LD_PRELOAD=libucs.so.0 crasher", SIGSEGV, "solver::update_cell(int)"}),
+    [](const auto& one) { return one.param.name; });
+
+class TaskStacks : public RecordedTest {
+ protected:
+  void SetUp() override { SKIP_UNLESS_ROOT(); }
+
+  Json only_crash(int job) {
+    const Json crashes = summary_of(job).at("crashes");
+    EXPECT_EQ(crashes.size(), 1U) << show(job, "--full").out;
+    return crashes.at(0);
+  }
+  Texts functions_of(int job) { return each(only_crash(job).at("frames"), "function"); }
+
+  // The job's crasher runs until go() is called.
+  void launch_and_hold(const std::string& command) {
+    launch("WAIT_FOR=go " + command);
+    wait_until("the program runs", [&] { return path_exists(files().path("waiting")); });
+  }
+  void go() { files().write("go", ""); }
+  void wait_until_recorder_holds(const std::string& part) {
+    wait_until("the recorder holds " + part, [&] {
+      return contains(shell(format("ls -l /proc/{}/fd", recorder("n1"))).out, part);
+    });
+  }
+};
+
+TEST_F(TaskStacks, HaveDemangledNamesInlinedFramesAndLines) {
+  start_recorded(1);
+  run("srun crasher");
+  const Json frames = only_crash(1).at("frames");
+  EXPECT_THAT(text_at(frames.at(0), "function"), HasSubstr("store"));
+  EXPECT_EQ(frames.at(0).at("inlined"), true);
+  EXPECT_EQ(frames.at(1).at("function"), "solver::update_cell(int)");
+  EXPECT_EQ(frames.at(2).at("function"), "main");
+  const auto line = must(shell(format("sed -n {}p {}", int_at(frames.at(0), "line").value_or(0),
+                                      text_at(frames.at(0), "file"))));
+  EXPECT_THAT(line, HasSubstr("*nowhere = value"));
+}
+
+TEST_F(TaskStacks, OfAnAssertionUnderMpirunOnTwoNodes) {
+  start_recorded(2);
+  const int job =
+      submit("-N2 -n4 --ntasks-per-node=2 -o out",
+             format(". {}; mpirun --map-by node mpi_job", source("tests/support/testbed/mpi.sh")));
+  const Json summary = summary_of(job);
+  ASSERT_EQ(summary.at("crashes").size(), 1U) << files().read("out");
+  const Json& crash = summary.at("crashes")[0];
+  EXPECT_EQ(crash.at("ranks"), "1");
+  EXPECT_EQ(crash.at("nodes"), "n2");
+  EXPECT_THAT(each(crash.at("frames"), "function"), Contains(HasSubstr("exchange_halo")));
+  EXPECT_THAT(text_at(crash, "assertion"), HasSubstr("halo_width > 0"));
+  EXPECT_EQ(summary.at("verdict").at("blame"), "application");
+  EXPECT_THAT(text_at(summary.at("verdict"), "summary"),
+              HasSubstr("mpi_job (rank 1) crashed with SIGABRT"));
+  EXPECT_THAT(show(job, "").out,
+              HasSubstr("n[1-2]: mlx5_0:1 ACTIVE at 200 Gb/s, ib0 joined, no new errors"));
+  must(run_health_check("n2"));
+  EXPECT_FALSE(is_drained("n2"));
+}
+
+TEST_F(TaskStacks, OfAChildWhoseScriptCarriesOnAreToldAtTheBatchStepsEnd) {
+  start_recorded(1);
+  const int job =
+      submit("-o out", "crasher; crasher; crasher fpe; until [ -e go ]; do sleep 0.05; done");
+  wait_for_events(job, "task.crash", 3);
+  go();
+  EXPECT_THAT(each(summary_of(job).at("crashes"), "process"), ElementsAre("crasher", "crasher"));
+  EXPECT_EQ(must(run("grep -c 'stepmortem: crasher .* on n1 crashed with SIG' out")), "2");
+  EXPECT_THAT(files().read("out"), HasSubstr("solver::divide()"));
+}
+
+TEST_F(TaskStacks, OfManyRanksAreAllCountedStoredOnceAndToldOnce) {
+  start_recorded(1);
+  launch("WAIT_FOR=go srun -n64 --overcommit crasher 2> err; touch over");
+  wait_for_events(1, "task.start", 64);
+  go();
+  const Json crashes = summary_of(1).at("crashes");
+  int count = 0;
+  for (const Json& crash : crashes) {
+    count += crash.at("count").get<int>();
+    EXPECT_TRUE(crash.at("complete") == true || crash.contains("why_cut"));
+  }
+  EXPECT_EQ(count, 64);
+  EXPECT_EQ(events(1, "task.stack").size(), 1U);
+  wait_until("srun has ended", [&] { return path_exists(files().path("over")); });
+  EXPECT_EQ(must(run("grep -c 'stepmortem: .*update_cell' err")), "1");
+}
+
+TEST_F(TaskStacks, AreCountedEvenIfTheRingHadNoRoomForThem) {
+  start_recorded(1);
+  launch_and_hold("srun sh -c 'crasher children 100; touch over; exec sleep 600'");
+  kill(recorder("n1"), SIGSTOP);
+  go();
+  wait_until("all have crashed", [&] { return path_exists(files().path("over")); });
+  kill(recorder("n1"), SIGCONT);
+  EXPECT_THAT(each(wait_for_events(1, "task.crash", 100), "problem"),
+              Contains(HasSubstr("no room")));
+}
+
+TEST_F(TaskStacks, OfACrashLoopAreLimitedAndTheRestCounted) {
+  start_recorded(1);
+  run("srun crasher children 1100");
+  EXPECT_THAT(texts_at(summary_of(1), "notes"), Contains(HasSubstr("76 more crashes")));
+  EXPECT_EQ(events(1, "task.crash").size(), 1024U);
+}
+
+TEST_F(TaskStacks, AreQuietOrOffAsTheUserAsks) {
+  start_recorded(1);
+  EXPECT_THAT(run("srun crasher").err,
+              testing::ContainsRegex("stepmortem: rank 0, crasher .* on n1 crashed with SIGSEGV"));
+  EXPECT_THAT(run("srun --stepmortem=quiet crasher").err, Not(HasSubstr("stepmortem")));
+  EXPECT_THAT(functions_of(2), Contains("main"));
+  EXPECT_THAT(run("srun --stepmortem=off crasher").err, Not(HasSubstr("stepmortem")));
+  EXPECT_THAT(text_at(only_crash(3), "why_cut"), HasSubstr("--stepmortem=off"));
+  EXPECT_THAT(functions_of(submit("--stepmortem=off -o out", "srun crasher; true")), IsEmpty());
+  EXPECT_THAT(files().read("out"), Not(HasSubstr("stepmortem")));
+  EXPECT_EQ(must(run("srun --stepmortem=qiet echo ran")), "ran");
+}
+
+TEST_F(TaskStacks, AreReadWithTheUsersRights) {
+  start_recorded(1);
+  must(run("cp $(command -v crasher) readable; cp readable closed; chmod 711 closed"));
+  run(format("srun --uid={0} --gid={0} ./readable; srun --uid={0} --gid={0} ./closed", kNobody));
+  EXPECT_THAT(functions_of(1), Contains("main"));
+  EXPECT_THAT(text_at(only_crash(2), "why_cut"), HasSubstr("Permission denied"));
+  EXPECT_THAT(functions_of(2), ElementsAre(""));
+}
+
+TEST_F(TaskStacks, AreTakenBelowASetUidProgram) {
+  start_recorded(1);
+  must(run(
+      "cp $(command -v crasher) $(command -v timeout) .; chown daemon timeout; chmod u+s timeout"));
+  run(format("srun --uid={0} --gid={0} ./timeout 60 ./crasher", kNobody));
+  EXPECT_THAT(functions_of(1), Contains("main"));
+}
+
+TEST_F(TaskStacks, OutliveTheirBinary) {
+  start_recorded(1);
+  must(run("cp $(command -v crasher) doomed"));
+  launch_and_hold("srun ./doomed");
+  wait_until_recorder_holds("doomed");
+  files().remove("doomed");
+  go();
+  EXPECT_THAT(functions_of(1), Contains("solver::update_cell(int)"));
+  EXPECT_THAT(shell(format("ls -l /proc/{}/fd", recorder("n1"))).out, Not(HasSubstr("doomed")));
+}
+
+TEST_F(TaskStacks, AreFoundInAContainersMountNamespace) {
+  start_recorded(1);
+  must(run("mkdir inside"));
+  launch_and_hold(
+      "srun unshare --mount sh -c 'mount -t ramfs none inside; cp $(command -v crasher) inside; "
+      "exec inside/crasher'");
+  wait_until_recorder_holds("mnt:[");
+  go();
+  EXPECT_THAT(functions_of(1), Contains("solver::update_cell(int)"));
+}
+
+// The recorder is stopped meanwhile, so that it finds only what was put in the binary's place.
+TEST_F(TaskStacks, NeverTakeNamesFromWhatReplacedTheBinary) {
+  start_recorded(1);
+  launch_and_hold("srun crasher");  // Keeps perf on.
+  int job = 1;
+  for (const char* replace :
+       {"cp $(command -v crasher_lld) swapped", "mkfifo swapped", "truncate -s 100G swapped",
+        "head -c 5000 $(command -v crasher) > swapped"}) {
+    SCOPED_TRACE(replace);
+    kill(recorder("n1"), SIGSTOP);
+    run(
+        format("rm -f swapped; cp $(command -v crasher) swapped; srun --stepmortem=quiet "
+               "./swapped; rm swapped; {}",
+               replace));
+    kill(recorder("n1"), SIGCONT);
+    const Json crash = only_crash(++job);
+    EXPECT_EQ(crash.at("complete"), false);
+    EXPECT_THAT(each(crash.at("frames"), "function"), testing::Each(""));
+    EXPECT_THAT(crash.at("frames"), Not(IsEmpty()));
+  }
+}
+
+TEST_F(TaskStacks, OfAnOverflowSayWhatIsMissing) {
+  start_recorded(1);
+  run("srun crasher overflow");
+  EXPECT_THAT(functions_of(1), Contains("solver::recurse(int)"));
+  EXPECT_THAT(show(1, "--full").out, HasSubstr("the stack was cut here"));
+}
+
+TEST_F(TaskStacks, AreTakenByARecorderThatStartedDuringTheStep) {
+  start_recorded(1);
+  launch_and_hold("srun sh -c 'crasher; true'");
+  start_recorder("n1");
+  wait_until_recorder_holds("tests/crasher");
+  go();
+  EXPECT_THAT(functions_of(1), Contains("solver::update_cell(int)"));
+}
+
+TEST_F(TaskStacks, AreTakenAfterTheRingHasOverflowed) {
+  start_recorded(1);
+  launch(
+      "srun sh -c 'until [ -e storm ]; do sleep 0.05; done; workload exec 2000; WAIT_FOR=go "
+      "crasher; true'");
+  wait_for_events(1, "fabric", 2);
+  kill(recorder("n1"), SIGSTOP);
+  files().write("storm", "");
+  wait_until("the storm is over", [&] { return path_exists(files().path("waiting")); });
+  kill(recorder("n1"), SIGCONT);
+  wait_until_recorder_holds("tests/crasher");
+  go();
+  EXPECT_THAT(functions_of(1), Contains("solver::update_cell(int)"));
+  EXPECT_THAT(texts_at(summary_of(1), "notes"), Contains(HasSubstr("dropped records")));
+}
+
+TEST_F(TaskStacks, OfProcessesOutsideJobsLeaveNothing) {
+  start_recorded(1);
+  launch_and_hold("srun crasher none");
+  EXPECT_EQ(run("crasher").status, 128 + SIGSEGV);
+  log_in_kernel("n1",
+                "outsider[1234567]: segfault at 0 ip 000055d0c0001234 sp 00007ffc00000000 error 6 "
+                "in outsider[55d0c0001000+1000]");
+  go();
+  EXPECT_THAT(summary_of(1).at("crashes"), IsEmpty());
+  EXPECT_EQ(run("grep -r -e outsider -e task.crash spool.n1").out, "");
+}
+
+TEST_F(TaskStacks, WithoutPerfTheExitStatusAndTheKernelsLineMakeOneCrash) {
+  configure("TaskStacks=no");
+  start_recorded(1);
+  launch_and_hold("srun crasher");
+  const int pid = wait_for_events(1, "task.start", 1)[0].at("pid");
+  log_in_kernel("n1", format("crasher[{}]: segfault at 18 ip 000055d0c0001234 sp 00007ffc00000000 "
+                             "error 6 in crasher[55d0c0001000+1000]",
+                             pid));
+  go();
+  const Json crash = only_crash(1);
+  EXPECT_EQ(crash.at("count"), 1);
+  EXPECT_EQ(crash.at("address"), "0x18");
+  EXPECT_THAT(each(crash.at("frames"), "module"), ElementsAre("crasher"));
+  EXPECT_THAT(texts_at(summary_of(1), "notes"), Contains(HasSubstr("TaskStacks=no")));
+}
+
+TEST_F(TaskStacks, ChangeNothingForSanitizersDebuggersPerfOrCoreFiles) {
+  start_recorded(1);
+  const auto script = [](const char* command) {
+    return format("srun --stepmortem=quiet env -u LD_PRELOAD sh -c {}", quote(command));
+  };
+  const std::pair<std::string, const char*> trials[] = {
+      {script("crasher_asan 2>&1 | grep -o 'AddressSanitizer: SEGV on'"),
+       "AddressSanitizer: SEGV on"},
+      {script("crasher_asan leak 1 2>&1 | grep -o 'detected memory leaks'"),
+       "detected memory leaks"},
+      {script("gdb -batch -ex run -ex bt crasher 2>&1 | grep -o '#. .*main ' | grep -o main"),
+       "main"},
+      {script("perf record -q -e cpu-clock -o p workload compute 100 > /dev/null && perf report -i "
+              "p --stdio 2>&1 | grep -om1 compute"),
+       "compute"},
+      {script("ulimit -c unlimited; python3 -c 'import os; print(os.system(\"exec crasher\"))'"),
+       "139"}};
+  for (const auto& [command, expected] : trials)
+    EXPECT_EQ(trim(run(command).out), expected) << command;
+  EXPECT_EQ(run("srun crasher").status, 128 + SIGSEGV);
+}
+
+TEST_F(TaskStacks, AStoppedRecorderCostsACrashedStepOneBoundedWait) {
+  start_recorded(1);
+  kill(recorder("n1"), SIGSTOP);
+  EXPECT_EQ(run("srun -n40 --overcommit crasher").status, 128 + SIGSEGV);
+}
+
+TEST_F(TaskStacks, TheRecorderNeverWakesOnAnIdleNode) {
+  start_recorded(1);
+  must(run("srun true"));
+  const auto wake_ups = [&] {
+    return must(shell(format("grep ^voluntary /proc/{}/status", recorder("n1"))));
+  };
+  wait_until("it sleeps through a storm of other processes", [&] {
+    const auto before = wake_ups();
+    must(run("workload exec 1000; sleep 1.5; ! crasher"));
+    return wake_ups() == before;
+  });
+}
+
+}  // namespace
+}  // namespace stepmortem::test

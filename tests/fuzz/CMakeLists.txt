@@ -1,0 +1,6 @@
+foreach(parser config datagram events explain perf sysfs)
+  add_executable(${parser}_fuzzer ${parser}_fuzzer.cpp)
+  target_link_libraries(${parser}_fuzzer PRIVATE test_support -fsanitize=fuzzer)
+  list(APPEND fuzzers ${parser}_fuzzer)
+endforeach()
+add_custom_target(fuzzers DEPENDS ${fuzzers})

@@ -1,0 +1,41 @@
+# shellcheck shell=bash
+# Sourced, by root, at the top of the source tree. Minimal Debian systems below build/roots.
+
+roots=$PWD/build/roots
+
+# make_root NAME SUITE: a fresh one. No package in it can start a service.
+make_root() {
+  local root=$roots/$1 base=$roots/$2.base
+  if [[ ! -e $base/.complete ]]; then
+    echo "Making a minimal Debian $2"
+    install_packages debootstrap git
+    rm -rf --one-file-system "$base"
+    mkdir -p "$roots"
+    unshare --mount debootstrap --variant=minbase "$2" "$base" > "$base.log"
+    printf '#!/bin/sh\nexit 101\n' > "$base/usr/sbin/policy-rc.d"
+    chmod +x "$base/usr/sbin/policy-rc.d"
+    echo force-unsafe-io > "$base/etc/dpkg/dpkg.cfg.d/scratch-system"
+    touch "$base/.complete"
+  fi
+  rm -rf --one-file-system "$root"
+  cp -a "$base" "$root"
+  cp /etc/hosts /etc/resolv.conf "$root/etc/"
+}
+
+# copy_sources NAME: the files as they are now, to /src. Those that are the same keep their time.
+copy_sources() {
+  mkdir -p "$roots/$1/src"
+  git ls-files -z --cached --others --exclude-standard |
+    tar --create --null --ignore-failed-read --files-from=- | tar --extract -C "$roots/$1/src"
+}
+
+# in_root NAME COMMAND: runs a shell command there. Its mounts end with it.
+in_root() {
+  # shellcheck disable=SC2016
+  unshare --mount bash -euc '
+    mount --bind "$1" "$1"
+    for shared in proc sys dev; do mount --rbind "/$shared" "$1/$shared"; done
+    cd "$1" && pivot_root . mnt && umount --lazy /mnt
+    cd / && HOME=/root LC_ALL=C DEBIAN_FRONTEND=noninteractive exec bash -eo pipefail -c "$2"
+  ' in_root "$roots/$1" "$2"
+}

@@ -1,0 +1,41 @@
+# What jobs run in the demo and the tests. Their stacks are checked by function and line.
+set(CMAKE_UNITY_BUILD OFF)
+add_compile_options(-O1 -g2 -fno-optimize-sibling-calls -UNDEBUG)
+
+pkg_check_modules(ompi REQUIRED IMPORTED_TARGET ompi-c)
+add_executable(mpi_job mpi_job.cpp)
+target_compile_definitions(mpi_job PRIVATE OMPI_SKIP_MPICXX)
+target_link_libraries(mpi_job PRIVATE PkgConfig::ompi)
+add_dependencies(testbed mpi_job)
+
+if(NOT STEPMORTEM_TESTS)
+  return()
+endif()
+
+function(add_job_program name source)
+  add_executable(${name} ${source})
+  target_link_options(${name} PRIVATE -pthread ${ARGN})
+  add_dependencies(testbed ${name})
+endfunction()
+
+add_library(crasher_code OBJECT crasher.cpp)
+set(code $<TARGET_OBJECTS:crasher_code>)
+add_job_program(crasher ${code} -pie)
+add_job_program(crasher_fixed ${code} -no-pie)
+add_job_program(crasher_lld ${code} -pie -fuse-ld=lld)
+add_job_program(crasher_stripped ${code} -pie -s)
+add_job_program(crasher_no_id ${code} -pie -Wl,--build-id=none)
+add_job_program(crasher_asan ${code} -fsanitize=address -Wl,--no-as-needed)
+add_job_program(crasher_static crasher.cpp -static)
+target_compile_definitions(crasher_static PRIVATE WITHOUT_DLOPEN)
+add_job_program(workload workload.cpp)
+add_job_program(rnr_job rnr_job.cpp)
+target_link_libraries(rnr_job PRIVATE PkgConfig::libibverbs)
+
+add_library(crash_library MODULE crash_library.cpp)
+find_program(GFORTRAN gfortran REQUIRED)
+set(fortran_job ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/fortran_job)
+add_custom_command(OUTPUT ${fortran_job} DEPENDS fortran_job.f90
+                   COMMAND ${GFORTRAN} -g -o ${fortran_job} ${CMAKE_CURRENT_SOURCE_DIR}/fortran_job.f90)
+add_custom_target(fortran_job_program DEPENDS ${fortran_job})
+add_dependencies(testbed crash_library fortran_job_program)

@@ -1,0 +1,43 @@
+#include "cli/bundle/redactor.h"
+
+#include "tests/support/matchers.h"
+
+namespace stepmortem::test {
+namespace {
+
+std::string redacted(const std::string& text) {
+  Json event = {{"user", "ann"},
+                {"node", "cn07"},
+                {"node_list", "cn[07-09]"},
+                {"summary", text},
+                {"switch", {{"name", "MF0;leaf-3:MQM8700/U1"}, {"guid", "0xb8599f0300c2a1d0"}}}};
+  Redactor redactor;
+  redactor.learn(event);
+  redactor.redact(event);
+  return event.at("summary");
+}
+
+TEST(Redactor, GivesOneValueOneStandInHoweverItIsSpelt) {
+  EXPECT_EQ(redacted("cn07, cn07-ib0, cn07.hpc.example.org and cn[07-09] for ann."),
+            "host1, host1-ib0, host1 and host[1-3] for user1.");
+  EXPECT_EQ(redacted("10.0.0.9@o2ib, 10.0.0.1:988, 10.0.0.9"),
+            "address1@o2ib, address2:988, address1");
+  EXPECT_EQ(redacted("fe80::b859:9f03:c2:a1d0 is fe80:0000:0000:0000:b859:9f03:00c2:a1d0"),
+            "address1 is address1");
+  EXPECT_EQ(redacted("0xb8599f0300c2a1d0 b859:9f03:00c2:a1d0 at b8:59:9f:c2:a1:d0"),
+            "guid1 guid1 at address1");
+  EXPECT_EQ(redacted("/home/ann/a.c:7 '/home/ann/b' X=/scratch/p12/c:/home/bob"),
+            "/path1/a.c:7 '/path1/b' X=/path2/c:/path3");
+  EXPECT_EQ(redacted("on MF0;leaf-3:MQM8700/U1 port 4"), "on switch1 port 4");
+}
+
+TEST(Redactor, KeepsWhatAVendorNeeds) {
+  for (const char* text : {"/usr/lib64/libmpi.so.40+0x1f2e in solver::add at 14:02:10",
+                           "mlx5_0:1/IB 0000:3b:00.0 ff12:401b:ffff::ffff:ffff",
+                           "ip 00007f3a12345678 RIP ffffffff81000000 in btl_openib.c, planning"}) {
+    EXPECT_EQ(redacted(text), text);
+  }
+}
+
+}  // namespace
+}  // namespace stepmortem::test

@@ -1,0 +1,194 @@
+// Orders of events that real runs cannot be made to give.
+#include <csignal>
+
+#include "cli/input/slurm_time.h"
+#include "tests/support/made_up_job.h"
+#include "tests/unit/healthcheck/node_test.h"
+
+namespace stepmortem::test {
+namespace {
+
+class Blaming : public NodeTest, protected MadeUpJob {
+ protected:
+  void start_all(int nodes) {
+    for (int node = 1; node <= nodes; ++node) {
+      start(node, nodes);
+      snapshot(node, 0, "start");
+    }
+  }
+  void lose_link(int node, double seconds) {
+    const auto at = start_us + static_cast<std::int64_t>(seconds * 1e6);
+    add(node, seconds, "port.event", {{"object", "mlx5_0:1"}, {"change", "down"}, {"at_us", at}});
+  }
+  Json summary(const std::string& options = "") {
+    return run(format("stepmortem show --json {} - < {}", options, files.write("in", text())))
+        .json();
+  }
+  std::string verdict() {
+    const Json verdict = summary().at("verdict");
+    return text_at(verdict, "blame") + ": " + text_at(verdict, "summary");
+  }
+};
+
+TEST_F(Blaming, ACrashComesFirstThoughAClockPutsAnotherRanksExitBeforeIt) {
+  start_all(2);
+  exit(1, 99.5, 1 << 8);
+  crash(2, 100, SIGSEGV, {"relax", "main"});
+  EXPECT_THAT(verdict(), HasSubstr("(rank 1) crashed"));
+  configure("ClockSkew=100ms");
+  EXPECT_THAT(verdict(), HasSubstr("rank 0 of step 0 exited with status 1"));
+}
+
+TEST_F(Blaming, ACrashWhileBeingTerminatedIsAConsequence) {
+  start_all(2);
+  exit(1, 100, SIGTERM);
+  crash(2, 103, SIGSEGV, {"flush_on_exit"});
+  EXPECT_THAT(verdict(), StartsWith("none: "));
+}
+
+TEST_F(Blaming, ALinkThatDropsAfterTheFailureIsNotItsCause) {
+  start_all(2);
+  exit(1, 100, 1 << 8);
+  lose_link(2, 120);
+  exit(2, 130, SIGKILL);
+  snapshot(2, 130, "end", false);
+  EXPECT_THAT(verdict(), StartsWith("application: "));
+}
+
+TEST_F(Blaming, NorIsOneThatCameBackLongBefore) {
+  start_all(1);
+  lose_link(1, 10);
+  add(1, 15, "port.event", {{"object", "mlx5_0:1"}, {"change", "active"}});
+  exit(1, 5000, 1 << 8);
+  EXPECT_THAT(verdict(), StartsWith("application: "));
+}
+
+TEST_F(Blaming, LinksThatDropTogetherNameTheirSwitch) {
+  start_all(40);
+  for (int node = 1; node <= 40; ++node) {
+    if (node >= 32) lose_link(node, 50);
+    exit(node, 80, 1 << 8);
+    snapshot(node, 80, "end", node < 32);
+  }
+  EXPECT_EQ(verdict(), "fabric: 9 nodes (cn[32-40]) lost their link to leaf1");
+}
+
+TEST_F(Blaming, ASegfaultBesideALostLinkIsUnknownAndBothAreListed) {
+  start_all(2);
+  lose_link(1, 50);
+  crash(2, 80, SIGSEGV, {"relax"});
+  exit(1, 81, SIGKILL);
+  EXPECT_THAT(verdict(), StartsWith("unknown: "));
+  EXPECT_THAT(texts_at(summary().at("verdict"), "evidence"),
+              ElementsAre(HasSubstr("SIGSEGV"), HasSubstr("went down")));
+}
+
+TEST_F(Blaming, AnExitIsUnknownWhileANodeIsSilent) {
+  start(1, 2);
+  exit(1, 5, 1 << 8);
+  EXPECT_THAT(verdict(), testing::AllOf(StartsWith("unknown: "), HasSubstr("cn2")));
+}
+
+TEST_F(Blaming, EqualStacksMergeAndTheOddOneComesFirst) {
+  start_all(100);
+  for (int node = 1; node <= 100; ++node)
+    crash(node, node == 70 ? 60 : 50, SIGSEGV, {node == 70 ? "pack" : "relax", "main"});
+  EXPECT_THAT(each(summary().at("crashes"), "ranks"), ElementsAre("69", "0-68,70-99"));
+}
+
+TEST_F(Blaming, AReusedIdDoesNotMergeTwoJobs) {
+  start(1, 1);
+  crash(1, 5, SIGSEGV, {"relax"});
+  start_us += std::int64_t{3600} * 1000000;
+  start(2, 1);
+  exit(2, 5, 0);
+  EXPECT_THAT(verdict(), StartsWith("none: "));
+  EXPECT_THAT(texts_at(summary(), "notes"), Contains(HasSubstr("An earlier job had this id")));
+  EXPECT_EQ(
+      run("TZ=UTC stepmortem show --json --before 2026-03-02T14:30 - < in").json().at("nodes"),
+      "cn1");
+}
+
+class Searching : public NodeTest {
+ protected:
+  // Five jobs share cn3 and the first three a crash; the last is blamed on cn9's link.
+  Searching() {
+    for (std::uint32_t id = 1; id <= 6; ++id) {
+      MadeUpJob job;
+      job.job = id;
+      job.start_us += std::int64_t{86400} * 1000000 * id;
+      const int node = 10 + static_cast<int>(id);
+      for (const int one : {id == 6 ? 9 : 3, node})
+        job.add(one, 0, "step.start", {{"uid", 1000 + id % 2}});
+      if (id <= 3) job.crash(node, 5, SIGSEGV, {"relax", "main"});
+      if (id > 3) job.exit(node, 5, 1 << 8);
+      if (id == 6) job.add(9, 4, "port.event", {{"object", "mlx5_0:1"}, {"change", "down"}});
+      job.exit(id == 6 ? 9 : 3, 6, 0);
+      files.write(format("spool/jobs/{}/0.all.jsonl", id), job.text());
+    }
+  }
+  std::string listed(const std::string& options) {
+    const Json jobs = run("TZ=UTC stepmortem list --json " + options).json().at("jobs");
+    std::string ids;
+    for (const Json& job : jobs) ids += to_line(job.at("job"));
+    return ids;
+  }
+};
+
+TEST_F(Searching, ListFiltersInSlurmsSyntax) {
+  EXPECT_EQ(listed(""), "123456");
+  EXPECT_EQ(listed("-S 2026-03-04 -E 2026-03-06T13:00"), "23");
+  EXPECT_EQ(listed("-S now-1day"), "");
+  EXPECT_EQ(listed("-u 1001"), "135");
+  EXPECT_EQ(listed("-w cn[9,11-12]"), "126");
+  EXPECT_EQ(listed("--blame node,fabric"), "6");
+  EXPECT_EQ(listed("--kind task.crashed,port"), "1236");
+  for (const char* bad : {"-S soon", "-E 2026-02-30", "--blame me", "-w 'cn[1'"}) {
+    const Ran ran = run(format("stepmortem list {}", bad));
+    EXPECT_EQ(ran.status, 2) << bad;
+    EXPECT_THAT(ran.err, HasSubstr("is not a"));
+  }
+}
+
+TEST_F(Searching, TopPutsTheCommonNodeAndCrashFirst) {
+  const Json top = run("stepmortem top --json").json();
+  EXPECT_EQ(top.at("nodes").at(0),
+            Json({{"node", "cn3"}, {"count", 5}, {"blamed", 0}, {"jobs", {1, 2, 3, 4, 5}}}));
+  EXPECT_EQ(top.at("nodes").at(1).at("node"), "cn9");
+  EXPECT_THAT(each(top.at("crashes"), "signature"), ElementsAre("solver: SIGSEGV in relax < main"));
+}
+
+TEST_F(Searching, ColourIsOnlyForATerminalThatWantsIt) {
+  const auto is_coloured = [&](const std::string& command) {
+    return contains(must(run(command)), "\x1b[");
+  };
+  EXPECT_TRUE(is_coloured("script -qec 'stepmortem show 1' /dev/null"));
+  EXPECT_FALSE(is_coloured("NO_COLOR=1 script -qec 'stepmortem show 1' /dev/null"));
+  EXPECT_FALSE(is_coloured("stepmortem show 1"));
+}
+
+TEST_F(Searching, BashCompletesCommandsOptionsAndJobs) {
+  const auto completed = [&](const std::string& words) {
+    return must(
+        run(format("source {}; COMP_WORDS=({}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); "
+                   "_stepmortem; echo \"${{COMPREPLY[*]}}\"",
+                   source("contrib/completion/stepmortem"), words)));
+  };
+  EXPECT_EQ(completed("stepmortem ex"), "export explain");
+  EXPECT_EQ(completed("stepmortem bundle --re"), "--redact");
+  EXPECT_EQ(completed("stepmortem list --blame f"), "fabric");
+  EXPECT_EQ(completed("stepmortem show ''"), "1 2 3 4 5 6");
+}
+
+TEST(SlurmTime, IsRelativeToNow) {
+  const Duration now = 1000h;
+  EXPECT_EQ(*parse_slurm_time("now", now), now);
+  EXPECT_EQ(*parse_slurm_time("now-90", now), now - 90s);
+  EXPECT_EQ(*parse_slurm_time("NOW-2days", now), now - 48h);
+  EXPECT_EQ(*parse_slurm_time("now+1week", now), now + 168h);
+  EXPECT_EQ(*parse_slurm_time("today", now) - *parse_slurm_time("yesterday", now), 24h);
+  EXPECT_FALSE(parse_slurm_time("now-2fortnights", now));
+}
+
+}  // namespace
+}  // namespace stepmortem::test

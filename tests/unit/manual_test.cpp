@@ -1,0 +1,65 @@
+// Keeps the manual in step with the code, in both directions.
+#include <set>
+
+#include "common/config/keys.h"
+#include "tests/support/matchers.h"
+#include "tests/support/shell.h"
+
+namespace stepmortem::test {
+namespace {
+
+using Names = std::set<std::string>;
+
+Names names_from(const std::string& command) {
+  const auto text = must(shell(format("cd {}; {}", source(""), command)));
+  const auto found = words(text);
+  EXPECT_THAT(found, Not(IsEmpty())) << command;
+  return {found.begin(), found.end()};
+}
+
+Names in_first_column(const char* page, const char* pattern) {
+  return names_from(
+      format("grep '^|' docs/{} | cut -d '|' -f 2 | grep -oE '`{}`' | tr -d '`'", page, pattern));
+}
+
+TEST(Manual, HasEveryKey) {
+  const auto known = config_key_names();
+  const Names keys(known.begin(), known.end());
+  Names documented = in_first_column("configuration.md", "[A-Za-z]+");
+  documented.insert({"Include", "NodeName"});  // In the text.
+  EXPECT_EQ(documented, keys);
+  EXPECT_THAT(names_from(R"(sed 's/\\f[BR]//g' docs/man/stepmortem.conf.5 | tr -d ,)"),
+              testing::IsSupersetOf(keys));
+}
+
+TEST(Manual, HasEveryOption) {
+  constexpr const char* kOptions = " | grep -oE -- '--[a-z-]+'";
+  const Names options =
+      names_from(std::string("{ for command in '' $(stepmortem --help | awk '/^  [a-z]/ { print $1 "
+                             "}'); do stepmortem $command --help; done; "
+                             "stepmortem-health --help; stepmortem-recorder --help; }") +
+                 kOptions);
+  EXPECT_EQ(
+      names_from(std::string("grep -v -e --stepmortem -e '^|---' docs/commands.md") + kOptions),
+      options);
+  EXPECT_EQ(names_from(std::string(R"(cat docs/man/*.[18] | sed 's/\\-/-/g' | grep -v systemctl)") +
+                       kOptions),
+            options);
+}
+
+TEST(Manual, HasEveryKind) {
+  EXPECT_EQ(
+      in_first_column("findings.md", "[a-z]+[.][a-z_]+"),
+      names_from(
+          R"x(sed -n 's/.* = "\(.*\)";/\1/p' common/findings/kinds.h; sed -n 's/^kind = //p' common/logs/rules/*)x"));
+}
+
+TEST(Manual, HasEveryTypeOfEvent) {
+  EXPECT_THAT(
+      in_first_column("events.md", "[a-z._]+"),
+      testing::IsSupersetOf(names_from(
+          R"x(grep -v kMode common/events/event_types.h | sed -n 's/.*k[A-Za-z]* = "\(.*\)";/\1/p')x")));
+}
+
+}  // namespace
+}  // namespace stepmortem::test

@@ -1,0 +1,72 @@
+// The recorder as a site runs it: under systemd, and with its archive on NFS.
+#include "tests/vm/node_test.h"
+
+namespace stepmortem::test {
+namespace {
+
+class RealSite : public RealNodeTest {
+ protected:
+  static Ran services(const std::string& arguments) {
+    return shell(format("{} {} {}", source("tests/vm/services"), built(""), arguments));
+  }
+};
+
+TEST_F(RealSite, TheArchiveWorksOnRootSquashedNfsAndItsHangHoldsNobody) {
+  must(services("nfs-mount"));
+  configure_node("ArchiveDir=/mnt/archive\nArchiveUser=daemon");
+  start_slurm();
+  start_recorder("n1");
+  const auto is_archived = [&](int job) {
+    return run(format("stepmortem show {} --config archive-only.conf", job)).status == 0;
+  };
+  files().write("archive-only.conf",
+                "ArchiveDir=/mnt/archive\nArchiveUser=daemon\nSpoolDir=/nowhere\n");
+  EXPECT_NE(shell("touch /mnt/archive/by-root").status, 0);
+  run("srun false");
+  wait_until("job 1 is archived", [&] { return is_archived(1); });
+
+  must(services("nfs-away"));
+  EXPECT_EQ(run("srun sh -c 'exit 3'").status, 3);
+  wait_for_events(2, "fabric", 3);
+  must(run_health_check("n1"));
+  EXPECT_THAT(
+      must(run("stepmortem show 2")),
+      testing::AllOf(HasSubstr("exited with status 3"), HasSubstr("does not answer"),
+                     HasSubstr("clush -N -w 'n1' stepmortem export 2 | stepmortem show -")));
+  must(services("nfs-back"));
+  wait_until("job 2 is archived", [&] { return is_archived(2); });
+}
+
+// Last, since systemd stays.
+TEST_F(RealSite, TheUnitTakesStacksThroughRestartsOfSlurmdAndOfItself) {
+  start_slurm();
+  must(services("systemd " + files().path()));
+  const auto systemctl = [&](const std::string& arguments) {
+    return shell("systemctl " + arguments);
+  };
+  wait_until("the recorder is up", [] { return path_exists("/run/stepmortem/fabric.n1.json"); });
+
+  must(run("cp $(command -v crasher) ."));
+  const auto job =
+      run_in_background("WAIT_FOR=go srun --uid=65534 --gid=65534 ./crasher 2> err; touch over");
+  wait_for_events(1, "fabric", 2);
+  must(systemctl("restart slurmd"));
+  must(systemctl("restart stepmortem-recorder"));
+  wait_for_events(1, "step.note", 1);
+  wait_until("it has found the task again", [] {
+    return contains(
+        shell("ls -l /proc/$(systemctl show --value -p MainPID stepmortem-recorder)/fd").out,
+        "/crasher");
+  });
+  files().write("go", "");
+  EXPECT_THAT(each(summary_of(1).at("crashes").at(0).at("frames"), "function"),
+              Contains("solver::update_cell(int)"));
+  EXPECT_THAT(show(1, "").out, HasSubstr("swib1:1 ACTIVE at 40 Gb/s, ib1 joined"));
+
+  const auto crash = run_in_background("FAULT=xfree@task_exit srun true");
+  EXPECT_THAT(wait_for_events(2, "crash.threads", 1)[0].at("threads"), Not(IsEmpty()));
+  EXPECT_EQ(must(systemctl("show --value -p NRestarts stepmortem-recorder")), "0");
+}
+
+}  // namespace
+}  // namespace stepmortem::test
