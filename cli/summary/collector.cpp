@@ -26,12 +26,6 @@ constexpr std::pair<std::string_view, Fact NodeStep::*> kSingleEvents[] = {
     {event::kCrashThreads, &NodeStep::crash_threads},
     {event::kNodeClean, &NodeStep::clean}};
 
-struct OpenPart {
-  NodeStep part;
-  // Until both ends of the step are here. Text takes a fraction of the memory of what it describes.
-  std::map<SnapshotTime, std::string> snapshot_lines;
-};
-
 void take_task(const JsonView& event, bool is_exit, Duration time, NodeStep& part) {
   const auto rank = int_at(event, "rank");
   if (!rank) return;
@@ -102,6 +96,13 @@ class Collector::State {
   CollectedJob result;
 
  private:
+  struct OpenPart {
+    NodeStep part;
+    // Until both ends of the step are here. Text takes a fraction of the memory of what it
+    // describes.
+    std::map<SnapshotTime, std::string> snapshot_lines;
+  };
+
   JsonView parse(std::string_view line) {
     padded_.assign(line).append(simdjson::SIMDJSON_PADDING, ' ');
     simdjson::dom::element root;

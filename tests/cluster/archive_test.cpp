@@ -130,7 +130,7 @@ TEST_F(Archive, JobsAreNamedAsSlurmPrintsThem) {
 }
 
 TEST_F(Archive, AndTheSpoolKeepToTheirLimitsAndDropCleanJobsFirst) {
-  configure("ArchiveMaxSize=160K\nSpoolMaxSize=100K");
+  configure("ArchiveMaxSize=200K\nSpoolMaxSize=100K");
   start_recorded(2);
   run("srun -N2 false");
   wait_until_archived("n2", 1);
@@ -140,7 +140,7 @@ TEST_F(Archive, AndTheSpoolKeepToTheirLimitsAndDropCleanJobsFirst) {
     return std::stoi(run(format("du -sck {} | tail -1", path)).out);
   };
   wait_until("both are trimmed", [&] {
-    return kilobytes("shared/archive/jobs/0/0/*") <= 160 && kilobytes("spool.n1/jobs/*") <= 100;
+    return kilobytes("shared/archive/jobs/0/0/*") <= 200 && kilobytes("spool.n1/jobs/*") <= 100;
   });
   EXPECT_THAT(must(elsewhere("show 1")), HasSubstr("status 1"));
   EXPECT_THAT(must(run("stepmortem export --node n1 1")), HasSubstr("task.exit"));

@@ -69,7 +69,8 @@ class Sweeper {
       if (slot >= first_kept) break;
       for (const auto& entry : entries_of(slot)) expire(slot, entry, oldest);
     }
-    if (bytes_ <= config_.archive_max_bytes) return;
+    // With room for what is written until the next sweep.
+    if (bytes_ <= config_.archive_max_bytes / 4 * 3) return;
     for (const bool clean : {true, false}) {
       for (const auto& slot : slots) make_room(slot, clean);
     }
@@ -143,7 +144,7 @@ class Sweeper {
   }
 
   void make_room(const std::string& slot, bool only_clean) {
-    const std::uint64_t target = config_.archive_max_bytes / 4 * 3;
+    const std::uint64_t target = config_.archive_max_bytes / 8 * 5;
     if (bytes_ <= target) return;
     for (const auto& entry : entries_of(slot)) {
       const auto job = job_of(entry);
