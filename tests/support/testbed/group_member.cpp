@@ -6,6 +6,7 @@
 #include <infiniband/umad_sa.h>
 #include <infiniband/umad_sa_mcm.h>
 
+#include <cstdint>
 #include <cstdio>
 #include <cstring>
 #include <string_view>
