@@ -53,7 +53,12 @@ TEST_F(Steps, RecordsTheLimitsThatTheTaskHad) {
 TEST_F(Steps, TakesOnlyFabricVariablesFromTheJob) {
   start(1);
   must(run("UCX_TLS=rc,sm NCCL_AUTH_TOKEN=hidden1 PROJECT=hidden2 srun echo hidden3"));
-  EXPECT_EQ(events(1, "step.start").at(0).at("environment"), Json({{"UCX_TLS", "rc,sm"}}));
+  Json environment = events(1, "step.start").at(0).at("environment");
+  // Newer releases of Slurm set these themselves.
+  for (const char* name : {"I_MPI_HYDRA_BOOTSTRAP", "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS",
+                           "OMPI_MCA_plm_slurm_args"})
+    environment.erase(name);
+  EXPECT_EQ(environment, Json({{"UCX_TLS", "rc,sm"}}));
   EXPECT_THAT(must(run("stepmortem export --node n1 1")), Not(HasSubstr("hidden")));
 }
 

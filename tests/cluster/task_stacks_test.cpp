@@ -178,7 +178,10 @@ TEST_F(TaskStacks, AreQuietOrOffAsTheUserAsks) {
 TEST_F(TaskStacks, AreReadWithTheUsersRights) {
   start_recorded(1);
   must(run("cp $(command -v crasher) readable; cp readable closed; chmod 711 closed"));
-  run(format("srun --uid={0} --gid={0} ./readable; srun --uid={0} --gid={0} ./closed", kNobody));
+  run(
+      format("setpriv --reuid {0} --regid {0} --clear-groups srun ./readable; setpriv --reuid {0} "
+             "--regid {0} --clear-groups srun ./closed",
+             kNobody));
   EXPECT_THAT(functions_of(1), Contains("main"));
   EXPECT_THAT(text_at(only_crash(2), "why_cut"), HasSubstr("Permission denied"));
   EXPECT_THAT(functions_of(2), ElementsAre(""));
@@ -188,7 +191,8 @@ TEST_F(TaskStacks, AreTakenBelowASetUidProgram) {
   start_recorded(1);
   must(run(
       "cp $(command -v crasher) $(command -v timeout) .; chown daemon timeout; chmod u+s timeout"));
-  run(format("srun --uid={0} --gid={0} ./timeout 60 ./crasher", kNobody));
+  run(format("setpriv --reuid {0} --regid {0} --clear-groups srun ./timeout 60 ./crasher",
+             kNobody));
   EXPECT_THAT(functions_of(1), Contains("main"));
 }
 

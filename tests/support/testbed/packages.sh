@@ -72,11 +72,13 @@ unpack_daemons() {
   mkdir -p "$dir/run"
   libraries=$dir/usr/lib/$(gcc -print-multiarch)
   ln -sfn "$libraries" "$dir/libraries"
+  # Debian names the daemons slurmd-wlm and so on, and Slurm 24.11 goes by its own name.
+  for program in "$dir"/usr/{bin,sbin}/*-wlm; do
+    if [[ -e $program ]]; then ln -sfn "${program##*/}" "${program%-wlm}"; fi
+  done
   for program in "$dir"/usr/{bin,sbin}/*; do
-    # Debian names the daemons slurmd-wlm and so on.
     local wrapper=$dir/run/${program##*/}
-    wrapper=${wrapper%-wlm}
-    [[ -e $wrapper ]] && grep -qF "$program" "$wrapper" && continue
+    [[ -e $wrapper ]] && grep -qF "\"$program\"" "$wrapper" && continue
     printf '#!/bin/sh\nLD_LIBRARY_PATH="%s" exec "%s" "$@"\n' \
       "$libraries:$libraries/slurm-wlm:${libraries/\/usr\/lib\///lib/}" "$program" > "$wrapper"
     chmod +x "$wrapper"
