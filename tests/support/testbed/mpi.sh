@@ -4,4 +4,5 @@ export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 export OMPI_MCA_oob_tcp_if_include=lo OMPI_MCA_btl_tcp_if_include=lo
 export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,tcp OMPI_MCA_hwloc_base_binding_policy=none
 export PMIX_MCA_gds=hash # Its shared memory is named by host, which the nodes have in common.
-export HOME=${HOME:-$PWD} PRTE_MCA_prte_if_include=lo # For Open MPI 5.
+# For Open MPI 5.
+export HOME=${HOME:-$PWD} PRTE_MCA_prte_if_include=lo PMIX_MCA_pif_base_retain_loopback=1

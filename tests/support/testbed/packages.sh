@@ -72,6 +72,11 @@ unpack_daemons() {
   mkdir -p "$dir/run"
   libraries=$dir/usr/lib/$(gcc -print-multiarch)
   ln -sfn "$libraries" "$dir/libraries"
+  # From 24.11, slurmd runs a copy of itself with no environment to start the health check.
+  install_packages patchelf
+  if [[ $(patchelf --print-rpath "$dir/usr/sbin/slurmd-wlm") != "$libraries":* ]]; then
+    patchelf --force-rpath --set-rpath "$libraries:$libraries/slurm-wlm" "$dir/usr/sbin/slurmd-wlm"
+  fi
   # Debian names the daemons slurmd-wlm and so on, and Slurm 24.11 goes by its own name.
   for program in "$dir"/usr/{bin,sbin}/*-wlm; do
     if [[ -e $program ]]; then ln -sfn "${program##*/}" "${program%-wlm}"; fi
