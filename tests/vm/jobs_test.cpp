@@ -41,7 +41,11 @@ TEST_F(RealJobs, CrashesAndOomKillsUnderCgroupV2AlsoAfterCpuHotplug) {
   });
 
   // Without systemd, Slurm 22.05 fails to turn the memory controller on.
-  hold_job(2, "-K -n2", "[ $SLURM_PROCID = 1 ] && exec crasher large 200; exec sleep 600");
+  hold_job(
+      2, "-K -n2",  // The kernel may otherwise kill rank 0 as well, before rank 1's memory is free.
+      "if [ $SLURM_PROCID = 0 ]; then echo -1000 > /proc/$$/oom_score_adj; : > spared; exec sleep "
+      "600; fi; "
+      "WAIT_FOR=spared crasher none; exec crasher large 200");
   const auto step = text_at(wait_for_events(2, "step.launch", 1)[0], "cgroup").substr(3);
   must(
       shell(format("cd /sys/fs/cgroup; for name in $(tr / ' ' <<< {}); do echo +memory > "
