@@ -1,6 +1,9 @@
 // The modes that a person or another tool asks for. None contacts Slurm.
+#include <cerrno>
+
 #include "common/base/console.h"
 #include "common/base/text.h"
+#include "common/base/trusted_directory.h"
 #include "common/fabric/faults.h"
 #include "common/fabric/probe.h"
 #include "common/fabric/snapshot_json.h"
@@ -47,6 +50,11 @@ int run_check_only(const Config& config, bool json) {
   // It learns too, since a site may call nothing else. Beside another run, or for a user who may
   // not write our directories, it only reports.
   const auto lock = take_run_lock(config, Deadline::after(0s));
+  for (const auto& folder : {config.run_dir, config.spool_dir}) {
+    const auto trusted = check_trusted_directory(folder);
+    // With the lock, the failure to store anything says it.
+    if (!lock && !trusted && trusted.error().code != EACCES) complain(trusted.error().message);
+  }
   Examination examination(config, Examination::Purpose::kToReport);
   examination.look();
   const auto report = json ? report_as_json : report_as_text;

@@ -1,7 +1,6 @@
 #include "healthcheck/observe_logs.h"
 
 #include "common/base/text.h"
-#include "common/events/layout.h"
 #include "common/fabric/probe_pool.h"
 #include "common/logs/node/lustre_state.h"
 
@@ -15,9 +14,9 @@ SeenLogs observe_logs(const Config& config, const LogMemory& memory) {
   const auto read_lustre = [&] {
     return to_line({{"findings", to_json(read_lustre_state(config))}});
   };
-  std::vector<Probe> probes = {{fabric_state_name(config, "logs"), read_logs}};
-  if (has_lustre(config)) probes.push_back({fabric_state_name(config, "lustre"), read_lustre});
-  const auto answers = run_probes(probes, config.run_dir, kLogProbeTimeout);
+  std::vector<Probe> probes = {{"logs", read_logs}};
+  if (has_lustre(config)) probes.push_back({"lustre", read_lustre});
+  const auto answers = run_probes(probes, make_lock_directory(config), kLogProbeTimeout);
 
   SeenLogs seen;
   seen.open_faults = memory.open_faults;

@@ -9,6 +9,7 @@
 #include "common/base/files.h"
 #include "common/base/process.h"
 #include "common/base/text.h"
+#include "common/base/trusted_directory.h"
 #include "common/events/layout.h"
 #include "common/events/recorded_step.h"
 #include "common/events/spool.h"
@@ -73,6 +74,8 @@ std::vector<Orphan> search(const std::vector<RecordedStep>& steps,
 OpenSteps find_open_steps(const Config& config) {
   const auto directory = open_steps_directory(config);
   OpenSteps steps;
+  // A planted mark would make orphans of any processes.
+  if (!check_trusted_directory(config.run_dir)) return steps;
   for (const auto& name : list_directory(directory).value_or({})) {
     const auto marker = format("{}/{}", directory, name);
     const auto file = open_regular_file(marker);
@@ -98,7 +101,7 @@ Result<std::vector<Orphan>> find_orphans(const Config& config, const OpenSteps& 
   };
   // Reading about a process that is stuck in the kernel can get stuck with it.
   const auto answers =
-      run_probes({{"orphans." + config.node, look}}, config.run_dir, kOrphanSearchTimeout);
+      run_probes({{"orphans", look}}, make_lock_directory(config), kOrphanSearchTimeout);
   if (answers[0].reading != Reading::kDone) {
     return Error{format("the search for orphaned tasks {}", name_of(answers[0].reading))};
   }

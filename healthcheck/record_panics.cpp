@@ -82,8 +82,8 @@ std::vector<Finding> record_previous_panics(const Config& config, Memory& memory
   if (memory.searched_for_panics || deadline.remaining() < std::chrono::seconds(1)) return {};
   const auto record = [&] { return to_line(record_new_panics(config, memory, deadline)); };
   // /var/crash may be a mount that hangs.
-  const auto answers = run_probes({{fabric_state_name(config, "panics"), record}}, config.run_dir,
-                                  deadline.remaining());
+  const auto answers =
+      run_probes({{"panics", record}}, make_lock_directory(config), deadline.remaining());
   if (answers[0].reading != Reading::kDone) return {};
   memory.searched_for_panics = true;
   memory.last_boot = boot_id();

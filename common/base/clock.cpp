@@ -14,10 +14,14 @@ namespace {
 Duration read_clock(clockid_t clock) {
   timespec now{};
   clock_gettime(clock, &now);
-  return std::chrono::seconds(now.tv_sec) + Duration(now.tv_nsec / 1000);
+  return to_duration(now);
 }
 
 }  // namespace
+
+Duration to_duration(const timespec& time) {
+  return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec / 1000);
+}
 
 Duration uptime() {
   return read_clock(CLOCK_BOOTTIME);

@@ -1,12 +1,15 @@
 #pragma once
 
 #include <chrono>
+#include <ctime>
 #include <string>
 
 namespace stepmortem {
 
 // Spans of time, and readings of either clock below.
 using Duration = std::chrono::microseconds;
+
+Duration to_duration(const timespec& time);
 
 // Both clocks are async-signal-safe. Timers use uptime, which nobody can set.
 Duration uptime();

@@ -9,6 +9,7 @@
 
 #include "common/base/files.h"
 #include "common/base/text.h"
+#include "common/base/trusted_directory.h"
 #include "common/events/archive_layout.h"
 #include "common/events/event_types.h"
 #include "common/events/layout.h"
@@ -32,8 +33,7 @@ void measure_directory(const std::string& directory, bool by_step,
     record.of_job = by_step;
     if (by_step && (status.st_mode & archived::kSettled) == 0) record.unshipped = true;
     record.bytes += static_cast<std::uint64_t>(status.st_blocks) * kBlockSize;
-    record.modified = std::max(record.modified, std::chrono::seconds(status.st_mtim.tv_sec) +
-                                                    Duration(status.st_mtim.tv_nsec / 1000));
+    record.modified = std::max(record.modified, to_duration(status.st_mtim));
   }
   if (found.empty() && by_step) rmdir(directory.c_str());
   if (!found.empty() && lstat(directory.c_str(), &status) == 0) {
@@ -148,6 +148,9 @@ std::vector<const SpooledRecord*> choose_evictions(const std::vector<SpooledReco
 }
 
 std::uint64_t enforce_retention(const Config& config) {
+  // A planted link would have root remove files anywhere.
+  if (!check_trusted_directory(config.spool_dir) || !check_trusted_directory(config.run_dir))
+    return 0;
   std::vector<SpooledRecord> records;
   const auto jobs = list_spooled_jobs(config).value_or({});
   for (const auto job : jobs) measure_directory(job_directory(config, job), true, records);

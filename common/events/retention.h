@@ -33,6 +33,7 @@ inline std::uint64_t spool_trim_threshold(const Config& config) {
 }
 
 // Keeps the spool within SpoolMaxAge and SpoolMaxSize. Returns the bytes that it holds afterwards.
+// It leaves an unsafe spool alone.
 std::uint64_t enforce_retention(const Config& config);
 
 // How many steps' records it has removed since the node booted.

@@ -26,13 +26,6 @@ std::string port_directory(const Config& config, const Port& port) {
   return format("{}/{}/ports/{}", adapters_directory(config), port.device, port.number);
 }
 
-// Empty where there can be none, as for an ordinary user. Probing then goes without locks.
-std::string make_lock_directory(const Config& config) {
-  std::string path = format("{}/{}", config.run_dir, fabric_state_name(config, "probes"));
-  if (!make_trusted_directory(config.run_dir) || !make_private_directory(path)) return "";
-  return path;
-}
-
 bool takes_datagrams(const Config& config, const Port& port) {
   // Omni-Path calls itself InfiniBand, but has its own datagrams and its own manager.
   const bool omni_path = starts_with(port.device, "hfi") || starts_with(port.device, "opa");

@@ -16,6 +16,8 @@
 #include "common/base/child.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
+#include "common/base/trusted_directory.h"
+#include "common/events/layout.h"
 
 namespace stepmortem {
 namespace {
@@ -95,8 +97,8 @@ class ProbePool {
       };
       report(kStarted);
       const auto path = format("{}/{}.lock", lock_directory_, probes_[index].name);
-      const UniqueFd lock(
-          lock_directory_.empty() ? -1 : open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
+      constexpr int kFlags = O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC;
+      const UniqueFd lock(lock_directory_.empty() ? -1 : open(path.c_str(), kFlags, 0600));
       if (lock && !take_lock(lock.get(), timeout_)) {
         report(kHung);
         continue;
@@ -155,6 +157,12 @@ class ProbePool {
 };
 
 }  // namespace
+
+std::string make_lock_directory(const Config& config) {
+  std::string path = format("{}/{}", config.run_dir, fabric_state_name(config, "probes"));
+  if (!make_trusted_directory(config.run_dir) || !make_private_directory(path)) return "";
+  return path;
+}
 
 std::vector<ProbeAnswer> run_probes(const std::vector<Probe>& probes,
                                     const std::string& lock_directory, Duration timeout) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "common/base/clock.h"
+#include "common/config/config.h"
 #include "common/fabric/snapshot.h"
 
 namespace stepmortem {
@@ -18,6 +19,10 @@ struct ProbeAnswer {
   Reading reading = Reading::kFailed;
   std::string text;
 };
+
+// In RunDir. Empty where that is unsafe or closed, as to an ordinary user; probing then goes
+// without locks.
+std::string make_lock_directory(const Config& config);
 
 // Runs the probes in child processes, and returns an answer for each. One child does them all
 // unless one stalls. A probe that is stuck keeps its lock in `lock_directory`, so later calls,

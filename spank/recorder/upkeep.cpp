@@ -3,6 +3,8 @@
 #include "common/base/console.h"
 #include "common/base/json.h"
 #include "common/base/text.h"
+#include "common/base/trusted_directory.h"
+#include "common/events/archive_access.h"
 #include "common/events/retention.h"
 #include "common/events/spool.h"
 #include "spank/recorder/archive/ship.h"
@@ -21,11 +23,32 @@ constexpr Duration kTrimForAgeEvery = 1h;
 constexpr Duration kTroubledDelay = 300ms;
 constexpr Duration kCleanDelay = 2s;
 constexpr Duration kLongestRetry = 30s;
+constexpr Duration kArchiveTimeout = 30s;
 
 }  // namespace
 
 Upkeep::Upkeep(const Config& config, Helpers& helpers) : config_(config), helpers_(helpers) {
   for (const auto job : list_spooled_jobs(config).value_or({})) note_change(job, true);
+  if (!config.archive_dir.empty()) check_archive();
+}
+
+// Or a mistake would show only with the first troubled job.
+void Upkeep::check_archive() {
+  const auto check = [this](int output) {
+    const auto trusted =
+        work_in_archive(config_, [this] { return check_trusted_directory(config_.archive_dir); });
+    if (!trusted) write_all(output, trusted.error().message);
+  };
+  const auto report = [this](const std::string& output, const Result<void>& outcome) {
+    report_problem(outcome ? output : outcome.error().message);
+  };
+  helpers_.submit({"archive", kArchiveTimeout, check, report});
+}
+
+void Upkeep::report_problem(const std::string& problem) {
+  if (std::exchange(last_problem_, problem) == problem) return;
+  complain(problem.empty() ? "the archive works again"
+                           : "cannot archive, and will try again: " + problem);
 }
 
 void Upkeep::note_change(std::uint32_t job, bool troubled) {
@@ -76,6 +99,7 @@ void Upkeep::ship() {
   const auto take_stock = [this, left = jobs](const std::string& output,
                                               const Result<void>& outcome) mutable {
     shipping_ = false;
+    const std::uint64_t shipped_before = shipped_since_sweep_;
     std::string problem = outcome ? "" : outcome.error().message;
     for (const auto line : split(output, '\n')) {
       const auto fields = words(line);
@@ -85,16 +109,14 @@ void Upkeep::ship() {
       left.erase(*job);
       shipped_since_sweep_ += parse_integer<std::uint64_t>(fields[1]).value_or(0);
     }
-    if (std::exchange(last_problem_, problem) != problem) {
-      complain(problem.empty() ? "the archive works again"
-                               : "cannot archive, and will try again: " + problem);
-    }
+    // A round with nothing to copy has not tried the archive.
+    if (!problem.empty() || shipped_since_sweep_ > shipped_before) report_problem(problem);
     retry_after_ =
         left.empty() ? Duration() : std::clamp<Duration>(retry_after_ * 2, 1s, kLongestRetry);
     for (const auto job : left) note_change(job, true);
     if (left.empty()) sweep(shipped_since_sweep_ > config_.archive_max_bytes / 8);
   };
-  helpers_.submit({"archive", 30s, copy, take_stock});
+  helpers_.submit({"archive", kArchiveTimeout, copy, take_stock});
 }
 
 void Upkeep::sweep(bool at_once) {

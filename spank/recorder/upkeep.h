@@ -18,6 +18,9 @@ class Upkeep {
 
  private:
   void trim_spool();
+  void check_archive();
+  // Says only changes. An empty one is none.
+  void report_problem(const std::string& problem);
   void ship();
   void sweep(bool at_once);
 

@@ -15,5 +15,6 @@ add_test_tier(unit_tests unit
   healthcheck/policy_test.cpp
   healthcheck/reason_test.cpp
   manual_test.cpp
-  old_spool_test.cpp)
+  old_spool_test.cpp
+  unsafe_folders_test.cpp)
 add_subdirectory(logs)

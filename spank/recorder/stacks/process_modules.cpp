@@ -47,8 +47,7 @@ bool is_the_mapped_file(int fd, const Mapping& mapping) {
     struct stat status {};
     // Overwriting a file keeps its inode. Under overlayfs a mapping may show another one.
     return fstat(fd, &status) == 0 && (file.pin || status.st_ino == file.inode) &&
-           std::chrono::seconds(status.st_mtim.tv_sec) + Duration(status.st_mtim.tv_nsec / 1000) <=
-               mapping.mapped_at;
+           to_duration(status.st_mtim) <= mapping.mapped_at;
   }
   const ElfFile elf = read_elf(fd);
   const void* bytes = nullptr;
