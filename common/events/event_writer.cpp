@@ -39,7 +39,7 @@ Result<void> EventWriter::create_file(const std::string& path) {
   path_ = path;
   file_.reset(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600));
   if (!file_) return errno_error("create", path);
-  // Readers try the lock only on a file with events in it, so nobody else can hold it yet.
+  // Readers try the lock only once the mode is set, so nobody else can hold it yet.
   if (flock(file_.get(), LOCK_EX | LOCK_NB) != 0 || fchmod(file_.get(), kWholeFileMode) != 0) {
     file_.reset();
     return errno_error("lock", path);

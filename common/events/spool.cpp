@@ -38,11 +38,37 @@ bool holds(const Events& events, std::string_view type) {
                      [&](const Event& event) { return event.type == type; });
 }
 
-void add_observation(const struct stat& status, bool writer_lives, const Config& config,
-                     Events& events) {
-  if (events.list.empty()) return;
+bool is_cut(const struct stat& status) {
+  return (status.st_mode & (S_IWUSR | S_IRWXO)) == 0;
+}
+
+// A step that found the disk full has only a file's name, "JOB/STEP.plugin-STEPD.jsonl".
+void add_loss_of_step(std::string_view path, const struct stat& status, const Config& config,
+                      Events& events) {
+  constexpr std::string_view kPlugin = "plugin-";
+  const auto name = split(base_name(path), '.');
+  const auto job = parse_integer<std::uint32_t>(base_name(path.substr(0, path.rfind('/'))));
+  if (!job || name.size() != 3 || !starts_with(name[1], kPlugin)) return;
+  const auto stand_in = parse_event(to_line({{"format", event::kFormat},
+                                             {"type", event::kStepStart},
+                                             {"node", config.node},
+                                             {"writer", name[1]},
+                                             {"seq", 0},
+                                             {"time_us", to_duration(status.st_mtim).count()},
+                                             {"job", *job},
+                                             {"step", name[0]},
+                                             {"stepd", name[1].substr(kPlugin.size())}}));
+  if (stand_in) events.list.push_back(observation_after(*stand_in, event::kRecordCut));
+}
+
+void add_observation(const std::string& path, const struct stat& status, bool writer_lives,
+                     const Config& config, Events& events) {
+  if (events.list.empty()) {
+    if (is_cut(status)) add_loss_of_step(path, status, config, events);
+    return;
+  }
   const Event& last = events.list.back();
-  if ((status.st_mode & S_IWUSR) == 0 && (status.st_mode & S_IRWXO) == 0) {
+  if (is_cut(status)) {
     events.list.push_back(observation_after(last, event::kRecordCut));
     return;
   }
@@ -81,11 +107,12 @@ Result<gid_t> find_group(const std::string& name) {
 }
 
 bool has_live_writer(int fd) {
-  // The writer locks before it writes. Trying the lock any sooner could take it from the writer.
+  // The writer locks before it sets the mode or writes. Trying the lock any sooner could take it
+  // from the writer.
   struct stat status {};
   if (fstat(fd, &status) != 0) return true;
-  if (status.st_size == 0) {
-    return wall_time() - std::chrono::seconds(status.st_mtime) < std::chrono::minutes(1);
+  if (status.st_size == 0 && (status.st_mode & S_IRGRP) == 0) {
+    return wall_time() - to_duration(status.st_mtim) < std::chrono::minutes(1);
   }
   return flock(fd, LOCK_SH | LOCK_NB) != 0;
 }
@@ -101,7 +128,7 @@ void read_event_file(const std::string& path, const Config& config, Events& even
   Events own;
   read_events(file->get(), path, own);
   struct stat status {};
-  if (fstat(file->get(), &status) == 0) add_observation(status, writer_lives, config, own);
+  if (fstat(file->get(), &status) == 0) add_observation(path, status, writer_lives, config, own);
   std::move(own.list.begin(), own.list.end(), std::back_inserter(events.list));
   std::move(own.notes.begin(), own.notes.end(), std::back_inserter(events.notes));
 }

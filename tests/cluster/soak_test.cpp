@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <random>
+#include <set>
 
 #include "tests/cluster/recorded_test.h"
 
@@ -25,6 +26,7 @@ class Soak : public RecordedTest {
 
   // Every tenth has a child that crashes. Returns the job.
   int run_steps(long count) {
+    ++jobs_;
     steps_ += count + 1;
     files().remove("over");
     return submit("-n4 -o out", format("seq {} | xargs -P4 -I@ timeout 60 srun -n1 --exact sh -c "
@@ -63,6 +65,35 @@ class Soak : public RecordedTest {
   }
   bool is_queued(int job) { return !must(run(format("squeue -h -j {}", job))).empty(); }
 
+  struct Account {
+    long whole = 0;
+    long cut = 0;
+    long removed = 0;
+  };
+  Account account_for_all_steps() {
+    wait_until("every slurmstepd has ended", [&] {
+      return run("find disk/spool/jobs -name '*.plugin-*' | xargs -r -I@ flock -sn @ true")
+                 .status == 0;
+    });
+    std::set<std::string> whole;
+    std::set<std::string> cut;
+    for (int job = 1; job <= jobs_; ++job) {
+      for (const Json& event : events(job)) {
+        EXPECT_NE(event.at("type"), "step.vanished") << event;
+        if (event.at("type") == "step.end") whole.insert(text_at(event, "stepd"));
+        if (event.at("type") == "record.cut" && contains(text_at(event, "writer"), "plugin"))
+          cut.insert(text_at(event, "stepd"));
+      }
+    }
+    for (const auto& step : cut) whole.erase(step);
+    // Last, since retention counts before it removes.
+    const Account account{static_cast<long>(whole.size()), static_cast<long>(cut.size()),
+                          number_from("cat run.n1/removed.n1 || echo 0")};
+    EXPECT_GE(account.whole + account.cut + account.removed, steps_);
+    return account;
+  }
+
+  int jobs_ = 0;
   long steps_ = 0;
   std::mt19937 random_{1};
 };
@@ -81,6 +112,7 @@ TEST_F(Soak, NoStepFailsEachIsRecordedOrCountedAndTheRecorderStaysFlat) {
 
   files().remove("disk/filler");
   restart_recorder();
+  const Account account = account_for_all_steps();
   const long idle_descriptors = descriptors();
   const auto settle = [&] {
     wait_until("the recorder has let go of all", [&] { return descriptors() <= idle_descriptors; });
@@ -92,15 +124,21 @@ TEST_F(Soak, NoStepFailsEachIsRecordedOrCountedAndTheRecorderStaysFlat) {
   settle();
   EXPECT_LE(heap_kilobytes(), warm_heap + 512);
 
-  const long kept = number_from("grep -rl '\"step.start\"' disk/spool/jobs | wc -l");
-  const long removed = number_from("cat run.n1/removed.n1 || echo 0");
-  const long refused = number_from("grep -c 'stepmortem: .*No space' n1.log");
-  EXPECT_GE(kept + removed + refused, steps_);
-  EXPECT_GT(removed, 0);
+  EXPECT_GT(account_for_all_steps().removed, 0);
   EXPECT_FALSE(is_drained("n1"));
-  std::printf(
-      "%ld steps: %ld kept, %ld removed, %ld found the disk full; heap %ld KB, then %ld KB\n",
-      steps_, kept, removed, refused, warm_heap, heap_kilobytes());
+  std::printf("%ld mistreated steps: %ld whole, %ld cut, %ld removed; heap %ld KB, then %ld KB\n",
+              count + 1, account.whole, account.cut, account.removed, warm_heap, heap_kilobytes());
+}
+
+TEST_F(Soak, AStepThatCouldWriteNothingIsStillKnown) {
+  start(1);
+  run("cat /dev/zero > disk/filler");
+  EXPECT_EQ(must(run("srun echo out 2>&1")), "out");
+  wait_for_job_to_end(1);
+  EXPECT_THAT(each(events(1), "type"), ElementsAre("record.cut"));
+  const Json summary = show(1).json();
+  EXPECT_EQ(summary.at("verdict").at("blame"), "unknown");
+  EXPECT_THAT(texts_at(summary, "notes"), ElementsAre(HasSubstr("Step 0 on n1: Events were lost")));
 }
 
 }  // namespace
