@@ -61,7 +61,10 @@ RecordedStep read_recorded_step(const Config& config, const std::string& path) {
     if (event.type == event::kStepStart) take_start(event.json, step);
     if (event.type == event::kTaskStart || event.type == event::kTaskExit)
       take_task(event.json, step);
-    if (event.type == event::kStepEnd) step.ended = true;
+    if (event.type == event::kStepEnd) {
+      step.ended = true;
+      step.ended_well = flag_at(event.json, "failed") == false;
+    }
     if (event.type == event::kStepLaunch) {
       step.cgroup = text_at(event.json, "cgroup");
       step.mode = text_at(event.json, "mode");

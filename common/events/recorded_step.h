@@ -30,6 +30,7 @@ struct RecordedStep {
   std::map<pid_t, RecordedTask> tasks;  // By pid.
   bool running = true;
   bool ended = false;
+  bool ended_well = false;
 };
 
 RecordedStep read_recorded_step(const Config& config, const std::string& path);

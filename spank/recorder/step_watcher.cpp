@@ -166,7 +166,7 @@ void StepWatcher::check_life(Progress& progress) {
   if (has_record && !progress.crashed && !step.facts().ended) {
     step.write(event::kStepVanished, R"({"seen":true})");
   }
-  end(progress, uptime(), true);
+  end(progress, uptime(), !step.facts().ended_well);
 }
 
 void StepWatcher::end(Progress& progress, Duration when, bool failed) {

@@ -76,6 +76,17 @@ TEST_F(Recorder, ARestartedOneStillGetsTheCrashOfARunningStep) {
   EXPECT_THAT(wait_for_events(1, "crash.threads", 1)[0].at("threads"), Not(IsEmpty()));
 }
 
+TEST_F(Recorder, AStepThatEndsWellWithoutReachingItIsNotTakenForFailed) {
+  start(1);
+  const int job = submit("-o out", "until [ -e go ]; do sleep 0.05; done");
+  wait_for_events(job, "task.start", 1);
+  start_recorder("n1");
+  files().remove("run.n1/recorder.sock");
+  files().write("go", "");
+  EXPECT_EQ(summary_of(job).at("verdict").at("blame"), "none");
+  EXPECT_THAT(events(job, "job.state"), IsEmpty());
+}
+
 TEST_F(Recorder, EndsOnSigtermAndRefusesToRunTwice) {
   const Background& recorder = start_recorder("n1");
   const Ran second = run("stepmortem-recorder --node n1");
