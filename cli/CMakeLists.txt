@@ -10,6 +10,7 @@ add_library(cli STATIC
   explain.cpp
   export.cpp
   input/archive_reader.cpp
+  input/job_filter.cpp
   input/job_name.cpp
   input/job_search.cpp
   input/job_source.cpp
@@ -29,6 +30,7 @@ add_library(cli STATIC
   summary/crash_witnesses.cpp
   summary/crashes.cpp
   summary/first_failure.cpp
+  summary/name_crashes.cpp
   summary/outside_causes.cpp
   summary/process_findings.cpp
   summary/reused_ids.cpp

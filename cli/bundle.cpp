@@ -11,6 +11,7 @@
 #include "common/base/console.h"
 #include "common/base/text.h"
 #include "common/events/event_types.h"
+#include "common/symbols/name_frames.h"
 
 namespace stepmortem {
 namespace {

@@ -20,6 +20,7 @@ add_library(healthcheck STATIC
   health_program.cpp
   journal.cpp
   judge.cpp
+  kill_orphans.cpp
   learn.cpp
   memory.cpp
   memory_json.cpp

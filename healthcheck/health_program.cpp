@@ -7,6 +7,7 @@
 #include "common/events/spool.h"
 #include "healthcheck/drain/scontrol.h"
 #include "healthcheck/examination.h"
+#include "healthcheck/kill_orphans.h"
 #include "healthcheck/modes.h"
 #include "healthcheck/site_programs.h"
 #include "healthcheck/timetable.h"

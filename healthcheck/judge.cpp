@@ -59,6 +59,32 @@ bool answers_with_a_link(const Snapshot& fabric, const std::string& name) {
   });
 }
 
+// Whether `seen` shows that what a drain's reason names is well.
+bool shows_well(const Observation& seen, const Reason& reason) {
+  const std::string& fault = reason.fault;
+  if (fault == "orphaned") return seen.orphans && seen.orphans->empty();
+  if (fault == "logged") return seen.logs.were_read;
+  if (fault == "LBUG") return seen.logs.were_read && !contains(reason.detail, boot_mark(seen));
+  if (fault == "fatal")
+    return seen.logs.were_read && answers_with_a_link(seen.fabric, reason.object);
+  if (fault == "not joined" || fault == "no group" || fault == "SM silent") {
+    const IpoibInterface* interface = find_interface(seen.fabric, reason.object);
+    const Port* port =
+        interface ? find_port(seen.fabric, port_name(interface->device, interface->port)) : nullptr;
+    return port && port->state == PortState::kActive && shows_joined(*interface, reason);
+  }
+  if (const Adapter* adapter = find_adapter(seen.fabric, reason.object)) {
+    return (fault == "hung" && has_active_port(*adapter)) ||
+           (fault == "PCIe slow" && adapter->pcie);
+  }
+  const Port* port = find_port(seen.fabric, reason.object);
+  if (!port || port->state != PortState::kActive) return false;
+  if (fault == "degraded") return port->rate_gbps.has_value();
+  if (fault == "errors") return !port->counters.empty();
+  // A fault that a later version named is not one that this version can see cleared.
+  return fault == "down" || fault == "missing" || fault == "no SM" || fault == "flapping";
+}
+
 }  // namespace
 
 std::string_view name_of(Status status) {
@@ -103,31 +129,6 @@ Assessment assess(const Judgement& judgement, const Observation& seen, const Mem
     fault.last_event = clock_at(finding.fields, "last_uptime_us");
   }
   return assessment;
-}
-
-bool shows_well(const Observation& seen, const Reason& reason) {
-  const std::string& fault = reason.fault;
-  if (fault == "orphaned") return seen.orphans && seen.orphans->empty();
-  if (fault == "logged") return seen.logs.were_read;
-  if (fault == "LBUG") return seen.logs.were_read && !contains(reason.detail, boot_mark(seen));
-  if (fault == "fatal")
-    return seen.logs.were_read && answers_with_a_link(seen.fabric, reason.object);
-  if (fault == "not joined" || fault == "no group" || fault == "SM silent") {
-    const IpoibInterface* interface = find_interface(seen.fabric, reason.object);
-    const Port* port =
-        interface ? find_port(seen.fabric, port_name(interface->device, interface->port)) : nullptr;
-    return port && port->state == PortState::kActive && shows_joined(*interface, reason);
-  }
-  if (const Adapter* adapter = find_adapter(seen.fabric, reason.object)) {
-    return (fault == "hung" && has_active_port(*adapter)) ||
-           (fault == "PCIe slow" && adapter->pcie);
-  }
-  const Port* port = find_port(seen.fabric, reason.object);
-  if (!port || port->state != PortState::kActive) return false;
-  if (fault == "degraded") return port->rate_gbps.has_value();
-  if (fault == "errors") return !port->counters.empty();
-  // A fault that a later version named is not one that this version can see cleared.
-  return fault == "down" || fault == "missing" || fault == "no SM" || fault == "flapping";
 }
 
 }  // namespace stepmortem

@@ -23,7 +23,5 @@ struct Judgement {
 Judgement judge(const Config& config, const Observation& seen, const Memory& memory);
 // The result refers to `seen`.
 Assessment assess(const Judgement& judgement, const Observation& seen, const Memory& memory);
-// Whether `seen` shows that what a drain's reason names is well.
-bool shows_well(const Observation& seen, const Reason& reason);
 
 }  // namespace stepmortem

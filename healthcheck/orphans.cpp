@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <csignal>
 
 #include "common/base/files.h"
 #include "common/base/process.h"
@@ -110,16 +109,6 @@ Result<std::vector<Orphan>> find_orphans(const Config& config, const OpenSteps& 
 
 void remove_dead_markers(const OpenSteps& steps) {
   for (const auto& marker : steps.dead_markers) unlink(marker.c_str());
-}
-
-std::size_t kill_orphans(const std::vector<Orphan>& orphans) {
-  std::size_t killed = 0;
-  for (const auto& orphan : orphans) {
-    const auto process = read_process_status(orphan.pid);
-    if (!process || static_cast<std::int64_t>(process->start_ticks) != orphan.start_ticks) continue;
-    if (orphan.pid > 1 && kill(orphan.pid, SIGKILL) == 0) ++killed;
-  }
-  return killed;
 }
 
 }  // namespace stepmortem

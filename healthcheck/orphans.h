@@ -25,7 +25,4 @@ Result<std::vector<Orphan>> find_orphans(const Config& config, const OpenSteps& 
 // Once no orphan is left.
 void remove_dead_markers(const OpenSteps& steps);
 
-// Returns how many were sent SIGKILL.
-std::size_t kill_orphans(const std::vector<Orphan>& orphans);
-
 }  // namespace stepmortem

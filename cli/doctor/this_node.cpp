@@ -13,6 +13,7 @@
 #include "common/events/recorder_socket.h"
 #include "common/fabric/probe.h"
 #include "common/logs/node/kernel_log.h"
+#include "common/logs/node/node_logs.h"
 
 namespace stepmortem {
 namespace {
@@ -123,7 +124,7 @@ void diagnose_witnesses(const Config& config, Diagnoses& found) {
            "filter cannot be used.");
     }
   }
-  const auto log = open_kernel_log(config.sys_root + "/dev/kmsg");
+  const auto log = open_kernel_log(kernel_log_path(config));
   if (!log && reads_live_devices(config))
     warn(log.error().message, "Run as root, with /dev/kmsg present.");
 }

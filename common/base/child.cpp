@@ -49,14 +49,6 @@ int detach_from_parent(int output, pid_t parent, const std::vector<int>& keep) {
   return kept;
 }
 
-std::vector<char*> c_strings(const std::vector<std::string>& strings) {
-  std::vector<char*> pointers;
-  pointers.reserve(strings.size() + 1);
-  for (const auto& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
 }  // namespace
 
 Result<Child> Child::start(const std::function<void(int)>& work, const std::vector<int>& keep) {
@@ -179,6 +171,14 @@ Result<std::string> run_in_child(const std::function<std::string()>& work, Deadl
   if (*status != 0) return Error{format("the child process {}", describe_wait_status(*status))};
   if (child->output_was_cut()) return Error{"the answer is too large", EFBIG};
   return std::move(child->output());
+}
+
+std::vector<char*> c_strings(const std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (const auto& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
 }
 
 Result<Child> start_program(const std::vector<std::string>& argv,

@@ -63,6 +63,9 @@ void cancel_kill_timer(int timer);
 // Runs `work` in a Child and returns what it returned.
 Result<std::string> run_in_child(const std::function<std::string()>& work, Deadline deadline);
 
+// For exec. It points into `strings`.
+std::vector<char*> c_strings(const std::vector<std::string>& strings);
+
 // Starts the program at the absolute path `argv[0]`, in a process group of its own and with only
 // the given NAME=VALUE environment. The output is its standard output and error.
 Result<Child> start_program(const std::vector<std::string>& argv,

@@ -20,6 +20,18 @@ namespace {
 
 constexpr std::uint64_t kBlockSize = 512;
 
+// The files of one step, or one file of the node's own events. They go together or not at all.
+struct SpooledRecord {
+  std::vector<std::string> paths;
+  std::uint64_t bytes = 0;
+  Duration modified{};
+  std::int64_t uid = -1;  // Of the job; -1 for the node's own events.
+  bool running = false;
+  bool clean = false;
+  bool unshipped = false;  // The archive has yet to get it.
+  bool of_job = false;
+};
+
 // Adds the size of `directory` itself to its first record.
 void measure_directory(const std::string& directory, bool by_step,
                        std::vector<SpooledRecord>& records) {
@@ -109,8 +121,9 @@ std::uint64_t total_bytes(const std::vector<SpooledRecord>& records) {
   return total;
 }
 
-}  // namespace
-
+// The records to remove, in order, to bring the total to `target_bytes`: clean ones first and
+// unshipped evidence last, and within each the oldest of whichever user holds most, so that one
+// user's flood pushes out only that user's records. Running steps stay.
 std::vector<const SpooledRecord*> choose_evictions(const std::vector<SpooledRecord>& records,
                                                    std::uint64_t target_bytes) {
   struct UserShare {
@@ -146,6 +159,8 @@ std::vector<const SpooledRecord*> choose_evictions(const std::vector<SpooledReco
   }
   return evictions;
 }
+
+}  // namespace
 
 std::uint64_t enforce_retention(const Config& config) {
   // A planted link would have root remove files anywhere.

@@ -40,8 +40,7 @@ void read_group_demands(const Datagram& reply, IpoibInterface& interface) {
   if (rate >= 2 && rate < std::size(kRates)) interface.group_rate_gbps = kRates[rate];
 }
 
-}  // namespace
-
+// What a reply to a Get for a group and a port says. Any "no records" is kNotMember.
 Administrator interpret_membership(const Result<Datagram>& reply) {
   if (!reply) {
     return reply.error().code == ETIMEDOUT ? Administrator::kSilent : Administrator::kUnavailable;
@@ -57,6 +56,8 @@ Administrator interpret_membership(const Result<Datagram>& reply) {
     default: return Administrator::kUnavailable;
   }
 }
+
+}  // namespace
 
 void ask_about_membership(MadPort& mad, const Port& port, IpoibInterface& interface) {
   const auto group = parse_gid(interface.group);

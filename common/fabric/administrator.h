@@ -17,7 +17,4 @@ void ask_about_membership(MadPort& mad, const Port& port, IpoibInterface& interf
 // Empty if there was no answer.
 std::optional<bool> honours_port_filter(MadPort& mad, const Port& port, const Gid& group);
 
-// What a reply to a Get for a group and a port says. Any "no records" is kNotMember.
-Administrator interpret_membership(const Result<Datagram>& reply);
-
 }  // namespace stepmortem

@@ -39,7 +39,6 @@ class WatchedStep {
   WatchedStep(const Config& config, const EventOrigin& plugin, std::shared_ptr<WatchedJob> its_job);
 
   const StepId& id() const { return *writer_.origin().step; }
-  const std::string& plugin_file() const { return plugin_file_; }
   // Reads the plugin's file again if it has grown.
   const RecordedStep& facts();
   bool slurmstepd_lives() const;

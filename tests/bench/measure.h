@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "common/base/child.h"
 #include "common/base/clock.h"
 #include "common/base/console.h"
 #include "common/base/text.h"
@@ -26,16 +27,9 @@ inline double milliseconds(const timeval& time) {
   return static_cast<double>(time.tv_sec) * 1e3 + static_cast<double>(time.tv_usec) / 1e3;
 }
 
-inline std::vector<char*> c_strings(std::vector<std::string>& strings) {
-  std::vector<char*> pointers;
-  pointers.reserve(strings.size() + 1);
-  for (auto& string : strings) pointers.push_back(string.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
 // With no shell in between, whose start would hide a small difference.
-inline Cost cost_of(std::vector<std::string> argv, std::vector<std::string> environment = {}) {
+inline Cost cost_of(const std::vector<std::string>& argv,
+                    const std::vector<std::string>& environment = {}) {
   const Duration started = uptime();
   pid_t pid = 0;
   int status = -1;

@@ -27,14 +27,6 @@ std::vector<std::string> clean_environment() {
           "LC_ALL=C", "SLURM_CONF=/dev/null", "STEPMORTEM_CONF=/dev/null"};
 }
 
-std::vector<char*> c_strings(std::vector<std::string>& strings) {
-  std::vector<char*> pointers;
-  pointers.reserve(strings.size() + 1);
-  for (auto& text : strings) pointers.push_back(text.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
 }  // namespace
 
 std::string built(const std::string& path) {

@@ -17,10 +17,6 @@ namespace {
 
 constexpr std::uint64_t kFirstRunGpfsBytes = std::uint64_t{256} << 10;
 
-std::string kernel_log_path(const Config& config) {
-  return config.sys_root + "/dev/kmsg";
-}
-
 GrowingLog gpfs_log(const Config& config) {
   return {config.sys_root + "/var/adm/ras", "mmfs.log.latest", "mmfs.log."};
 }
@@ -166,6 +162,10 @@ class NodeLogReader {
 };
 
 }  // namespace
+
+std::string kernel_log_path(const Config& config) {
+  return config.sys_root + "/dev/kmsg";
+}
 
 LogEnds::LogEnds(const Config& config) : config_(config), boot_(boot_of(config)) {}
 

@@ -17,6 +17,8 @@
 // happen, call these in a Child and pass the result back as JSON.
 namespace stepmortem {
 
+std::string kernel_log_path(const Config& config);
+
 // How far each log has been read. Where it is not known, as by default, old lines cannot be told
 // from new ones.
 struct LogCursor {

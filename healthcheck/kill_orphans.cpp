@@ -1,0 +1,19 @@
+#include "healthcheck/kill_orphans.h"
+
+#include <csignal>
+
+#include "common/base/process.h"
+
+namespace stepmortem {
+
+std::size_t kill_orphans(const std::vector<Orphan>& orphans) {
+  std::size_t killed = 0;
+  for (const auto& orphan : orphans) {
+    const auto process = read_process_status(orphan.pid);
+    if (!process || static_cast<std::int64_t>(process->start_ticks) != orphan.start_ticks) continue;
+    if (orphan.pid > 1 && kill(orphan.pid, SIGKILL) == 0) ++killed;
+  }
+  return killed;
+}
+
+}  // namespace stepmortem
