@@ -15,6 +15,7 @@ add_library(cli STATIC
   input/job_search.cpp
   input/job_source.cpp
   input/log_file.cpp
+  input/name_crashes.cpp
   input/slurm_time.cpp
   list.cpp
   node.cpp
@@ -30,7 +31,6 @@ add_library(cli STATIC
   summary/crash_witnesses.cpp
   summary/crashes.cpp
   summary/first_failure.cpp
-  summary/name_crashes.cpp
   summary/outside_causes.cpp
   summary/process_findings.cpp
   summary/reused_ids.cpp

@@ -1,6 +1,6 @@
+#include <algorithm>
 #include <cstdio>
 
-#include <algorithm>
 #include "cli/commands.h"
 #include "cli/input/job_source.h"
 #include "common/base/console.h"

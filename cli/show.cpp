@@ -1,8 +1,8 @@
 #include "cli/commands.h"
+#include "cli/input/name_crashes.h"
 #include "cli/output/summary_html.h"
 #include "cli/output/summary_json.h"
 #include "cli/output/summary_text.h"
-#include "cli/summary/name_crashes.h"
 #include "common/base/console.h"
 #include "common/base/files.h"
 

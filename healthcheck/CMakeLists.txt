@@ -18,17 +18,17 @@ add_library(healthcheck STATIC
   drain/scontrol.cpp
   examination.cpp
   health_program.cpp
-  journal.cpp
   judge.cpp
   kill_orphans.cpp
-  learn.cpp
-  memory.cpp
-  memory_json.cpp
-  metrics.cpp
-  observe.cpp
-  observe_logs.cpp
-  orphans.cpp
-  record_panics.cpp
+  memory/learn.cpp
+  memory/memory.cpp
+  memory/memory_json.cpp
+  observe/logs.cpp
+  observe/observe.cpp
+  observe/orphans.cpp
+  report/journal.cpp
+  report/metrics.cpp
+  report/record_panics.cpp
   site_programs.cpp
   timetable.cpp)
 target_link_libraries(healthcheck PUBLIC common_logs)

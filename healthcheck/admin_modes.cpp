@@ -8,7 +8,7 @@
 #include "common/fabric/probe.h"
 #include "common/fabric/snapshot_json.h"
 #include "healthcheck/examination.h"
-#include "healthcheck/learn.h"
+#include "healthcheck/memory/learn.h"
 #include "healthcheck/modes.h"
 
 namespace stepmortem {

@@ -13,9 +13,9 @@
 #include "common/events/retention.h"
 #include "common/fabric/probe.h"
 #include "healthcheck/checks/checks.h"
-#include "healthcheck/learn.h"
-#include "healthcheck/metrics.h"
-#include "healthcheck/record_panics.h"
+#include "healthcheck/memory/learn.h"
+#include "healthcheck/report/metrics.h"
+#include "healthcheck/report/record_panics.h"
 
 namespace stepmortem {
 

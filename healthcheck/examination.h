@@ -1,9 +1,9 @@
 #pragma once
 
 #include "common/base/files.h"
-#include "healthcheck/journal.h"
 #include "healthcheck/judge.h"
-#include "healthcheck/memory.h"
+#include "healthcheck/memory/memory.h"
+#include "healthcheck/report/journal.h"
 
 namespace stepmortem {
 

@@ -5,7 +5,7 @@
 
 #include "common/findings/finding.h"
 #include "healthcheck/drain/policy.h"
-#include "healthcheck/observe.h"
+#include "healthcheck/observe/observe.h"
 
 namespace stepmortem {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "healthcheck/memory.h"
+#include "healthcheck/memory/memory.h"
 
 namespace stepmortem {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "healthcheck/observe.h"
+#include "healthcheck/observe/observe.h"
 
 namespace stepmortem {
 

@@ -3,11 +3,8 @@ add_library(recorder STATIC
   recorder/archive/sweep.cpp
   recorder/helpers.cpp
   recorder/listener.cpp
-  recorder/port_watch.cpp
   recorder/priority.cpp
-  recorder/queue_pairs.cpp
   recorder/recorder.cpp
-  recorder/snapshot_taker.cpp
   recorder/stacks/crash_catcher.cpp
   recorder/stacks/perf_events.cpp
   recorder/stacks/perf_records.cpp
@@ -21,10 +18,13 @@ add_library(recorder STATIC
   recorder/stacks/unwind_sample.cpp
   recorder/step_end.cpp
   recorder/step_watcher.cpp
-  recorder/stuck_processes.cpp
-  recorder/thread_stacks.cpp
   recorder/upkeep.cpp
-  recorder/watched_step.cpp)
+  recorder/watched_step.cpp
+  recorder/witnesses/port_watch.cpp
+  recorder/witnesses/queue_pairs.cpp
+  recorder/witnesses/snapshot_taker.cpp
+  recorder/witnesses/stuck_processes.cpp
+  recorder/witnesses/thread_stacks.cpp)
 target_link_libraries(recorder PUBLIC common_logs PRIVATE PkgConfig::libnl PkgConfig::libelf)
 target_precompile_headers(recorder REUSE_FROM common)
 

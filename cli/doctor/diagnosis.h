@@ -1,8 +1,8 @@
 #pragma once
 
 #include <map>
-
 #include <vector>
+
 #include "common/config/config.h"
 
 namespace stepmortem {

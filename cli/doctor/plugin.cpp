@@ -1,7 +1,7 @@
 #include <gelf.h>
 #include <glob.h>
-
 #include <unistd.h>
+
 #include <memory>
 
 #include "cli/doctor/diagnosis.h"

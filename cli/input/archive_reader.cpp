@@ -1,10 +1,10 @@
 #include "cli/input/archive_reader.h"
 
 #include <poll.h>
+#include <unistd.h>
 
 #include <cerrno>
 
-#include <unistd.h>
 #include "common/base/child.h"
 #include "common/base/text.h"
 #include "common/events/archive_access.h"

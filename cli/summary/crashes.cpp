@@ -1,9 +1,9 @@
 #include "cli/summary/crashes.h"
 
 #include <algorithm>
+#include <csignal>
 #include <map>
 
-#include <csignal>
 #include "cli/summary/crash_witnesses.h"
 #include "common/base/exit_status.h"
 #include "common/base/text.h"

@@ -4,8 +4,8 @@
 
 #include <cerrno>
 #include <cstdio>
-
 #include <cstdlib>
+
 #include "common/base/files.h"
 #include "common/base/text.h"
 

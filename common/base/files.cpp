@@ -11,9 +11,9 @@
 #include <climits>
 #include <cstdio>
 #include <cstring>
+#include <deque>
 #include <memory>
 
-#include <deque>
 #include "common/base/text.h"
 
 namespace stepmortem {

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <vector>
+
 #include "common/config/config.h"
 
 // Where things lie in ArchiveDir. docs/archive.md has the picture.

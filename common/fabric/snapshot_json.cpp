@@ -1,4 +1,5 @@
 #include "common/fabric/snapshot_json.h"
+
 #include "common/fabric/snapshot_reader.h"
 
 namespace stepmortem {

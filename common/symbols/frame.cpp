@@ -1,6 +1,7 @@
 #include "common/symbols/frame.h"
 
 #include <algorithm>
+
 #include "common/base/text.h"
 
 namespace stepmortem {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "common/findings/finding.h"
-#include "healthcheck/observe.h"
+#include "healthcheck/observe/observe.h"
 
 // Each check is a pure function in a file of its own. A summary reads "OBJECT FAULT: detail" and
 // may become a drain's reason, so shows_well must know its FAULT.

@@ -1,7 +1,7 @@
 #include "common/base/text.h"
 #include "common/findings/kinds.h"
 #include "healthcheck/checks/checks.h"
-#include "healthcheck/memory_json.h"
+#include "healthcheck/memory/memory_json.h"
 
 namespace stepmortem {
 

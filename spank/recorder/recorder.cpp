@@ -6,8 +6,8 @@
 
 #include <cerrno>
 #include <csignal>
-
 #include <filesystem>
+
 #include "common/base/console.h"
 #include "common/events/layout.h"
 #include "common/events/spool.h"

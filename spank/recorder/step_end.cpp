@@ -12,8 +12,8 @@
 #include "common/events/spool.h"
 #include "common/events/trouble.h"
 #include "common/logs/node/lustre_state.h"
-#include "spank/recorder/queue_pairs.h"
-#include "spank/recorder/stuck_processes.h"
+#include "spank/recorder/witnesses/queue_pairs.h"
+#include "spank/recorder/witnesses/stuck_processes.h"
 
 namespace stepmortem {
 namespace {

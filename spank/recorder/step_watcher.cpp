@@ -2,16 +2,16 @@
 
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <cerrno>
 
-#include <algorithm>
 #include "common/base/text.h"
 #include "common/events/event_types.h"
 #include "common/events/layout.h"
 #include "common/events/recorder_socket.h"
-#include "spank/recorder/queue_pairs.h"
 #include "spank/recorder/step_end.h"
-#include "spank/recorder/thread_stacks.h"
+#include "spank/recorder/witnesses/queue_pairs.h"
+#include "spank/recorder/witnesses/thread_stacks.h"
 
 namespace stepmortem {
 namespace {

@@ -3,11 +3,11 @@
 #include <list>
 
 #include "spank/recorder/helpers.h"
-#include "spank/recorder/port_watch.h"
-#include "spank/recorder/snapshot_taker.h"
 #include "spank/recorder/stacks/crash_catcher.h"
 #include "spank/recorder/upkeep.h"
 #include "spank/recorder/watched_step.h"
+#include "spank/recorder/witnesses/port_watch.h"
+#include "spank/recorder/witnesses/snapshot_taker.h"
 
 namespace stepmortem {
 

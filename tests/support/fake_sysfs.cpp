@@ -1,6 +1,7 @@
 #include "tests/support/fake_sysfs.h"
 
 #include <algorithm>
+
 #include "common/base/checksum.h"
 #include "common/base/clock.h"
 #include "common/base/text.h"

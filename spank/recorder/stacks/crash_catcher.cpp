@@ -3,13 +3,13 @@
 #include <linux/netlink.h>
 #include <sys/socket.h>
 
-#include <cerrno>
-
 #include <algorithm>
+#include <cerrno>
 #include <csignal>
+
 #include "common/base/text.h"
 #include "spank/recorder/stacks/process_scan.h"
-#include "spank/recorder/stuck_processes.h"
+#include "spank/recorder/witnesses/stuck_processes.h"
 
 namespace stepmortem {
 namespace {

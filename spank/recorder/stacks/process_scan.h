@@ -1,6 +1,7 @@
 #pragma once
 
 #include <vector>
+
 #include "spank/recorder/stacks/process_table.h"
 #include "spank/recorder/watched_step.h"
 

@@ -1,7 +1,7 @@
 // Judgements that depend on the time between runs, on a made-up clock.
 #include "healthcheck/judge.h"
-#include "healthcheck/learn.h"
-#include "healthcheck/memory_json.h"
+#include "healthcheck/memory/learn.h"
+#include "healthcheck/memory/memory_json.h"
 #include "tests/support/matchers.h"
 
 namespace stepmortem::test {

@@ -1,4 +1,4 @@
-#include "spank/recorder/port_watch.h"
+#include "spank/recorder/witnesses/port_watch.h"
 
 #include <infiniband/verbs.h>
 #include <linux/if.h>

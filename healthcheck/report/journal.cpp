@@ -1,4 +1,4 @@
-#include "healthcheck/journal.h"
+#include "healthcheck/report/journal.h"
 
 #include <syslog.h>
 

@@ -1,4 +1,4 @@
-#include "cli/summary/name_crashes.h"
+#include "cli/input/name_crashes.h"
 
 #include "common/symbols/name_frames.h"
 

@@ -1,4 +1,4 @@
-#include "spank/recorder/thread_stacks.h"
+#include "spank/recorder/witnesses/thread_stacks.h"
 
 #include <poll.h>
 #include <sys/ptrace.h>

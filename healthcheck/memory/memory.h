@@ -10,7 +10,7 @@
 #include "common/config/config.h"
 #include "common/fabric/snapshot.h"
 #include "healthcheck/drain/policy.h"
-#include "healthcheck/observe_logs.h"
+#include "healthcheck/observe/logs.h"
 
 namespace stepmortem {
 

@@ -1,4 +1,4 @@
-#include "spank/recorder/stuck_processes.h"
+#include "spank/recorder/witnesses/stuck_processes.h"
 
 #include <csignal>
 

@@ -1,4 +1,4 @@
-#include "healthcheck/observe_logs.h"
+#include "healthcheck/observe/logs.h"
 
 #include "common/base/text.h"
 #include "common/fabric/probe_pool.h"

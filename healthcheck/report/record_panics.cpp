@@ -1,4 +1,4 @@
-#include "healthcheck/record_panics.h"
+#include "healthcheck/report/record_panics.h"
 
 #include <algorithm>
 

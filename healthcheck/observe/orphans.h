@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "common/config/config.h"
-#include "healthcheck/memory.h"
+#include "healthcheck/memory/memory.h"
 
 namespace stepmortem {
 

@@ -1,4 +1,4 @@
-#include "healthcheck/memory_json.h"
+#include "healthcheck/memory/memory_json.h"
 
 #include <algorithm>
 

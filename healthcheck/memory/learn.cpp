@@ -1,4 +1,4 @@
-#include "healthcheck/learn.h"
+#include "healthcheck/memory/learn.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "spank/recorder/snapshot_taker.h"
+#include "spank/recorder/witnesses/snapshot_taker.h"
 
 #include "common/base/console.h"
 #include "common/fabric/probe.h"

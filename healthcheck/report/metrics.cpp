@@ -1,4 +1,4 @@
-#include "healthcheck/metrics.h"
+#include "healthcheck/report/metrics.h"
 
 #include "common/base/files.h"
 #include "common/base/process.h"

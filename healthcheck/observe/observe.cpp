@@ -1,4 +1,4 @@
-#include "healthcheck/observe.h"
+#include "healthcheck/observe/observe.h"
 
 #include "common/fabric/probe.h"
 

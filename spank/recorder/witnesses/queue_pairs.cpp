@@ -1,4 +1,4 @@
-#include "spank/recorder/queue_pairs.h"
+#include "spank/recorder/witnesses/queue_pairs.h"
 
 #include <infiniband/verbs.h>
 #include <netlink/attr.h>

@@ -4,8 +4,8 @@
 
 #include "common/config/config.h"
 #include "common/fabric/snapshot.h"
-#include "healthcheck/memory.h"
-#include "healthcheck/orphans.h"
+#include "healthcheck/memory/memory.h"
+#include "healthcheck/observe/orphans.h"
 
 namespace stepmortem {
 

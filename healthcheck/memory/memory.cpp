@@ -1,4 +1,4 @@
-#include "healthcheck/memory.h"
+#include "healthcheck/memory/memory.h"
 
 #include <unistd.h>
 
@@ -7,7 +7,7 @@
 #include "common/base/text.h"
 #include "common/base/trusted_directory.h"
 #include "common/events/layout.h"
-#include "healthcheck/memory_json.h"
+#include "healthcheck/memory/memory_json.h"
 
 namespace stepmortem {
 namespace {

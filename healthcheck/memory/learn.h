@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "healthcheck/observe.h"
+#include "healthcheck/observe/observe.h"
 
 namespace stepmortem {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "common/base/json.h"
-#include "healthcheck/memory.h"
+#include "healthcheck/memory/memory.h"
 
 namespace stepmortem {
 

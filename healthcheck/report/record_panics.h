@@ -2,7 +2,7 @@
 
 #include "common/base/clock.h"
 #include "common/config/config.h"
-#include "healthcheck/memory.h"
+#include "healthcheck/memory/memory.h"
 
 namespace stepmortem {
 

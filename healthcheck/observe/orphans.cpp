@@ -1,4 +1,4 @@
-#include "healthcheck/orphans.h"
+#include "healthcheck/observe/orphans.h"
 
 #include <unistd.h>
 
@@ -13,7 +13,7 @@
 #include "common/events/recorded_step.h"
 #include "common/events/spool.h"
 #include "common/fabric/probe_pool.h"
-#include "healthcheck/memory_json.h"
+#include "healthcheck/memory/memory_json.h"
 
 namespace stepmortem {
 namespace {
