@@ -7,7 +7,8 @@
 
 Name:           stepmortem
 Version:        %{stepmortem_version}
-Release:        1%{?dist}
+# It names the Slurm, so that dnf takes a rebuild for an upgrade.
+Release:        1.slurm%{slurm_release}%{?dist}
 Summary:        Why a Slurm job died, and a health check for InfiniBand and RoCE
 License:        GPL-2.0-or-later
 Source:         %{name}-%{version}.tar.gz
@@ -33,7 +34,8 @@ setting of Slurm's: add it to plugstack.conf.
 
 %build
 %{?set_build_flags}
-cmake -B rpm-build -DCMAKE_INSTALL_PREFIX=/usr -DSLURM_BIN_DIR=/usr/bin -DCMAKE_BUILD_TYPE=None
+cmake -B rpm-build -DCMAKE_INSTALL_PREFIX=/usr -DSLURM_BIN_DIR=/usr/bin -DCMAKE_BUILD_TYPE=None \
+  -DCMAKE_UNITY_BUILD=ON
 cmake --build rpm-build %{?_smp_mflags}
 
 %install
@@ -54,7 +56,7 @@ if [ "$1" = 1 ] && [ -d /run/systemd/system ]; then systemctl start stepmortem-r
 
 %files
 %license COPYING
-%doc README.md docs/*.md
+%doc README.md docs/*.md docs/*.png
 %dir /etc/stepmortem
 %config(noreplace) /etc/stepmortem/stepmortem.conf
 /usr/bin/stepmortem
