@@ -20,13 +20,16 @@ make_root() {
   rm -rf --one-file-system "$root"
   cp -a "$base" "$root"
   cp /etc/hosts /etc/resolv.conf "$root/etc/"
+  # It reaches the mirror as this machine does.
+  apt-config dump Acquire::http Acquire::Check-Valid-Until > "$root/etc/apt/apt.conf.d/as-the-host"
 }
 
-# copy_sources NAME: the files as they are now, to /src. Those that are the same keep their time.
+# copy_sources NAME [FOLDER]: the files as they are now, with their times, to FOLDER or /src.
 copy_sources() {
-  mkdir -p "$roots/$1/src"
+  local tree=$roots/$1${2:-/src}
+  mkdir -p "$tree"
   git ls-files -z --cached --others --exclude-standard |
-    tar --create --null --ignore-failed-read --files-from=- | tar --extract -C "$roots/$1/src"
+    tar --create --null --ignore-failed-read --files-from=- | tar --extract -C "$tree"
 }
 
 # in_root NAME COMMAND: runs a shell command there. Its mounts end with it.
