@@ -49,6 +49,10 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-missing-
                     -ffunction-sections -fdata-sections $<$<BOOL:${STEPMORTEM_WERROR}>:-Werror>)
 add_link_options(LINKER:--gc-sections,--as-needed,-z,relro,-z,now,--build-id)
 link_libraries(fmt::fmt-header-only)
+# RHEL 8's compiler keeps std::filesystem in a library of its own.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 9)
+  link_libraries(stdc++fs)
+endif()
 if(STEPMORTEM_SANITIZE)
   add_compile_options(-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
                       -gline-tables-only -D_GLIBCXX_ASSERTIONS)
