@@ -115,6 +115,14 @@ void remove_old_records(const Config& config, std::vector<SpooledRecord>& record
   records = std::move(kept);
 }
 
+// What another trim has removed since it was measured would pass for a step that never ended.
+void drop_vanished(std::vector<SpooledRecord>& records) {
+  const auto is_gone = [](const SpooledRecord& record) {
+    return !path_exists(record.paths.front());
+  };
+  records.erase(std::remove_if(records.begin(), records.end(), is_gone), records.end());
+}
+
 std::uint64_t total_bytes(const std::vector<SpooledRecord>& records) {
   std::uint64_t total = 0;
   for (const auto& record : records) total += record.bytes;
@@ -174,6 +182,8 @@ std::uint64_t enforce_retention(const Config& config) {
   std::uint64_t total = total_bytes(records);
   if (total > spool_trim_threshold(config)) {
     for (auto& record : records) classify(record);
+    drop_vanished(records);
+    total = total_bytes(records);
     // Well below the limit, so that the next step does not set off another pass.
     const auto evictions = choose_evictions(records, config.spool_max_bytes / 8 * 5);
     remove_records(config, evictions);

@@ -16,5 +16,6 @@ add_test_tier(unit_tests unit
   healthcheck/reason_test.cpp
   manual_test.cpp
   old_spool_test.cpp
+  recorder/sweep_test.cpp
   unsafe_folders_test.cpp)
 add_subdirectory(logs)

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <set>
+#include <map>
 
 #include "common/base/files.h"
 #include "common/base/text.h"
@@ -40,6 +40,15 @@ std::optional<std::uint32_t> job_of(std::string_view entry) {
   return parse_integer<std::uint32_t>(entry);
 }
 
+// Ten minutes of the index, as they were when they were measured.
+struct Slot {
+  std::string name;
+  std::vector<std::string> entries;
+  std::optional<std::uint64_t> remembered_bytes;  // Counted in place of its jobs.
+};
+
+// Other nodes may sweep meanwhile, in the same order. So a job is taken off the total at the size
+// at which it was counted, even if it has gone since: or each would remove the excess anew.
 class Sweeper {
  public:
   explicit Sweeper(const Config& config)
@@ -59,21 +68,22 @@ class Sweeper {
 
   void sweep() {
     const Duration oldest = std::max(wall_time() - config_.archive_max_age, Duration());
-    const auto slots =
+    const auto names =
         archived::list_index_slots(config_, {}, wall_time() + std::chrono::hours(24));
     const auto first_kept = archived::index_slot(oldest);
-    for (const auto& slot : slots) {
-      if (slot >= first_kept) bytes_ += measure(slot);
-    }
-    for (const auto& slot : slots) {
-      if (slot >= first_kept) break;
-      for (const auto& entry : entries_of(slot)) expire(slot, entry, oldest);
+    std::vector<Slot> slots;
+    for (const auto& name : names) {
+      if (name >= first_kept) {
+        slots.push_back(measure(name));
+      } else {
+        for (const auto& entry : entries_of(name)) expire(name, entry, oldest);
+        remove(name, kSizeFile, false);  // A sweep may have written it as another emptied the slot.
+      }
     }
     // With room for what is written until the next sweep.
     if (bytes_ <= config_.archive_max_bytes / 4 * 3) return;
-    for (const bool clean : {true, false}) {
-      for (const auto& slot : slots) make_room(slot, clean);
-    }
+    for (auto& slot : slots) remove_clean_jobs(slot);
+    for (auto& slot : slots) remove_any_jobs(slot);
   }
 
  private:
@@ -94,23 +104,34 @@ class Sweeper {
   }
 
   // Remembered once the slot is an hour old, for as long as it keeps its number of entries.
-  std::uint64_t measure(const std::string& slot) {
-    const auto entries = entries_of(slot);
-    const auto path = format("{}/{}/{}", index_, slot, kSizeFile);
+  Slot measure(const std::string& name) {
+    Slot slot{name, entries_of(name)};
+    const auto path = format("{}/{}/{}", index_, name, kSizeFile);
     const auto remembered = read_attribute(path).value_or("");
     const auto fields = words(remembered);
-    if (fields.size() == 2 && parse_integer<std::size_t>(fields[0]) == entries.size()) {
-      return parse_integer<std::uint64_t>(fields[1]).value_or(0);
-    }
+    if (fields.size() == 2 && parse_integer<std::size_t>(fields[0]) == slot.entries.size())
+      slot.remembered_bytes = parse_integer<std::uint64_t>(fields[1]);
+    const std::uint64_t bytes = slot.remembered_bytes ? *slot.remembered_bytes : measure_jobs(slot);
+    if (!slot.remembered_bytes && name < archived::index_slot(wall_time() - std::chrono::hours(1)))
+      static_cast<void>(replace_file(path, format("{} {}", slot.entries.size(), bytes), 0640));
+    bytes_ += bytes;
+    return slot;
+  }
+
+  // Those that no other slot has counted.
+  std::uint64_t measure_jobs(const Slot& slot) {
     std::uint64_t bytes = 0;
-    for (const auto& entry : entries) {
+    for (const auto& entry : slot.entries) {
       const auto job = job_of(entry);
-      if (job && measured_.insert(*job).second) bytes += usage_of(*job).bytes;
-    }
-    if (slot < archived::index_slot(wall_time() - std::chrono::hours(1))) {
-      static_cast<void>(replace_file(path, format("{} {}", entries.size(), bytes), 0640));
+      if (job && counted_.count(*job) == 0) bytes += counted_[*job] = usage_of(*job).bytes;
     }
     return bytes;
+  }
+
+  void count_job_by_job(Slot& slot) {
+    if (!slot.remembered_bytes) return;
+    bytes_ = bytes_ - *slot.remembered_bytes + measure_jobs(slot);
+    slot.remembered_bytes.reset();
   }
 
   // A job that went on, or whose id came round again, has a later entry too.
@@ -143,19 +164,34 @@ class Sweeper {
     return true;
   }
 
-  void make_room(const std::string& slot, bool only_clean) {
-    const std::uint64_t target = config_.archive_max_bytes / 8 * 5;
-    if (bytes_ <= target) return;
-    for (const auto& entry : entries_of(slot)) {
+  bool has_room() const { return bytes_ <= config_.archive_max_bytes / 8 * 5; }
+
+  void remove_clean_jobs(Slot& slot) {
+    for (const auto& entry : slot.entries) {
       const auto job = job_of(entry);
-      if (bytes_ <= target) return;
-      if (!job || (only_clean && !(ends_with(entry, archived::kCleanSuffix) && is_clean(*job))))
-        continue;
-      bytes_ -= std::min(bytes_, usage_of(*job).bytes);
-      remove(slot, entry, true);
+      if (job && !has_room() && ends_with(entry, archived::kCleanSuffix) && is_clean(*job))
+        make_room(slot, entry, *job);
     }
-    if (only_clean) return;
-    for (const auto& alias : entries_of(slot)) remove(slot, alias, true);
+  }
+
+  void remove_any_jobs(Slot& slot) {
+    if (has_room()) return;
+    for (const auto& entry : slot.entries) {
+      const auto job = job_of(entry);
+      if (job && !make_room(slot, entry, *job)) return;
+    }
+    for (const auto& entry : slot.entries) {
+      if (!job_of(entry)) remove(slot.name, entry, true);  // An alias of those jobs.
+    }
+  }
+
+  // Removes the job, unless there is room already.
+  bool make_room(Slot& slot, const std::string& entry, std::uint32_t job) {
+    if (!has_room()) count_job_by_job(slot);
+    if (has_room()) return false;
+    bytes_ -= std::exchange(counted_[job], 0);
+    remove(slot.name, entry, true);
+    return true;
   }
 
   void remove(const std::string& slot, const std::string& entry, bool with_its_job) const {
@@ -177,7 +213,7 @@ class Sweeper {
 
   const Config& config_;
   std::string index_;
-  std::set<std::uint32_t> measured_;
+  std::map<std::uint32_t, std::uint64_t> counted_;  // The bytes of each job that are in the total.
   std::uint64_t bytes_ = 0;
 };
 

@@ -5,8 +5,7 @@
 #include "common/base/process.h"
 #include "common/events/layout.h"
 #include "common/events/retention.h"
-#include "tests/support/matchers.h"
-#include "tests/support/shell.h"
+#include "tests/support/at_once.h"
 
 namespace stepmortem::test {
 namespace {
@@ -100,6 +99,16 @@ TEST_F(Spool, UnshippedEvidenceGoesLastAndWhatGoesIsCounted) {
   enforce_retention(config);
   EXPECT_THAT(*list_spooled_jobs(config), Contains(1U));
   EXPECT_EQ(count_removed_steps(config), 40 - list_spooled_jobs(config)->size());
+}
+
+TEST_F(Spool, TrimsAtOnceDoNotTakeEachOthersRemovalsForEvidence) {
+  config.archive_dir = "/archive";
+  for (std::uint32_t job = 1; job <= 1000; ++job) run_step(job, job <= 150);
+  must(shell(format("chmod u+x {}/jobs/{{1..150}}/*", config.spool_dir)));
+  config.spool_max_bytes = enforce_retention(config) / 4;
+  in_processes_at_once(8, [&] { enforce_retention(config); });
+  EXPECT_THAT(*list_spooled_jobs(config), testing::IsSupersetOf({1U, 150U}));
+  EXPECT_LE(enforce_retention(config), config.spool_max_bytes);
 }
 
 TEST_F(Spool, OneUsersFloodPushesOutOnlyThatUsersRecords) {
