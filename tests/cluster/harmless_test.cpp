@@ -92,7 +92,9 @@ TEST_F(Harmless, ThePluginExportsOnlySpankSymbolsAndNeedsOnlyLibc) {
               testing::Each(testing::AnyOf(StartsWith("slurm_spank_"), StartsWith("plugin_"),
                                            "spank_plugin_version")));
   const auto needed = must(shell("objdump -p " + plugin + " | awk '/NEEDED/ { print $2 }'"));
-  EXPECT_THAT(words(needed), testing::Each(testing::AnyOf("libc.so.6", StartsWith("ld-linux"))));
+  // With clang 14, fmt calls ceil(). Slurm has loaded that part of the C library already.
+  EXPECT_THAT(words(needed),
+              testing::Each(testing::AnyOf("libc.so.6", "libm.so.6", StartsWith("ld-linux"))));
 }
 
 }  // namespace
