@@ -24,12 +24,15 @@ make_root() {
   apt-config dump Acquire::http Acquire::Check-Valid-Until > "$root/etc/apt/apt.conf.d/as-the-host"
 }
 
-# copy_sources NAME [FOLDER]: the files as they are now, with their times, to FOLDER or /src.
+# copy_sources NAME [FOLDER]: the files as they are now, to FOLDER or /src. One that differs gets the
+# time of the copy, as its own may be older than what was built from the one that it replaces.
 copy_sources() {
-  local tree=$roots/$1${2:-/src}
+  local tree=$roots/$1${2:-/src} file
   mkdir -p "$tree"
-  git ls-files -z --cached --others --exclude-standard |
-    tar --create --null --ignore-failed-read --files-from=- | tar --extract -C "$tree"
+  git ls-files -z --cached --others --exclude-standard | while IFS= read -rd '' file; do
+    [[ -e $file ]] || continue
+    cmp --silent "$file" "$tree/$file" || cp --parents --preserve=mode "$file" "$tree"
+  done
 }
 
 # in_root NAME COMMAND: runs a shell command there. Its mounts end with it.
