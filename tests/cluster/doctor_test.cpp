@@ -53,9 +53,11 @@ TEST_F(Doctor, FindsThatNothingIsSetUp) {
 }
 
 TEST_F(Doctor, FindsANodeStateThatWouldNeverUndrainAndProgramsThatReadOtherFiles) {
+  // Only the name: slurmd runs it, and the real one would check this machine and ask its Slurm.
+  const auto program = files().write_script("stepmortem-health", "");
   start(1, format("HealthCheckProgram={}\nHealthCheckInterval=120\nHealthCheckNodeState=ALLOC,"
                   "NONDRAINED_IDLE",
-                  built("sbin/stepmortem-health")));
+                  program));
   const auto recorder = run_in_background(
       "cp stepmortem.conf other.conf; exec stepmortem-recorder --node n1 --config other.conf");
   wait_until("the recorder is up",
