@@ -72,10 +72,12 @@ TEST_F(Verdict, GpfsErrorsThatAllNameOneServerAreThatPeersFault) {
 
 TEST_F(Verdict, ALinkThatDropsIsThatNodesFaultAndNotItsVictims) {
   start_recorded(3);
-  const int job = submit(
-      "-N3 -o out", format("srun -K sh -c 'until [ -e go ]; do sleep 0.05; done; [ "
-                           "$SLURMD_NODENAME = n2 ] && exec sleep 600; echo \"{}\" >&2; exit 1'",
-                           kRetryExceeded));
+  // srun -K may drop what a task printed just before its exit, so the victims wait to see it.
+  const int job =
+      submit("-N3 -o out", format("srun -K sh -c 'until [ -e go ]; do sleep 0.05; done; "
+                                  "[ $SLURMD_NODENAME = n2 ] && exec sleep 600; echo \"{}\" >&2; "
+                                  "until grep -q Transport out; do sleep 0.05; done; exit 1'",
+                                  kRetryExceeded));
   wait_for_events(job, "fabric", 8);
   sysfs("n2").set_link("mlx5_0", false);
   release();
