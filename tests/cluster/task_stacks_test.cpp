@@ -266,6 +266,10 @@ TEST_F(TaskStacks, AreTakenAfterTheRingHasOverflowed) {
   files().write("storm", "");
   wait_until("the storm is over", [&] { return path_exists(files().path("waiting")); });
   kill(recorder("n1"), SIGCONT);
+  // The records that got through may name the program and still lack some of its mappings.
+  wait_for_events(1, "step.note", 1);
+  wait_until("the recorder has listed the processes anew",
+             [&] { return run(format("pgrep -P {}", recorder("n1"))).status == 1; });
   wait_until_recorder_holds("tests/crasher");
   go();
   EXPECT_THAT(functions_of(1), Contains("solver::update_cell(int)"));
