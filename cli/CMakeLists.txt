@@ -14,6 +14,7 @@ add_library(cli STATIC
   doctor/health_program.cpp
   doctor/login_node.cpp
   doctor/plugin.cpp
+  doctor/remote_command.cpp
   doctor/this_node.cpp
   explain.cpp
   explain/crash_site.cpp
@@ -61,7 +62,7 @@ add_library(cli STATIC
   remote/ask_recorder.cpp
   remote/collect.cpp
   remote/node_answers.cpp
-  remote/prologs.cpp
+  remote/remote_command.cpp
   serve.cpp
   show.cpp
   stacks.cpp
@@ -69,6 +70,8 @@ add_library(cli STATIC
   summary/collector.cpp
   summary/crash_witnesses.cpp
   summary/crashes.cpp
+  summary/cuts.cpp
+  summary/free_text.cpp
   summary/gaps.cpp
   summary/job_end.cpp
   summary/lost_nodes.cpp
@@ -76,6 +79,7 @@ add_library(cli STATIC
   summary/process_findings.cpp
   summary/reused_ids.cpp
   summary/run.cpp
+  summary/slurms_answer.cpp
   summary/stacks.cpp
   summary/steps.cpp
   summary/summary.cpp

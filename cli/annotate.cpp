@@ -6,7 +6,11 @@
 #include "cli/input/archive_reader.h"
 #include "cli/input/slurm_time.h"
 #include "cli/input/spool_search.h"
+#include "cli/owner/owner_view.h"
+#include "cli/summary/free_text.h"
 #include "common/base/console.h"
+#include "common/events/archive_layout.h"
+#include "common/events/job_query.h"
 #include "common/events/spool.h"
 #include "common/events/trouble.h"
 
@@ -28,7 +32,7 @@ Result<std::set<std::uint32_t>> list_jobs_since(const Config& config, Duration t
   if (!spooled) return spooled.error();
   auto jobs = jobs_active_since(config, {spooled->begin(), spooled->end()}, time);
   if (config.archive_dir.empty()) return jobs;
-  ArchiveQuery query{std::nullopt, time, wall_time() + 24h};
+  ArchiveQuery query{std::nullopt, time, archived::kEndOfTime};
   query.ids_only = true;
   const auto read =
       read_archive(config, query, [&](std::uint32_t job) { jobs.insert(job); }, {{}, complain});
@@ -45,8 +49,8 @@ Result<std::set<std::uint32_t>> list_open_jobs(const Config& config, Duration st
       jobs ? list_jobs_since(config, std::max(start, progress.listed_at)) : jobs.error();
   if (!recent) return recent.error();
   // A dead node may never send its jobs' events.
-  const auto lost = list_jobs_of_lost_nodes(
-      config, std::max(start, progress.caught_up_at - kLongestWaitForNodes));
+  const auto lost = ask_accounting_for_node_failures(
+      config, std::max(start, progress.caught_up_at - kLongestWaitForNodes), Deadline::after(1min));
   if (!lost) return lost.error();
   jobs->insert(lost->begin(), lost->end());
   erase_if(progress.settled,
@@ -90,15 +94,22 @@ class Annotator {
       progress_.settled.insert(record.job);
       return {};
     }
+    // Every user may read the comment.
+    Collector for_all;
     JobChoice choice{std::to_string(record.job)};
-    choice.owner = record.uid;
-    const auto summary = load_summary(config_, choice);
-    if (!summary && summary.error().code != ENOENT) return summary.error();
-    const bool is_its =
-        summary && std::chrono::abs(*record.ended - summary->last_seen) < kLongestGap;
+    choice.needs_whole_archive = true;
+    const auto summary = load_summary(config_, choice, [&](std::string_view line) {
+      for_all.add(without_free_text(without_other_users(config_, line)), {"the record"});
+    });
+    if (!summary && summary.error().code != ENOENT && summary.error().code != ESRCH)
+      return summary.error();
+    const bool is_its = summary && summary->uid == record.uid &&
+                        std::chrono::abs(*record.ended - summary->last_seen) < kLongestGap;
     // A comment of ours is corrected even if the job has turned out to be nobody's trouble.
     if (is_its && (is_trouble(summary->verdict.blame) || !record.comment.empty())) {
-      if (auto done = write_verdict(record, summary->verdict); !done) return done;
+      if (auto done = write_verdict(record, describe_for_all(summary->verdict, for_all.finish()));
+          !done)
+        return done;
     }
     const bool lacks_nodes = !summary || !summary->silent_nodes.empty();
     if (wall_time() - *record.ended > (lacks_nodes ? kLongestWaitForNodes : kTimeToSettle))
@@ -106,9 +117,17 @@ class Annotator {
     return {};
   }
 
-  Result<void> write_verdict(const JobRecord& record, const Verdict& verdict) {
-    const auto comment =
-        to_comment(format("{}: {}", name_of(verdict.blame), whole_summary(verdict)));
+  // The blame is that which `show` gives, also if it rests on what may not be told.
+  std::string describe_for_all(const Verdict& verdict, CollectedJob events) const {
+    const auto told = summarize(std::move(events), {config_.clock_skew});
+    const bool agrees = !told.empty() && told.back().verdict.blame == verdict.blame &&
+                        told.back().verdict.kind == verdict.kind;
+    return format("{}: {}", name_of(verdict.blame),
+                  agrees ? whole_summary(told.back().verdict) : verdict.kind);
+  }
+
+  Result<void> write_verdict(const JobRecord& record, const std::string& verdict) {
+    const auto comment = to_comment(verdict);
     if (equal_ignoring_case(comment, record.comment)) return {};
     if (auto done = write_comment(config_, record, comment); !done) return done;
     print(format("{}: {}\n", record.name, comment));
@@ -125,6 +144,9 @@ class Annotator {
 int run_annotate(const Config& config, const Request& request) {
   const Duration now = wall_time();
   AnnotateProgress progress = read_annotate_progress(config);
+  // A run whose clock was ahead has passed over jobs, and has settled others too early.
+  if (std::max(progress.caught_up_at, progress.listed_at) > now)
+    progress = {{}, {}, {}, progress.waiting};
   Duration start = now - kDefaultSearchSpan;
   if (progress.caught_up_at != Duration())
     start = std::min(start, progress.caught_up_at - kLongestWaitForNodes);

@@ -1,4 +1,3 @@
-#include <unistd.h>
 
 #include "cli/bundle/bundle_file.h"
 #include "cli/bundle/event_store.h"
@@ -9,8 +8,9 @@
 #include "cli/output/summary_html.h"
 #include "cli/output/summary_json.h"
 #include "cli/output/summary_text.h"
-#include "cli/remote/prologs.h"
+#include "cli/summary/free_text.h"
 #include "common/base/console.h"
+#include "common/base/hostlist.h"
 #include "common/base/ranges.h"
 #include "common/base/text.h"
 
@@ -41,7 +41,7 @@ class EventEditor {
     if (!redacts_ && !line_has_type(line, event::CrashStack::kType) &&
         !line_has_type(line, event::CrashThreads::kType))
       return line;
-    Event event = parse_event(line).value_or({});
+    Event event = parse_event(redacts_ ? without_free_text(line) : line).value_or({});
     for_each_stack_of_slurmstepd(
         event, [&](Json& frames) { frames = to_json(stacks_.at(to_line(frames))); });
     if (redacts_) redactor_.redact(event.json);
@@ -71,8 +71,11 @@ Result<void> gather_events(const Config& config, const Request& request, SpillFi
     });
     if (!summary) return summary.error();
     for (const auto& note : summary->notes) complain(note);
+    if (!summary->silent_nodes.empty() && !summary->steps.empty() && !request.collect) {
+      complain(format("the bundle lacks the events of {}; --collect fetches them from the nodes",
+                      compress_hostlist(summary->silent_nodes)));
+    }
     store.select(*summary);
-    if (store.empty()) return Error{format("job {} has no events to send", summary->job)};
   }
   editor.name_frames_of_slurmstepd(request.symbols_dir);
   return store.for_each([&](std::string line) {
@@ -80,15 +83,6 @@ Result<void> gather_events(const Config& config, const Request& request, SpillFi
     collector.add(line, {"the bundle"});
     sent.append(line += '\n');
   });
-}
-
-// A vendor needs every node's events, whether or not the admin thought of --collect.
-bool should_collect_unasked(const Config& config, const JobChoice& choice) {
-  if (choice.collect || geteuid() != 0 || !parse_job_name(choice.job)) return false;
-  const auto summary = load_summary(config, choice);
-  const bool lacks_nodes =
-      summary ? !summary->silent_nodes.empty() : summary.error().code == ENOENT;
-  return lacks_nodes && check_may_reach_nodes(config);
 }
 
 Result<void> make_bundle(const Config& config, const Request& request) {
@@ -100,7 +94,9 @@ Result<void> make_bundle(const Config& config, const Request& request) {
     return gathered;
 
   // Made from the events as they will be sent, so that no file can say more than they do.
-  Summary summary = std::move(summarize(collector.finish(), {config.clock_skew}).back());
+  auto summaries = summarize(collector.finish(), {config.clock_skew});
+  if (summaries.empty()) return Error{format("job {} has no events to send", request.choice.job)};
+  const Summary& summary = summaries.back();
   const std::vector<BundledFile> files = {{"ticket.txt", compose_ticket(summary)},
                                           {"summary.txt", summary_to_text(summary, true)},
                                           {"summary.json", "", &*json},
@@ -123,8 +119,6 @@ int run_bundle(const Config& config, const Request& request) {
   if (!choice) return give_up(choice.error(), kExitUsage);
   Request chosen = request;
   chosen.choice = *choice;
-  if (should_collect_unasked(config, *choice))
-    chosen.choice.collect = {"", *time_for_nodes(request), false};
   const auto made = make_bundle(config, chosen);
   return made ? 0 : give_up(made.error(), kExitFailure);
 }

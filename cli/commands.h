@@ -18,7 +18,7 @@ struct Request {
   JobChoice choice;
   FilterOptions filter;
   std::vector<std::string> files;
-  std::string symbols_dir, rules_file, output, node;
+  std::string symbols_dir, rules_file, output, node, among;
   std::string timeout = "25";
   bool json = false, html = false, full = false, redact = false, here = false, collect = false;
 };

@@ -31,7 +31,6 @@ Diagnoses examine_set_up(const Config& config) {
   } else if (runs_jobs) {
     diagnose_plugin(config, *slurm, found);
     diagnose_health_program(config, *slurm, found);
-    diagnose_prolog(*slurm, found);
     diagnose_gate(config, *slurm, found);
   } else {
     diagnose_login_node(config, *slurm, found);
@@ -42,6 +41,7 @@ Diagnoses examine_set_up(const Config& config) {
     diagnose_witnesses(config, found);
   }
   diagnose_user_queries(config, found);
+  if (slurm) diagnose_remote_command(config, found);
   if (slurm) diagnose_annotate(config, *slurm, found);
   return found;
 }
@@ -58,6 +58,14 @@ void compare_config_files(const Config& config, std::string_view program, const 
        format("{} reads {}, and this command reads {}", program, theirs, config.file),
        format("Keep the settings in {}, which every program reads unless told otherwise.",
               kDefaultConfigPath)});
+}
+
+std::string without_comments(const std::string& path) {
+  const auto text = read_file(path, 1 << 20).value_or("");
+  std::string code;
+  for (const auto line : split(text, '\n'))
+    code.append(line.substr(0, line.find('#'))).append("\n");
+  return code;
 }
 
 std::string installed_path(std::string_view below_prefix) {

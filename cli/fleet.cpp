@@ -3,21 +3,8 @@
 #include "cli/commands.h"
 #include "cli/remote/ask_nodes.h"
 #include "common/base/console.h"
-#include "common/config/folders.h"
 
 namespace stepmortem {
-namespace {
-
-// Without a report, the health check has not run since the node booted.
-Result<Events> read_own_report(const Config& config) {
-  const auto file = open_regular_file(health_report_path(config));
-  if (!file && file.error().code != ENOENT) return file.error();
-  Events events;
-  if (file) read_events(file->get(), health_report_path(config), events);
-  return events;
-}
-
-}  // namespace
 
 int run_fleet(const Config& config, const Request& request) {
   if (request.here) {

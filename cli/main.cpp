@@ -1,5 +1,6 @@
 
 #include "cli/commands.h"
+#include "cli/remote/ask_nodes.h"
 #include "common/base/console.h"
 #include "common/config/command_line.h"
 
@@ -9,6 +10,7 @@ namespace {
 constexpr const char* kJsonHelp = "Print one JSON object";
 constexpr const char* kTimeoutHelp = "How long to wait for the nodes (default: 25 s)";
 constexpr const char* kHereHelp = "Print only this node's answer; --collect runs this on each node";
+constexpr const char* kAmongHelp = "With --here, answer for those of these nodes that run here";
 constexpr const char* kSymbolsHelp = "A folder with unstripped programs or debug files";
 
 struct Command {
@@ -22,7 +24,8 @@ Options with_job_choice(Options options, Request& request) {
             "A job id as Slurm prints it, a bundle, or - for events on standard input")
       .text("--before", request.choice.before,
             "If the job id was reused, take the last job that began before this time")
-      .flag("--collect", request.collect, "Fetch the events from the job's nodes too, through srun")
+      .flag("--collect", request.collect,
+            "Fetch the events from the job's nodes too, by RemoteCommand")
       .text("-w,--nodelist", request.filter.nodes, "With --collect, ask these nodes")
       .text("--timeout", request.timeout, kTimeoutHelp)
       .text("--symbols", request.symbols_dir, kSymbolsHelp);
@@ -60,11 +63,13 @@ std::vector<Command> add_commands(CommandLine& line, Request& request) {
            .text("--symbols", request.symbols_dir, kSymbolsHelp)
            .text("--timeout", request.timeout, kTimeoutHelp)
            .flag("--here", request.here, "Print this node's answer alone, for 'stacks -'")
+           .text("--among", request.among, kAmongHelp)
            .exclusive({"--json", "--here"})},
       {run_export, line.add_command("export", "Print a job's events on this node, for 'show -'")
                        .text("JOB", request.choice.job, "A job id")
                        .flag("--json", request.json, "Print one JSON object, not one a line")
                        .flag("--here", request.here, kHereHelp)
+                       .text("--among", request.among, kAmongHelp)
                        .exclusive({"--json", "--here"})},
       {run_explain,
        line.add_command("explain", "Find the known faults in any log")
@@ -85,21 +90,22 @@ std::vector<Command> add_commands(CommandLine& line, Request& request) {
            .text("-o,--output", request.output,
                  "The tar.gz to write (default: stepmortem-JOB.tar.gz)")
            .flag("--redact", request.redact, "Replace users, hosts, addresses, GUIDs and paths")},
-      {run_node, line.add_command("node", "Show what the health check saw and did on a node")
-                     .text("[NAME]", request.node, "The node (default: this one)")
-                     .flag("--collect", request.collect,
-                           "Ask the node through srun, even if that runs a Prolog")
-                     .flag("--json", request.json, kJsonHelp)
-                     .text("--timeout", request.timeout, kTimeoutHelp)
-                     .flag("--here", request.here, kHereHelp)
-                     .exclusive({"--json", "--here"})},
+      {run_node,
+       line.add_command("node", "Show what the health check saw and did on a node")
+           .text("[NAME]", request.node, "The node (default: this one)")
+           .flag("--collect", request.collect, "Ask the node itself too, by RemoteCommand")
+           .flag("--json", request.json, kJsonHelp)
+           .text("--timeout", request.timeout, kTimeoutHelp)
+           .flag("--here", request.here, kHereHelp)
+           .text("--among", request.among, kAmongHelp)
+           .exclusive({"--json", "--here"})},
       {run_fleet, line.add_command("fleet", "Show the health and the drains of all nodes")
                       .flag("--json", request.json, kJsonHelp)
                       .flag("--full", request.full, "Cut no list")
-                      .flag("--collect", request.collect,
-                            "Ask every node through srun, also those that the archive has")
+                      .flag("--collect", request.collect, "Ask every node too, by RemoteCommand")
                       .text("--timeout", request.timeout, kTimeoutHelp)
                       .flag("--here", request.here, kHereHelp)
+                      .text("--among", request.among, kAmongHelp)
                       .exclusive({"--json", "--here"})},
       {run_annotate,
        line.add_command("annotate",
@@ -118,12 +124,18 @@ int run_command(int argc, char** argv) {
   Request request;
   const auto commands = add_commands(command_line, request);
   if (const auto status = command_line.parse(argc, argv, kExitUsage)) return *status;
+  const auto* command = first_of(commands, [](auto& one) { return one.options.chosen(); });
+  if (!request.among.empty()) {
+    if (!request.here) return give_up({"--among needs --here"}, kExitUsage);
+    const auto nodes = find_nodes_here(command_line.config_source(), request.among);
+    if (!nodes) return give_up(nodes.error(), kExitFailure);
+    int status = 0;
+    for (const auto& config : *nodes) status = std::max(status, command->run(config, request));
+    return status;
+  }
   const auto config = load_config(command_line.config_source());
   if (!config) return give_up(config.error(), kExitUsage);
-  for (const auto& command : commands) {
-    if (command.options.chosen()) return command.run(*config, request);
-  }
-  return kExitUsage;
+  return command ? command->run(*config, request) : kExitUsage;
 }
 
 }  // namespace

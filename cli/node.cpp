@@ -1,4 +1,3 @@
-#include <unistd.h>
 
 #include <algorithm>
 
@@ -7,7 +6,6 @@
 #include "cli/output/json_stream.h"
 #include "cli/output/page.h"
 #include "cli/remote/ask_nodes.h"
-#include "cli/remote/prologs.h"
 #include "common/base/console.h"
 #include "common/base/hostlist.h"
 #include "common/config/folders.h"
@@ -70,8 +68,8 @@ class HistoryReader {
   }
 
   // The archive has what a dead or diskless node cannot tell, and the node has the rest. It fails
-  // only if neither can be read.
-  Result<void> read_from_afar(bool must_ask, Duration timeout) {
+  // only if neither has been read.
+  Result<void> read_from_afar(bool asks_node, Duration timeout) {
     const LineSink sink{[&](std::string_view line, const LineSource& /*source*/) {
                           add(parse_event(line).value_or({}));
                         },
@@ -81,11 +79,15 @@ class HistoryReader {
     const bool has_archive = !config_.archive_dir.empty();
     const auto archived = has_archive ? read_archive(config_, query, {}, sink) : Result<void>();
     if (!archived) complain(archived.error().message);
-    if (geteuid() != 0 && has_archive && archived) return {};
-    const auto allowed = must_ask ? Result<void>() : check_may_reach_nodes(config_);
-    const auto silent = allowed ? ask_nodes_for_events(config_, {node_}, {"node", "--here"},
-                                                       Deadline::after(timeout), sink)
-                                : Unanswered{{allowed.error().message, {node_}}};
+    if (!asks_node) {
+      const auto advice = format("--collect asks {} itself", node_);
+      if (!has_archive || !archived)
+        return Error{format("no archive has the history of {}; {}", node_, advice)};
+      if (history.empty()) complain(format("the archive has nothing of {}; {}", node_, advice));
+      return {};
+    }
+    const auto silent =
+        ask_nodes_for_events(config_, {node_}, {"node", "--here"}, Deadline::after(timeout), sink);
     if (silent.empty()) return {};
     const auto why = format("no answer from {}: {}", node_, silent.begin()->first);
     if (history.empty()) return Error{why};

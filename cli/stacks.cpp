@@ -67,18 +67,30 @@ Result<void> survey_job(const Config& config, const JobName& name, Duration time
   const auto job = name.alias.empty()
                        ? name.id
                        : ask_for_job_id(config, name.alias, Deadline::after(kSlurmTimeout));
-  const auto nodes = job ? find_nodes_of(config, *job) : job.error();
+  auto nodes = job ? find_nodes_of(config, *job) : job.error();
   if (!nodes) return nodes.error();
   survey.job = *job;
   const auto which = name.step.empty() ? format("{}", *job) : format("{}.{}", *job, name.step);
   const auto take = [&](const std::string& node, std::string_view answer) {
     survey.take(node, answer);
   };
+  // In a child, so that this node's ranks are seen at the same moment as the others.
+  std::optional<Child> here;
+  if (nodes->erase(config.node) > 0) {
+    here.emplace(ChildTask{"the question to the recorder", timeout, [&](int output) {
+                             write_all(output, ask_recorder_for_stacks(config, {*job, name.step}));
+                           }});
+  }
   for (auto& [why, silent] :
        ask_nodes(config, *nodes, {{"stacks", which, "--here"}, kRecorderAnswerTimeout},
                  Deadline::after(timeout), take)) {
     survey.unanswered[why].merge(silent);
   }
+  if (!here) return {};
+  here->renew_time_limit();  // Its answer may not have fitted into the pipe.
+  const auto done = here->wait();
+  if (done) take(config.node, here->output());
+  if (!done) survey.unanswered[done.error().message].insert(config.node);
   return {};
 }
 

@@ -6,6 +6,7 @@ add_library(common_core STATIC
   base/files.cpp
   base/hostlist.cpp
   base/process.cpp
+  base/secrets.cpp
   base/text.cpp
   base/trusted_directory.cpp
   config/config.cpp
@@ -16,21 +17,27 @@ add_library(common_core STATIC
   events/event_writer.cpp
   events/json_line.cpp
   events/recorder_socket.cpp
+  events/step_hold.cpp
   findings/kinds.cpp)
 target_precompile_headers(common_core PRIVATE <algorithm> <chrono> <functional> <map> <fmt/format.h>)
 
 add_library(common STATIC
   base/child.cpp
   base/json.cpp
+  base/user_rights.cpp
   config/command_line.cpp
   config/slurm_command.cpp
+  config/cluster_name.cpp
   events/archive_access.cpp
+  events/archive_cluster.cpp
   events/archive_layout.cpp
   events/event.cpp
   events/job_query.cpp
   events/recorded_step.cpp
+  events/removal_mark.cpp
   events/retention.cpp
   events/spool.cpp
+  events/spool_clock.cpp
   events/trouble.cpp
   fabric/administrator.cpp
   fabric/boot_notes.cpp

@@ -13,6 +13,7 @@ add_library(healthcheck STATIC
   checks/readings.cpp
   checks/roce.cpp
   drain/budget.cpp
+  drain/failed_hooks.cpp
   drain/fault_timers.cpp
   drain/node_state.cpp
   drain/policy.cpp

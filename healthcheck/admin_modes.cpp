@@ -16,6 +16,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
+// Slurm's HealthCheckInterval cannot be longer.
+constexpr Duration kLongestInterval = 24h;
+
 std::string report_as_text(const Config& config, const Observation& seen,
                            const Judgement& judgement) {
   std::string text = format("{}: {}\n", config.node, name_of(judgement.status));
@@ -50,10 +53,15 @@ std::string report_as_json(const Config& config, const Observation& seen,
 
 }  // namespace
 
-int run_check_only(const Config& config, bool json) {
-  // It learns too, since a site may call nothing else. Beside another run, or for a user who may
-  // not write our directories, it only reports.
-  const auto lock = take_run_lock(config, Deadline::after(0s));
+int run_check_only(const Config& config, bool json, bool is_scheduled) {
+  // A look must leave the baselines and the report to the scheduled runs, and keep none of them
+  // waiting. Only where there are none does it stand in for them, since a site may call nothing
+  // else.
+  const auto scheduled_at = MemoryFiles(config).load().scheduled_at;
+  const bool only_looks =
+      !is_scheduled && scheduled_at && uptime() - *scheduled_at < kLongestInterval;
+  // Beside another run, or for a user who may not write our directories, it only reports too.
+  const auto lock = only_looks ? Error() : take_run_lock(config, Deadline::after(0s));
   for (const auto& folder : {config.run_dir, config.spool_dir}) {
     const auto trusted = check_trusted_directory(folder);
     // With the lock, the failure to store anything says it.
@@ -64,6 +72,7 @@ int run_check_only(const Config& config, bool json) {
   const auto report = json ? report_as_json : report_as_text;
   print(report(config, examination.seen(), examination.judgement()));
   if (lock) {
+    if (is_scheduled) examination.memory().scheduled_at = uptime();
     examination.log_findings();
     examination.conclude(Deadline::after(2s));
   }

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <syslog.h>
 
 #include <cerrno>
 
@@ -38,9 +39,11 @@ void Examination::look() {
   judgement_ = judge(config_, seen_, memory_);
 }
 
-void Examination::save_memory() {
-  note(files_.save(memory_));
+bool Examination::save_memory() {
+  const auto saved = files_.save(memory_);
+  note(saved);
   for (const auto& warning : files_.take_warnings()) journal_.record_warning(warning);
+  return bool(saved);
 }
 
 // Without these, the plugin only lacks the snapshot from before a step, and `fleet` this node.
@@ -87,8 +90,9 @@ void Examination::conclude(Deadline deadline) {
       path_exists(jobs_directory(config_)) || path_exists(node_events_directory(config_));
   if (has_records && !recorder_is_running(config_)) {
     // Cut short, it goes on in the next run.
-    static_cast<void>(
-        run_in_child<std::uint64_t>([&] { return enforce_retention(config_); }, deadline));
+    const auto trimmed =
+        run_in_child<Trimmed>([&] { return enforce_retention(config_); }, deadline);
+    for (const auto& line : trimmed.value_or({}).log) syslog(LOG_NOTICE, "%s", line.c_str());
   }
 }
 

@@ -26,7 +26,8 @@ class Examination {
 
   // The rest needs the run lock.
   void log_findings() { journal_.record_findings(judgement_, memory_); }
-  void save_memory();
+  // Returns whether it could.
+  bool save_memory();
   // Stores the readings, the snapshot and the metrics, and trims the spool if no recorder does.
   void conclude(Deadline deadline);
 

@@ -93,7 +93,10 @@ class HealthRun {
 
   void act(const Assessment& assessment) {
     Memory& memory = examination_.memory();
-    adopt_gate_note(config_, memory.drain, memory.history);
+    memory.scheduled_at = uptime();
+    // The note goes only once we have stored what it says, as this run may be killed at any time.
+    if (adopt_gate_note(config_, memory.drain, memory.history) && examination_.save_memory())
+      remove_gate_note(config_);
     const auto is_due = [&](const Fault& fault) {
       return due_at(fault, memory.drain.timers, config_) <= assessment.observed_at;
     };

@@ -15,6 +15,7 @@ int run_mode(int argc, char** argv) {
   bool check_only = false;
   bool prolog = false;
   bool json = false;
+  bool scheduled = false;
   bool print_config = false;
   std::vector<std::string> forget;
   CommandLine command_line("stepmortem-health",
@@ -22,6 +23,7 @@ int run_mode(int argc, char** argv) {
   command_line.options()
       .flag("--check-only", check_only, "Only report; exit 0 ok, 1 warn, 2 fail, 3 unknown")
       .flag("--json", json, "With --check-only, print one JSON object")
+      .flag("--scheduled", scheduled, "With --check-only, remember this run as Slurm's own would")
       .flag(
           "--prolog", prolog,
           "In Slurm's Prolog: if this node is broken, drain it and requeue the job; always exit 0")
@@ -32,11 +34,12 @@ int run_mode(int argc, char** argv) {
       .exclusive({"--check-only", "--prolog", "--print-config", "--forget"});
   if (const auto status = command_line.parse(argc, argv, kExitUnknown)) return *status;
   if (json && !check_only) return give_up({"--json needs --check-only"}, kExitUnknown);
+  if (scheduled && !check_only) return give_up({"--scheduled needs --check-only"}, kExitUnknown);
   const auto config = load_config(command_line.config_source());
   if (!config) return give_up(config.error(), kExitUnknown);
   if (const auto known = check_site_kinds(*config); !known)
     return give_up(known.error(), kExitUnknown);
-  if (check_only) return run_check_only(*config, json);
+  if (check_only) return run_check_only(*config, json, scheduled);
   if (prolog) return run_gate(*config);
   if (print_config) return run_print_config(*config);
   if (forget.empty()) return run_as_health_program(*config);

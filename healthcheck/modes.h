@@ -15,7 +15,7 @@ constexpr std::chrono::seconds kGateTimeout{20};
 
 int run_gate(const Config& config);
 int run_as_health_program(const Config& config);
-int run_check_only(const Config& config, bool json);
+int run_check_only(const Config& config, bool json, bool is_scheduled);
 int run_print_config(const Config& config);
 int run_forget(const Config& config, const std::string& port);
 

@@ -1,5 +1,7 @@
 add_library(recorder STATIC
   recorder/archive/mount.cpp
+  recorder/archive/holdings.cpp
+  recorder/archive/limits.cpp
   recorder/archive/round.cpp
   recorder/archive/ship.cpp
   recorder/archive/ship_report.cpp
@@ -24,9 +26,11 @@ add_library(recorder STATIC
   recorder/query_service.cpp
   recorder/recorder.cpp
   recorder/stacks/crash_catcher.cpp
+  recorder/stacks/as_user.cpp
   recorder/stacks/fd_messages.cpp
   recorder/stacks/file_copies.cpp
   recorder/stacks/mapped_file.cpp
+  recorder/stacks/namespace_reader.cpp
   recorder/stacks/namespaces.cpp
   recorder/stacks/perf_events.cpp
   recorder/stacks/perf_records.cpp
@@ -51,6 +55,7 @@ add_library(recorder STATIC
   recorder/witnesses/port_event_limit.cpp
   recorder/witnesses/port_watch.cpp
   recorder/witnesses/queue_pairs.cpp
+  recorder/witnesses/shared_output.cpp
   recorder/witnesses/snapshot_taker.cpp
   recorder/witnesses/stuck_processes.cpp
   recorder/witnesses/thread_stacks.cpp

@@ -19,13 +19,6 @@ constexpr std::string_view kFinalStates[] = {"BOOT_FAIL",     "CANCELLED", "COMP
 constexpr Spelling kSafeSpellings[] = {{"'", "`"}, {"\"", "`"}, {"\\", "/"},
                                        {"|", "/"}, {"<", "("},  {">", ")"}};
 
-// Older sacctmgr stores a comment so.
-std::string in_lower_case(std::string text) {
-  std::transform(text.begin(), text.end(), text.begin(),
-                 [](unsigned char letter) { return std::tolower(letter); });
-  return text;
-}
-
 std::optional<JobRecord> parse_job_record(std::string_view line) {
   const auto next = [&] { return take_field(line, '|'); };
   const auto job = parse_integer<std::uint32_t>(next());
@@ -64,21 +57,6 @@ Result<std::vector<JobRecord>> read_job_records(const Config& config,
   return records;
 }
 
-Result<std::set<std::uint32_t>> list_jobs_of_lost_nodes(const Config& config, Duration since) {
-  const auto answer = run_slurm_command(
-      config, "sacct",
-      {"--allocations", "--noheader", "--parsable2", "--allusers", "--local", "--state=NODE_FAIL",
-       "--starttime=" + format_time(since),
-       "--endtime=" + format_time(wall_time() + std::chrono::minutes(1)), "--format=JobIDRaw"},
-      Deadline::after(kAccountingTimeout));
-  if (!answer) return answer.error();
-  std::set<std::uint32_t> jobs;
-  for (const auto line : split(*answer, '\n')) {
-    if (const auto job = parse_integer<std::uint32_t>(line)) jobs.insert(*job);
-  }
-  return jobs;
-}
-
 Result<void> write_comment(const Config& config, const JobRecord& record,
                            const std::string& comment) {
   // By its plain id, an array's last task would stand for all of them.
@@ -89,6 +67,7 @@ Result<void> write_comment(const Config& config, const JobRecord& record,
   return done ? Result<void>() : done.error();
 }
 
+// Older sacctmgr stores a comment in lower case.
 bool is_our_comment(const std::string& comment) {
   return signed_part_of(in_lower_case(comment)).has_value();
 }

@@ -20,9 +20,6 @@ struct JobRecord {
 Result<std::vector<JobRecord>> read_job_records(const Config& config,
                                                 const std::set<std::uint32_t>& jobs);
 
-// Those that Slurm has ended since then because a node failed.
-Result<std::set<std::uint32_t>> list_jobs_of_lost_nodes(const Config& config, Duration since);
-
 // `comment` must have come from to_comment().
 Result<void> write_comment(const Config& config, const JobRecord& record,
                            const std::string& comment);

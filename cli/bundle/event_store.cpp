@@ -13,12 +13,21 @@ Event describe_lost_end(std::uint32_t job, const NodeStep& part) {
 
 }  // namespace
 
+EventStore::Tie EventStore::tie_of(const Event& event) {
+  if (event.is<event::NodeClean>()) return Tie::kTime;
+  if (event.is<event::ArchiveRead>()) return Tie::kAlways;
+  if (const auto cut = event.as<event::JobCut>())
+    return cut->is_of_archive() ? Tie::kArchivesCut : Tie::kSpoolsCut;
+  return event.is<event::JobState>() && event.origin.step->stepd.empty() ? Tie::kSlurmsAnswer
+                                                                         : Tie::kStep;
+}
+
 void EventStore::add(const Event& event) {
   const auto origin =
       origins_.emplace(event.origin.node, event.origin.writer, event.origin.step->stepd).first;
   const std::string line = to_line(event.json);
   entries_.push_back({event.time, &*origin, event.sequence, file_.size(),
-                      static_cast<std::uint32_t>(line.size()), event.is<event::NodeClean>()});
+                      static_cast<std::uint32_t>(line.size()), tie_of(event)});
   file_.append(line);
 }
 
@@ -31,9 +40,15 @@ void EventStore::select(const Summary& summary) {
     }
   }
   const auto is_of_another_job = [&](const Entry& entry) {
-    if (entry.says_node_was_clean)
-      return entry.time < summary.started || entry.time > summary.last_seen;
-    return stepds.count({std::get<0>(*entry.origin), std::get<2>(*entry.origin)}) == 0;
+    const auto& [node, writer, stepd] = *entry.origin;
+    switch (entry.tie) {
+      case Tie::kTime: return entry.time < summary.started || entry.time > summary.last_seen;
+      case Tie::kSlurmsAnswer: return !summary.has_slurms_answer;
+      case Tie::kArchivesCut: return summary.cuts.count("") == 0;
+      case Tie::kSpoolsCut: return summary.cuts.count(node) == 0;
+      case Tie::kAlways: return false;
+      default: return stepds.count({node, stepd}) == 0;
+    }
   };
   erase_if(entries_, is_of_another_job);
 

@@ -17,16 +17,19 @@ class EventStore {
  public:
   explicit EventStore(SpillFile file) : file_(std::move(file)) {}
 
-  // The event must belong to a step.
+  // The event must belong to a job.
   void add(const Event& event);
   // Keeps each event once, and drops those of another job that had this id.
   void select(const Summary& summary);
-  bool empty() const { return entries_.empty(); }
   // In order of time, once they are selected.
   Result<void> for_each(const std::function<void(std::string line)>& take);
 
  private:
   using Origin = std::tuple<std::string, std::string, std::string>;  // Node, writer, slurmstepd.
+
+  // By what an event is known to be the summary's.
+  enum class Tie : std::uint8_t { kStep, kTime, kSlurmsAnswer, kArchivesCut, kSpoolsCut, kAlways };
+  static Tie tie_of(const Event& event);
 
   struct Entry {
     Duration time;
@@ -34,7 +37,7 @@ class EventStore {
     std::int64_t sequence;
     std::uint64_t offset;
     std::uint32_t length;
-    bool says_node_was_clean;
+    Tie tie;
   };
 
   SpillFile file_;

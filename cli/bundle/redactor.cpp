@@ -1,9 +1,12 @@
 #include "cli/bundle/redactor.h"
 
 #include <arpa/inet.h>
+#include <pwd.h>
 #include <re2/re2.h>
 
+#include "common/base/child.h"
 #include "common/base/hostlist.h"
+#include "common/base/secrets.h"
 
 namespace stepmortem {
 namespace {
@@ -20,6 +23,21 @@ const Keys kKeptKeys = {"type",      "kind",     "severity",   "blame", "step", 
                         "steps",     "mgid",     "pci_address"};
 // A vendor needs these paths, and they say nothing of anybody.
 const Keys kSystemFolders = {"usr", "lib", "lib64", "bin", "sbin", "etc", "sys", "proc", "dev"};
+
+// Such a variable may hold hosts that no event names. Our own keys are in lower case.
+bool is_variable_of_hosts(const std::string& key) {
+  static const RE2 kName(R"([A-Z].*(?i:host|node|server|addr|uri|url|comm_id).*)");
+  return RE2::FullMatch(key, kName);
+}
+
+// The directory service may be out of reach.
+std::string look_up_user(uid_t uid) {
+  const auto look_up = [uid] {
+    const passwd* user = getpwuid(uid);
+    return std::string(user ? user->pw_name : "");
+  };
+  return run_in_child<std::string>(look_up, Deadline::after(std::chrono::seconds(5))).value_or("");
+}
 
 bool is_one_word(std::string_view name) {
   return name.find_first_of(" ;:/") == name.npos;
@@ -63,7 +81,29 @@ void Redactor::learn_host(const std::string& name) {
 }
 
 void Redactor::learn_user(const std::string& name) {
-  if (!name.empty()) names_.emplace(name, stand_in("user", name));
+  if (!name.empty()) users_.emplace(name, stand_in("user", name));
+}
+
+// Nothing once a job's made-up lists have used up what the lists of any real one take.
+std::set<std::string> Redactor::expand(std::string_view list) {
+  const std::uint64_t count = count_hosts(list);
+  if (count > std::min(hosts_left_, kMostHostsInAList)) return {};
+  hosts_left_ -= count;
+  return expand_hostlist(list);
+}
+
+// Also as a part of a word, as in "ann_solver" or "slurm-ann.out".
+std::string Redactor::redact_users(std::string text) const {
+  const auto is_in_word = [&](std::size_t at) {
+    return at < text.size() && std::isalnum(static_cast<unsigned char>(text[at]));
+  };
+  for (const auto& [name, stand_in] : users_) {
+    for (auto at = text.find(name); at != text.npos; at = text.find(name, at + 1)) {
+      if (!is_in_word(at - 1) && !is_in_word(at + name.size()))
+        text.replace(at, name.size(), stand_in);
+    }
+  }
+  return text;
 }
 
 void Redactor::learn_switch(const std::string& name) {
@@ -78,18 +118,23 @@ void Redactor::learn(const Json& json, const std::string& key) {
   } else if (json.is_object()) {
     for (const auto& item : json.items())
       learn(item.value(), key == "switch" && item.key() == "name" ? key : item.key());
+  } else if (key == "uid" && json.is_number_unsigned()) {
+    // A job without srun has no event with the name.
+    if (uids_.insert(json.get<uid_t>()).second && json != 0)
+      learn_user(look_up_user(json.get<uid_t>()));
   } else if (json.is_string()) {
     const auto& text = json.get_ref<const std::string&>();
     if (key == "user") learn_user(text);
     if (key == "switch") learn_switch(text);
     if (!has(kHostKeys, key) || !learned_lists_.insert(text).second) return;
-    for (const auto& host : expand_hostlist(text)) learn_host(host);
+    for (const auto& host : expand(text)) learn_host(host);
   }
 }
 
 std::string Redactor::redact_hosts(std::string_view list) {
   std::set<std::string> hosts;
-  for (const auto& host : expand_hostlist(list)) {
+  const auto named = count_hosts(list) <= names_.size() ? expand(list) : hosts;
+  for (const auto& host : named) {
     const auto known = names_.find(host);
     if (known == names_.end()) return std::string(list);
     hosts.insert(known->second);
@@ -157,11 +202,11 @@ std::string Redactor::redact_new_text(std::string_view original) {
   static const RE2 kGuid(R"((?i)\b(?:0x[0-9a-f]{16}|[0-9a-f]{16})\b)");
   static const RE2 kIpv4(R"(\b\d{1,3}(?:\.\d{1,3}){3}\b)");
   static const RE2 kWord(R"([A-Za-z_][\w-]*(?:\.[\w-]+)*(?:\[[\d,-]+\])?)");
-  std::string text = replace_each(original, kPath, [&](const std::string& match) {
+  std::string text = replace_each(mask_secrets(original), kPath, [&](const std::string& match) {
     const auto start = match.find_first_of("./~");
     return match.substr(0, start) + redact_path(match.substr(start));
   });
-  text = redact_switches(text);
+  text = redact_users(redact_switches(text));
   text = replace_each(text, kIpv4,
                       [&](const std::string& match) { return stand_in("address", match); });
   text = replace_each(text, kColons, [&](const std::string& match) {
@@ -217,6 +262,10 @@ void Redactor::redact(Json& json, const std::string& key) {
     const auto number = parse_integer<std::uint64_t>(text, 16);
     if (is_guid) {
       json = stand_in("guid", number ? std::to_string(*number) : text);
+    } else if (is_variable_of_hosts(key) ||
+               (has(kHostKeys, key) &&
+                count_hosts(text) > std::max<std::size_t>(names_.size(), 1))) {
+      json = stand_in("hosts", text);
     } else {
       json = key == "cgroup" || key == "job_name" ? "" : redact_text(text);
     }

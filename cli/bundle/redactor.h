@@ -22,6 +22,8 @@ class Redactor {
   void learn_user(const std::string& name);
   void learn_switch(const std::string& name);
   std::string stand_in(const std::string& sort, const std::string& value);
+  std::set<std::string> expand(std::string_view list);
+  std::string redact_users(std::string text) const;
   std::string redact_hosts(std::string_view list);
   std::string redact_word(std::string_view word);
   std::string redact_path(std::string_view path);
@@ -29,7 +31,9 @@ class Redactor {
   std::string redact_new_text(std::string_view original);
   std::string redact_text(const std::string& original);
 
-  std::map<std::string, std::string, std::less<>> names_;
+  std::map<std::string, std::string, std::less<>> names_, users_;
+  std::set<uid_t> uids_;
+  std::uint64_t hosts_left_ = std::uint64_t{1} << 21;
   // Of the switches whose names are more than one word: their lengths, by their first byte.
   std::map<char, std::set<std::size_t, std::greater<>>> switch_lengths_;
   // Every node sends the same texts, and among them the list of all nodes.

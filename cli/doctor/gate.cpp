@@ -1,10 +1,21 @@
+#include <glob.h>
+
 #include "cli/doctor/diagnosis.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
-#include "common/events/envelope.h"
 
 namespace stepmortem {
 namespace {
+
+// Newer Slurm may have several, as "Prolog[0]". Each may be a pattern.
+std::vector<std::string> list_prologs(const SlurmSettings& slurm) {
+  std::vector<std::string> paths;
+  for (const auto& [key, pattern] : slurm) {
+    if ((key != "Prolog" && !starts_with(key, "Prolog[")) || !starts_with(pattern, "/")) continue;
+    for (auto& path : files_matching(pattern, GLOB_NOCHECK)) paths.push_back(std::move(path));
+  }
+  return paths;
+}
 
 bool runs_the_gate(std::string_view script) {
   return contains(script, "stepmortem") &&
@@ -12,17 +23,6 @@ bool runs_the_gate(std::string_view script) {
 }
 
 }  // namespace
-
-void diagnose_prolog(const SlurmSettings& slurm, Diagnoses& found) {
-  const auto prolog = find_unguarded_prolog(slurm);
-  if (prolog.empty()) return;
-  found.push_back(
-      {Severity::kWarn, "Prolog",
-       format("stacks and --collect make slurmd run {} for a job id that does not exist, "
-              "and Slurm drains the node if it fails over that",
-              prolog),
-       format("Start it with: [ \"$SLURM_JOB_ID\" -ge {} ] && exit 0", kFirstIdWithoutAllocation)});
-}
 
 void diagnose_gate(const Config& config, SlurmSettings& slurm, Diagnoses& found) {
   const auto add = [&](Severity severity, std::string seen, std::string fix = "") {

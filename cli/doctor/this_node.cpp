@@ -91,19 +91,20 @@ void diagnose_recorder(const Config& config, Diagnoses& found) {
                             "Environment=SLURMD_NODENAME={}",
                             config.node)});
   }
-  if (const auto& why = status.why_no_stacks; !why.empty() && config.task_stacks) {
+  const bool takes_stacks = config.task_stacks != StacksTaken::kNone;
+  if (const auto& why = status.why_no_stacks; !why.empty() && takes_stacks) {
     found.push_back({Severity::kWarn, "perf", "crashed tasks get no stack: " + why,
                      "Run the recorder as root, on a kernel with perf events and tracefs that is "
                      "not locked down, and restart it."});
   }
-  if (status.is_real_time == false && config.task_stacks) {
+  if (status.is_real_time == false && takes_stacks) {
     found.push_back({Severity::kWarn, "priority",
                      "the kernel refused the recorder real-time priority, so on a busy node some "
                      "of many crashes at once may get no stack",
                      "RHEL 8 refuses it inside a service's cgroup, and nothing else is lost. To "
                      "grant it, give that cgroup some cpu.rt_runtime_us."});
   }
-  if (status.py_spy == "" && config.task_stacks) {
+  if (status.py_spy == "" && config.task_stacks == StacksTaken::kAll) {
     found.push_back(
         {Severity::kWarn, "py-spy",
          "py-spy is not installed, so hung Python programs show only the interpreter's frames",

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/input/node_table.h"
+#include "common/events/event.h"
 #include "common/events/health_events.h"
 
 namespace stepmortem {
@@ -14,9 +15,10 @@ struct FleetNode {
 };
 
 struct Fleet {
-  // A report of this age shows that the node's check has stopped.
+  // A report of this age shows that the node's check has stopped. One from the future would never
+  // grow old.
   bool is_stale(const FleetNode& node) const {
-    return !node.report || now - node.reported_at > longest_silence;
+    return !node.report || std::chrono::abs(now - node.reported_at) > longest_silence;
   }
   bool is_silent(const FleetNode& node) const {
     return is_stale(node) && !(node.in_slurm && is_switched_off(*node.in_slurm));
@@ -32,8 +34,10 @@ struct Fleet {
   std::vector<std::string> notes;
 };
 
-// From Slurm and the archive. Nodes with no fresh report there, or with `asks_all` all, are asked.
-Fleet survey_fleet(const Config& config, bool asks_all, Duration timeout);
+// From Slurm, the archive and this node. Other nodes are reached only with `asks_nodes`.
+Fleet survey_fleet(const Config& config, bool asks_nodes, Duration timeout);
+// Empty if the health check has not run since the node booted.
+Result<Events> read_own_report(const Config& config);
 
 // Nodes that are drained for one cause, or on one switch.
 struct DrainGroup {

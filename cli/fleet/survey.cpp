@@ -1,18 +1,18 @@
 #include "cli/fleet/fleet.h"
 #include "cli/input/archive_reader.h"
 #include "cli/remote/ask_nodes.h"
-#include "cli/remote/prologs.h"
+#include "common/config/folders.h"
 #include "common/config/slurm_command.h"
 
 namespace stepmortem {
 namespace {
 
+// The archive is read first, so what a node says itself comes last and stays.
 void take_report(std::string_view line, Fleet& fleet) {
   const auto event = parse_event(line);
   auto report = event ? event->as<event::HealthReport>() : std::nullopt;
   if (!report) return;
   FleetNode& node = fleet.nodes[event->origin.node];
-  if (node.report && node.reported_at > event->time) return;
   node.report = std::move(report);
   node.reported_at = event->time;
 }
@@ -47,28 +47,47 @@ void add_slurms_nodes(const Config& config, Fleet& fleet) {
   });
 }
 
-void ask_for_reports(const Config& config, bool asks_all, Duration timeout, const LineSink& sink,
-                     Fleet& fleet) {
+void ask_for_reports(const Config& config, Duration timeout, const LineSink& sink, Fleet& fleet) {
   std::set<std::string> wanted;
-  for (auto& [name, node] : fleet.nodes) {
-    if (!node.in_slurm || (!asks_all && !fleet.is_stale(node))) continue;
-    node.why_unheard = why_unreachable(*node.in_slurm);
-    if (node.why_unheard.empty()) wanted.insert(wanted.end(), name);
+  for (const auto& [name, node] : fleet.nodes) {
+    if (name != config.node) wanted.insert(wanted.end(), name);
   }
-  const auto allowed = asks_all || wanted.empty() ? Result<void>() : check_may_reach_nodes(config);
-  if (!allowed) {
-    for (const auto& name : std::exchange(wanted, {}))
-      fleet.nodes[name].why_unheard = allowed.error().message;
-  }
-  for (const auto& [why, names] : ask_nodes_for_events(
-           config, std::move(wanted), {"fleet", "--here"}, Deadline::after(timeout), sink)) {
+  for (const auto& [why, names] :
+       ask_nodes_for_events(config, wanted, {"fleet", "--here"}, Deadline::after(timeout), sink)) {
     for (const auto& name : names) fleet.nodes[name].why_unheard = why;
   }
 }
 
+void say_whom_to_ask(const Config& config, Fleet& fleet) {
+  std::size_t count = 0;
+  for (auto& [name, node] : fleet.nodes) {
+    if (!node.in_slurm || !fleet.is_stale(node) || name == config.node) continue;
+    if (responds(*node.in_slurm)) {
+      ++count;
+    } else {
+      node.why_unheard =
+          is_switched_off(*node.in_slurm) ? "it is powered down" : "it does not respond to Slurm";
+    }
+  }
+  if (count == 0) return;
+  fleet.notes.push_back(format("{} for {}. --collect asks the nodes themselves.",
+                               config.archive_dir.empty()
+                                   ? "Without ArchiveDir, there is no report here"
+                                   : "The archive has no fresh report",
+                               count_of(count, "node")));
+}
+
 }  // namespace
 
-Fleet survey_fleet(const Config& config, bool asks_all, Duration timeout) {
+Result<Events> read_own_report(const Config& config) {
+  const auto file = open_regular_file(health_report_path(config));
+  if (!file && file.error().code != ENOENT) return file.error();
+  Events events;
+  if (file) read_events(file->get(), health_report_path(config), events);
+  return events;
+}
+
+Fleet survey_fleet(const Config& config, bool asks_nodes, Duration timeout) {
   Fleet fleet;
   const LineSink sink{
       [&](std::string_view line, const LineSource& /*source*/) { take_report(line, fleet); },
@@ -79,10 +98,13 @@ Fleet survey_fleet(const Config& config, bool asks_all, Duration timeout) {
     if (const auto read = read_archive(config, query, {}, sink); !read)
       note_failure({"Not all reports could be read: " + read.error().message}, fleet);
   }
+  for (const auto& event : read_own_report(config).value_or({}).list)
+    take_report(to_line(event.json), fleet);
   fleet.now = wall_time();
   add_slurms_nodes(config, fleet);
-  ask_for_reports(config, asks_all, timeout, sink, fleet);
+  if (asks_nodes) ask_for_reports(config, timeout, sink, fleet);
   fleet.now = wall_time();
+  if (!asks_nodes) say_whom_to_ask(config, fleet);
   return fleet;
 }
 

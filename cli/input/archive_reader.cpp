@@ -4,16 +4,16 @@
 
 #include <cerrno>
 
-#include "cli/input/spool_search.h"
 #include "common/base/child.h"
 #include "common/events/archive_access.h"
+#include "common/events/archive_cluster.h"
 #include "common/events/archive_layout.h"
 #include "common/events/event.h"
+#include "common/events/removal_mark.h"
+#include "common/events/spool.h"
 
 namespace stepmortem {
 namespace {
-
-constexpr std::chrono::seconds kPatience{5};
 
 // The child writes lines, each after one of these.
 enum Tag : char {
@@ -26,36 +26,47 @@ enum Tag : char {
   kDone = 'd'
 };
 
-// The plugin's files, and a clean node's, have it in their first line.
-std::optional<std::int64_t> read_uid_in(const std::string& path) {
-  return integer_at(parse_object(read_first_line(path)), "uid");
-}
-
 class Walker {
  public:
-  Walker(const Config& config, int output) : config_(config), output_(output) {}
+  explicit Walker(int output) : output_(output) {}
 
-  void answer(const ArchiveQuery& query) {
-    const auto done = work_in_archive(config_, [&]() -> Result<void> {
-      const auto& opened = config_.opened_archive_index;
-      const auto names = list_directory(opened.empty() ? config_.archive_dir : opened);
-      if (!names) return names.error();
-      if (query.health_reports) {
-        read_health_reports();
-      } else if (!query.history_of.empty()) {
-        const auto path = archived::node_file(config_, query.history_of, archived::kHistorySuffix);
-        if (eaccess(path.c_str(), F_OK) == 0 || errno != ENOENT) read_file_of_events(path);
-      } else {
-        read_jobs(query);
-      }
-      return unreadable_ ? Result<void>(*unreadable_) : Result<void>();
-    });
+  void answer(const Config& config, const ArchiveQuery& query) {
+    const auto own = in_own_part_of_archive(config, ArchiveUse::kRead);
+    const auto done =
+        own ? work_in_archive(config, [&] { return walk(*own, query); }) : own.error();
     if (!done) tell(kError, printable(done.error().message));
     tell(kDone, "");
     flush();
   }
 
  private:
+  Result<void> walk(const Config& own, const ArchiveQuery& query) {
+    if (own.opened_archive_folders.empty()) {
+      if (const auto names = list_directory(own.archive_dir); !names) return names.error();
+    }
+    // What lay at the top before a cluster claimed that may be any cluster's.
+    if (!own.archive_part->empty()) parts_.emplace_back(own).archive_part = "";
+    parts_.push_back(own);
+    if (query.health_reports) {
+      read_health_reports(own);
+    } else if (!query.history_of.empty()) {
+      for (const auto& part : parts_) {
+        const auto path = archived::node_file(part, query.history_of, archived::kHistorySuffix);
+        if ((eaccess(path.c_str(), F_OK) == 0 || errno != ENOENT) && may_be_ours(part, path))
+          read_file_of_events(path);
+      }
+    } else {
+      read_jobs(query);
+    }
+    return unreadable_ ? Result<void>(*unreadable_) : Result<void>();
+  }
+
+  bool may_be_ours(const Config& part, const std::string& path) const {
+    struct stat status {};
+    return &part == &parts_.back() || (lstat(path.c_str(), &status) == 0 &&
+                                       to_duration(status.st_mtim) < part.archive_claimed_at);
+  }
+
   void tell(Tag tag, std::string_view text) {
     unsent_.append(1, tag).append(text).append(1, '\n');
     if (unsent_.size() > (1 << 16)) flush();
@@ -66,44 +77,55 @@ class Walker {
     unsent_.clear();
   }
 
-  std::set<std::uint32_t> resolve(const JobName& name) const {
-    if (name.alias.empty()) return {name.id};
-    const auto path = archived::alias_path(config_, name.alias);
-    const auto id = parse_integer<std::uint32_t>(path ? read_link(*path).value_or("") : "");
+  std::set<std::uint32_t> resolve(const Config& part, const std::string& alias) const {
+    const auto path = archived::alias_path(part, alias);
+    const auto id = parse_integer<std::uint32_t>(
+        path && may_be_ours(part, *path) ? read_link(*path).value_or("") : "");
     return id ? std::set{*id} : std::set<std::uint32_t>();
   }
 
-  std::set<std::uint32_t> list_tasks(const ArchiveQuery& query) {
-    std::set<std::uint32_t> jobs = query.also;
-    const auto parts = archived::parts_directory(config_, *query.array);
-    for (const auto& folder : list(parts)) {
+  std::set<std::uint32_t> list_tasks(const Config& part, std::uint32_t array) {
+    std::set<std::uint32_t> jobs;
+    const auto links = archived::parts_directory(part, array);
+    for (const auto& folder : list(links)) {
       tell(kAlive, "");
       flush();
-      for (const auto& alias : list(format("{}/{}", parts, folder)))
-        jobs.merge(resolve({0, alias}));
+      for (const auto& alias : list(format("{}/{}", links, folder)))
+        jobs.merge(resolve(part, alias));
     }
     return jobs;
   }
 
-  std::set<std::uint32_t> list_jobs(const ArchiveQuery& query) {
-    std::set<std::uint32_t> jobs = query.also;
-    list(archived::index_directory(config_));  // To learn whether we may.
-    for (const auto& slot : archived::list_index_slots(config_, query.from, query.to)) {
+  std::set<std::uint32_t> list_jobs(const Config& part, const ArchiveQuery& query) {
+    std::set<std::uint32_t> jobs;
+    const auto index = archived::index_directory(part);
+    list(index);  // To learn whether we may.
+    const Duration to =
+        &part == &parts_.back() ? query.to : std::min(query.to, part.archive_claimed_at);
+    for (const auto& slot : archived::list_index_slots(part, query.from, to)) {
       tell(kAlive, "");
       flush();
-      for (const auto& entry : list(format("{}/{}", archived::index_directory(config_), slot))) {
+      for (const auto& entry : list(format("{}/{}", index, slot))) {
         const bool is_wanted = query.with_clean || !ends_with(entry, archived::kCleanSuffix);
         const auto job = parse_integer<std::uint32_t>(entry.substr(0, entry.find('.')));
-        if (job && (is_wanted || query.also_when_clean.count(*job) > 0)) jobs.insert(*job);
+        if (!job || ends_with(entry, archived::kRemovedSuffix)) continue;
+        if (is_wanted || query.also_when_clean.count(*job) > 0) jobs.insert(*job);
       }
     }
     return jobs;
   }
 
   void read_jobs(const ArchiveQuery& query) {
-    const auto jobs = query.job     ? resolve(*query.job)
-                      : query.array ? list_tasks(query)
-                                    : list_jobs(query);
+    std::set<std::uint32_t> jobs = query.also;
+    for (const auto& part : parts_) {
+      if (!query.job) {
+        jobs.merge(query.array ? list_tasks(part, *query.array) : list_jobs(part, query));
+      } else if (query.job->alias.empty()) {
+        jobs = {query.job->id};
+      } else if (auto found = resolve(part, query.job->alias); !found.empty()) {
+        jobs = std::move(found);
+      }
+    }
     for (const auto job : jobs) {
       tell(kJob, std::to_string(job));
       if (!query.ids_only) read_job(job, query.owner);
@@ -111,14 +133,20 @@ class Walker {
   }
 
   void read_job(std::uint32_t job, std::optional<std::int64_t> owner) {
-    const auto directory = archived::job_directory(config_, job);
     std::vector<std::string> paths;
-    for (const auto& folder : list(directory)) {
-      for (const auto& name : list(format("{}/{}", directory, folder))) {
-        if (!ends_with(name, ".jsonl.part"))
-          paths.push_back(format("{}/{}/{}", directory, folder, name));
+    for (const auto& part : parts_) {
+      const auto directory = archived::job_directory(part, job);
+      for (const auto& folder : list(directory)) {
+        for (const auto& name : list(format("{}/{}", directory, folder))) {
+          auto path = format("{}/{}/{}", directory, folder, name);
+          if (!ends_with(name, ".jsonl.part") && may_be_ours(part, path))
+            paths.push_back(std::move(path));
+        }
       }
     }
+    const Config& own = parts_.back();
+    if (const auto cut = read_removal_mark(archived::removal_mark(own, job), job, own.node))
+      tell(kLine, to_line(cut->json));
     // One user's list must not cost the reading of everybody's jobs. An id may have had several.
     const auto is_owners = [&](const std::string& path) {
       if (contains(base_name(path), ".recorder-")) return false;
@@ -130,8 +158,8 @@ class Walker {
     for (const auto& path : paths) read_file_of_events(path);
   }
 
-  void read_health_reports() {
-    const auto directory = archived::nodes_directory(config_);
+  void read_health_reports(const Config& part) {
+    const auto directory = archived::nodes_directory(part);
     for (const auto& folder : list(directory)) {
       for (const auto& name : list(format("{}/{}", directory, folder))) {
         if (ends_with(name, archived::kReportSuffix))
@@ -165,7 +193,7 @@ class Walker {
     flush();
   }
 
-  const Config& config_;
+  std::vector<Config> parts_;  // Of the archive. This cluster's own is the last.
   int output_;
   std::string unsent_;
   std::optional<Error> unreadable_;
@@ -176,8 +204,8 @@ class Walker {
 Result<void> read_archive(const Config& config, const ArchiveQuery& query,
                           const std::function<void(std::uint32_t job)>& on_job,
                           const LineSink& sink) {
-  Child child({"the archive's reader", kPatience,
-               [&](int output) { Walker(config, output).answer(query); }});
+  Child child({"the archive's reader", kArchivePatience,
+               [&](int output) { Walker(output).answer(config, query); }});
   LineSource source{"", true};
   Result<void> outcome;
   bool is_done = false;

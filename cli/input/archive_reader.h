@@ -9,6 +9,9 @@
 
 namespace stepmortem {
 
+// The archive counts as hung when nothing has come for this long.
+constexpr std::chrono::seconds kArchivePatience{5};
+
 // Which jobs to read: one by name, or those that the index has for a span of time.
 struct ArchiveQuery {
   std::optional<JobName> job;
@@ -25,7 +28,7 @@ struct ArchiveQuery {
   std::string history_of;
 };
 
-// Reads in a child, and gives up with ETIMEDOUT when nothing has come for some seconds.
+// Reads in a child, and gives up with ETIMEDOUT if the archive hangs.
 // `on_job` is called before each job's events, in order of id.
 Result<void> read_archive(const Config& config, const ArchiveQuery& query,
                           const std::function<void(std::uint32_t job)>& on_job,

@@ -4,13 +4,18 @@
 
 #include "cli/input/archive_reader.h"
 #include "cli/input/job_source.h"
+#include "cli/input/slurms_word.h"
 #include "cli/input/spool_search.h"
 #include "cli/owner/owner_view.h"
 #include "common/base/console.h"
+#include "common/events/archive_layout.h"
+#include "common/events/job_query.h"
 #include "common/events/spool.h"
 
 namespace stepmortem {
 namespace {
+
+constexpr std::chrono::seconds kTimeForSlurm{6};
 
 class Search {
  public:
@@ -30,11 +35,14 @@ class Search {
     if (!spooled) fail(spooled.error());
     for (const auto job : spooled.value_or({})) spooled_.insert(spooled_.end(), job);
     unread_ = filter_.start ? jobs_active_since(config_, spooled_, *filter_.start) : spooled_;
+    const Duration start =
+        filter_.start.value_or(filter_.end.value_or(wall_time()) - kDefaultSearchSpan);
+    // A job whose only node died has no record, and of others only Slurm knows the cause.
+    lost_ = ask_for_jobs_of_lost_nodes(config_, start, Deadline::after(kTimeForSlurm));
+    for (const auto& [job, told] : lost_) unread_.insert(job);
     // The index knows when a job ended, which may be long after the span in which it ran.
-    return read({std::nullopt,
-                 filter_.start.value_or(filter_.end.value_or(wall_time()) - kDefaultSearchSpan),
-                 std::min(wall_time(), filter_.end.value_or(wall_time()) + kDefaultSearchSpan) +
-                     std::chrono::hours(24),
+    return read({std::nullopt, start,
+                 filter_.end ? *filter_.end + kDefaultSearchSpan : archived::kEndOfTime,
                  filter_.with_clean, unread_, spooled_});
   }
 
@@ -73,6 +81,8 @@ class Search {
   void begin(std::uint32_t job) {
     collector_.emplace();
     unread_.erase(job);
+    if (const auto lost = lost_.find(job); lost != lost_.end())
+      add(to_line(readers_event(config_, job, lost->second).json), {"Slurm's answer"});
     if (spooled_.count(job) == 0) return;
     const auto events = read_from_spool(config_, job);
     if (!events) return fail(events.error());
@@ -85,9 +95,8 @@ class Search {
     collector_.reset();
     for (const auto& note : collected.notes) complain(note);
     if (filter_.owner) keep_owners_part(collected, *filter_.owner);
-    Viewpoint view{config_.clock_skew};
-    if (!config_.archive_dir.empty()) view.archive_read_at = wall_time();
-    for (auto& summary : summarize(std::move(collected), view)) {
+    if (!config_.archive_dir.empty()) collected.archive_read_at = wall_time();
+    for (auto& summary : summarize(std::move(collected), {config_.clock_skew})) {
       if (filter_.owner) adapt_to_owner(summary);
       if (filter_.accepts(summary)) take_(summary);
     }
@@ -98,6 +107,7 @@ class Search {
   const std::function<void(const Summary&)>& take_;
   std::set<std::uint32_t> spooled_;
   std::set<std::uint32_t> unread_;  // Those of them that the filter may accept.
+  std::map<std::uint32_t, event::JobState> lost_;
   std::optional<Collector> collector_;
   Result<void> whole_;
 };

@@ -11,6 +11,8 @@
 #include "cli/input/slurms_word.h"
 #include "cli/input/spool_search.h"
 #include "cli/owner/owner_view.h"
+#include "cli/summary/cuts.h"
+#include "cli/summary/slurms_answer.h"
 #include "common/base/hostlist.h"
 #include "common/events/job_query.h"
 #include "common/events/spool.h"
@@ -67,24 +69,37 @@ std::string explain_no_record(const Config& config, const JobName& name,
                 describe_way_around(name, told.nodes));
 }
 
-// Slurm alone may know why it died, as when its only node did.
-Result<Summary> summarize_unrecorded(const Config& config, const JobName& name,
-                                     const JobChoice& choice, std::vector<std::string> notes) {
+// What load_summary() needs to say why there is none.
+struct Absence {
+  std::optional<event::JobState> told;
+  std::optional<RemovalMark> cut;
+  std::vector<std::string> notes;
+};
+
+Error explain_absence(const Config& config, const JobName& name, const JobChoice& choice,
+                      Absence absence) {
+  const auto& [told, cut, notes] = absence;
   const std::string& job = choice.job;
   const auto where = config.spool_dir +
                      (config.archive_dir.empty() ? "" : " or " + config.archive_dir) +
                      (choice.collect ? ", or on the nodes that answered" : "");
-  const auto told = name.alias.empty() ? ask_slurm(config, name.id, true) : Error{""};
-  if (auto summary = told ? summarize_without_record(name.id, *told) : std::nullopt) {
-    summary->notes = std::move(notes);
-    return std::move(*summary);
-  }
-  const auto cause = told && (!choice.collect || told->nodes.empty())
+  const auto cause = cut && may_be_cut_of(*cut, told)
+                         ? format("job {} was cut: {}.{}", job, describe_cut(*cut),
+                                  choice.collect || choice.owner
+                                      ? ""
+                                      : " Its nodes may still have them: try --collect.")
+                     // Another user's job must not be told from one that does not exist.
+                     : choice.owner
+                         ? format(
+                               "no record of job {} among your jobs; one that is still running, or "
+                               "that ended well, may have none",
+                               job)
+                     : told && (!choice.collect || told->nodes.empty())
                          ? format("no record of job {} in {}: {}", job, where,
                                   explain_no_record(config, name, *told))
                          : no_record(job, where).message + ".";
-  notes.insert(notes.begin(), cause);
-  return Error{join(notes, " "), ENOENT};
+  return Error{choice.owner || notes.empty() ? cause : format("{} {}", cause, join(notes, " ")),
+               ENOENT};
 }
 
 Result<void> read_named_job(const Config& config, const JobName& name, const JobChoice& choice,
@@ -99,7 +114,7 @@ Result<void> read_named_job(const Config& config, const JobName& name, const Job
   if (!config.archive_dir.empty()) {
     auto read = read_archive(
         config, {id == 0 ? name : JobName{id}}, [&](std::uint32_t job) { id = job; }, sink);
-    if (!read && choice.owner) return read;
+    if (!read && (choice.owner || choice.needs_whole_archive)) return read;
     if (!read && choice.collect)
       sink.note(format("Not all could be read: {}.", read.error().message));
     if (!read && !choice.collect)
@@ -115,6 +130,12 @@ Result<void> read_named_job(const Config& config, const JobName& name, const Job
   return {};
 }
 
+std::string describe_earlier_job(const Summary& earlier) {
+  return format("An earlier job had this id, at {}; --before {} shows it.",
+                format_time(earlier.started),
+                format_time(earlier.started + std::chrono::seconds(1)));
+}
+
 Result<Summary> choose(std::vector<Summary> summaries, const std::string& before_text,
                        const std::string& step) {
   if (!before_text.empty()) {
@@ -125,47 +146,56 @@ Result<Summary> choose(std::vector<Summary> summaries, const std::string& before
       return Error{format("no job of this id began before {}", format_time(*before))};
   }
   Summary& latest = summaries.back();
-  if (summaries.size() > 1) {
-    const Summary& earlier = summaries[summaries.size() - 2];
-    latest.notes.push_back(format("An earlier job had this id, at {}; --before {} shows it.",
-                                  format_time(earlier.started),
-                                  format_time(earlier.started + std::chrono::seconds(1))));
-  }
+  if (summaries.size() > 1)
+    latest.notes.push_back(describe_earlier_job(summaries[summaries.size() - 2]));
   if (!step.empty() && latest.steps.empty())
     return Error{format("no record of step {} of job {}", step, latest.job)};
   return std::move(latest);
 }
 
-Viewpoint viewpoint_on(const Config& config, const JobName& name, const JobChoice& choice,
-                       const CollectedJob& collected) {
-  Viewpoint view{config.clock_skew, name.step};
-  if (!config.archive_dir.empty() && !choice.collect) view.archive_read_at = wall_time();
-  if (choice.before.empty()) view.slurm = ask_slurm_if_needed(config, collected);
-  return view;
+// The archive's link for an array's task may be that of an earlier array with the same id.
+JobName with_present_id(const Config& config, JobName name, const JobChoice& choice) {
+  if (!contains(name.alias, "_") || !choice.before.empty() || config.archive_dir.empty())
+    return name;
+  const auto id = ask_for_job_id(config, name.alias, Deadline::after(std::chrono::seconds(2)));
+  // Tasks that wait have the array's own id, as has its last.
+  return id && *id != name.id ? JobName{*id, "", name.step} : name;
 }
 
-// Another user's job must not be told from one that does not exist.
-Result<Summary> summarize_for_owner(const Config& config, const JobName& name,
+// The time of reading and Slurm's answer.
+std::vector<Event> look_beyond_record(const Config& config, const JobName& name,
+                                      const JobChoice& choice, const CollectedJob& collected) {
+  if (collected.jobs.empty() && !name.alias.empty()) return {};
+  const auto job =
+      collected.jobs.empty() ? name.id : static_cast<std::uint32_t>(*collected.jobs.begin());
+  std::vector<Event> events;
+  if (!config.archive_dir.empty() && !choice.collect)
+    events.push_back(readers_event(config, job, event::ArchiveRead()));
+  if (!choice.before.empty()) return events;
+  const auto told =
+      ask_slurm(config, job, collected.parts.empty() || lacks_a_node(collected.parts));
+  if (told && (!choice.owner || told->uid == choice.owner))
+    events.push_back(readers_event(config, job, choice.owner ? without_other_users(*told) : *told));
+  return events;
+}
+
+Result<Summary> summarize_named_job(const Config& config, const JobName& name,
                                     const JobChoice& choice, CollectedJob collected) {
-  std::vector<Summary> summaries;
-  keep_owners_part(collected, *choice.owner);
-  if (!collected.parts.empty()) {
-    Viewpoint view = viewpoint_on(config, name, choice, collected);
-    if (view.slurm) view.slurm = without_other_users(*view.slurm);
-    summaries = summarize(std::move(collected), view);
-  } else if (const auto told = name.alias.empty() ? ask_slurm(config, name.id, false) : Error{""}) {
-    if (auto summary = summarize_without_record(name.id, without_other_users(*told)))
-      summaries.push_back(std::move(*summary));
-  }
-  erase_if(summaries, [&](const Summary& summary) { return summary.uid != choice.owner; });
-  if (summaries.empty()) {
-    return Error{format("no record of job {} among your jobs; one that is still running, or that "
-                        "ended well, may have none",
-                        choice.job),
-                 ENOENT};
+  if (choice.owner) keep_owners_part(collected, *choice.owner);
+  Absence absence{collected.slurm, std::nullopt, collected.notes};
+  if (collected.cuts.count("") > 0) absence.cut = collected.cuts.at("");
+  auto summaries = summarize(std::move(collected), {config.clock_skew, name.step});
+  if (choice.owner)
+    erase_if(summaries, [&](const Summary& summary) { return summary.uid != choice.owner; });
+  if (summaries.empty()) return explain_absence(config, name, choice, std::move(absence));
+  if (const Summary& earlier = summaries.back(); earlier.later_job) {
+    absence.notes.push_back(describe_earlier_job(earlier));
+    Error error = explain_absence(config, name, choice, std::move(absence));
+    if (earlier.array_job == earlier.job) error.code = ESRCH;
+    return error;
   }
   auto summary = choose(std::move(summaries), choice.before, name.step);
-  if (summary) adapt_to_owner(*summary);
+  if (summary && choice.owner) adapt_to_owner(*summary);
   return summary;
 }
 
@@ -201,7 +231,8 @@ Result<Summary> load_summary(const Config& config, const JobChoice& choice,
                         if (on_line) on_line(line);
                       },
                       [&](std::string note) { collector.note(std::move(note)); }};
-  const auto name = parse_job_name(choice.job);
+  auto name = parse_job_name(choice.job);
+  if (name) name = with_present_id(config, *name, choice);
   const std::string source = input_name(choice.job);
   const bool is_file = choice.job == "-" || path_exists(choice.job) || contains(choice.job, "/") ||
                        ends_with(choice.job, "gz");
@@ -217,19 +248,20 @@ Result<Summary> load_summary(const Config& config, const JobChoice& choice,
     return Error{format("{} has events of jobs {}; give those of one", source,
                         compress_numbers(collected.jobs))};
   }
-  if (choice.owner) return summarize_for_owner(config, *name, choice, std::move(collected));
-  if (collected.parts.empty() && name)
-    return summarize_unrecorded(config, *name, choice, collected.notes);
-  if (collected.parts.empty()) {
-    collected.notes.insert(collected.notes.begin(),
-                           format("no job's events in {}; expected a bundle, or the lines that "
-                                  "`stepmortem export` prints without --json.",
-                                  source));
-    return Error{join(collected.notes, " ")};
+  if (name) {
+    for (const auto& event : look_beyond_record(config, *name, choice, collected)) {
+      collected.add(event);
+      if (on_line) on_line(to_line(event.json));
+    }
+    return summarize_named_job(config, *name, choice, std::move(collected));
   }
-  const Viewpoint view =
-      name ? viewpoint_on(config, *name, choice, collected) : Viewpoint{config.clock_skew};
-  return choose(summarize(std::move(collected), view), choice.before, view.step);
+  auto notes = collected.notes;
+  auto summaries = summarize(std::move(collected), {config.clock_skew});
+  if (!summaries.empty()) return choose(std::move(summaries), choice.before, "");
+  notes.insert(notes.begin(), format("no job's events in {}; expected a bundle, or the lines that "
+                                     "`stepmortem export` prints without --json.",
+                                     source));
+  return Error{join(notes, " ")};
 }
 
 }  // namespace stepmortem

@@ -20,9 +20,12 @@ struct JobChoice {
   // Then only this user's job is found, and it is told as its owner may see it. The error's code is
   // ETIMEDOUT if the archive hangs, and EIO if the records cannot be read.
   std::optional<std::int64_t> owner;
+  bool needs_whole_archive = false;  // Otherwise what cannot be read of it gets a note.
 };
 
-// From the archive and the spool, or from the given input. `on_line` sees each line as well.
+// From the archive and the spool, or from the given input. `on_line` sees each line as well, also
+// that with Slurm's answer. The error's code is ENOENT if there is no record of the job, and ESRCH
+// if there is one of an earlier array with its id.
 Result<Summary> load_summary(const Config& config, const JobChoice& choice,
                              const std::function<void(std::string_view)>& on_line = {});
 

@@ -4,8 +4,8 @@
 
 namespace stepmortem {
 
-Result<NodesByName> read_node_table(const Config& config) {
-  auto nodes = ask_for_nodes(config, "", Deadline::after(kSlurmTimeout));
+Result<NodesByName> read_node_table(const Config& config, Deadline deadline) {
+  auto nodes = ask_for_nodes(config, "", deadline);
   if (!nodes) return nodes.error();
   NodesByName table;
   for (const auto& node : *nodes) table.emplace(node.node, node);
@@ -18,9 +18,8 @@ bool is_switched_off(const SlurmNode& node) {
   });
 }
 
-std::string why_unreachable(const SlurmNode& node) {
-  if (is_switched_off(node)) return "it is powered down";
-  return contains(node.state, "not_responding") ? "it does not respond to Slurm" : "";
+bool responds(const SlurmNode& node) {
+  return !is_switched_off(node) && !contains(node.state, "not_responding");
 }
 
 }  // namespace stepmortem

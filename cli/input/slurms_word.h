@@ -1,8 +1,9 @@
-// What `show` asks Slurm about a job whose record is missing, or does not say how it ended.
+// What a reader asks Slurm about a job. The answer becomes an event, so that whatever is made of
+// the job's events, such as a bundle, has it too.
 #pragma once
 
-#include "cli/summary/collector.h"
 #include "common/config/config.h"
+#include "common/events/event.h"
 
 namespace stepmortem {
 
@@ -10,8 +11,11 @@ namespace stepmortem {
 // ENOENT if the controller answered, and neither knows the job.
 Result<event::JobState> ask_slurm(const Config& config, std::uint32_t job, bool suspects_a_node);
 
-// Nothing if the record says enough, or Slurm does not answer.
-std::optional<event::JobState> ask_slurm_if_needed(const Config& config,
-                                                   const CollectedJob& collected);
+// For what the reader on this node has learned of a job just now.
+template <typename Body>
+Event readers_event(const Config& config, std::uint32_t job, const Body& body) {
+  const auto writer = format("reader-of-{}", Body::kType);
+  return make_event({{}, "", config.node, "", writer, 0, wall_time(), {}, job}, body);
+}
 
 }  // namespace stepmortem

@@ -66,20 +66,6 @@ bool has_new_or_locked_file(const std::string& directory, Duration time,
 
 }  // namespace
 
-std::string read_first_line(const std::string& path) {
-  const auto file = open_regular_file(path);
-  std::string line;
-  char buffer[2048];
-  while (file && line.size() <= event::kMaxLineSize) {
-    const ssize_t got = TEMP_FAILURE_RETRY(read(file->get(), buffer, sizeof buffer));
-    if (got <= 0) break;
-    const std::string_view block(buffer, static_cast<std::size_t>(got));
-    line += block.substr(0, block.find('\n'));
-    if (contains(block, "\n")) break;
-  }
-  return line;
-}
-
 Result<std::optional<std::uint32_t>> find_alias_in_spool(const Config& config,
                                                          const JobName& name) {
   // Slurm numbers a heterogeneous job's components in a row. An array's tasks take the next free

@@ -10,9 +10,6 @@
 
 namespace stepmortem {
 
-// Empty if the file cannot be read.
-std::string read_first_line(const std::string& path);
-
 // The id of the array task or heterogeneous component that `name` stands for, or none.
 Result<std::optional<std::uint32_t>> find_alias_in_spool(const Config& config, const JobName& name);
 

@@ -40,9 +40,13 @@ void add_build_ids(const Crash& crash, Page& page) {
 }
 
 void add_crash(const Crash& crash, Page& page) {
-  page.add(format("{} on {}, step {}{}: {}{}", crash.process, compress_hostlist(crash.nodes),
-                  join({crash.steps.begin(), crash.steps.end()}, ","),
-                  crash.ranks.empty() ? "" : ", rank " + compress_numbers(crash.ranks),
+  constexpr std::size_t kLongestList = 60;
+  page.add(format("{} on {}, step {}{}: {}{}", crash.process,
+                  page.list(compress_hostlist(crash.nodes), kLongestList),
+                  page.list(describe_steps(crash.steps), kLongestList),
+                  crash.ranks.empty()
+                      ? ""
+                      : ", rank " + page.list(compress_numbers(crash.ranks), kLongestList),
                   describe_signal(crash), crash.count > 1 ? format(", {} times", crash.count) : ""),
            Page::kStrong);
   page.add(

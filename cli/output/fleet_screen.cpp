@@ -18,9 +18,7 @@ struct LikeNodes {
 };
 
 std::string list_nodes(const std::set<std::string>& nodes, const Page& page) {
-  auto list = compress_hostlist(nodes);
-  if (page.full() || list.size() <= kLongestHostlist) return list;
-  return list.substr(0, list.rfind(',', kLongestHostlist)) + ",...";
+  return page.list(compress_hostlist(nodes), kLongestHostlist);
 }
 
 // A node's clock may be ahead.

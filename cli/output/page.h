@@ -23,6 +23,10 @@ class Page {
     text_.append(printable(line)).append(styled ? "\x1b[0m\n" : "\n");
   }
 
+  std::string list(const std::string& items, std::size_t limit) const {
+    return full_ ? items : cut_list(items, limit);
+  }
+
   // Adds the first `limit` lines, and says how many are left.
   void add_some(const std::vector<std::string>& lines, std::size_t limit, std::string_view noun) {
     const std::size_t shown = full_ || lines.size() <= limit + 1 ? lines.size() : limit;

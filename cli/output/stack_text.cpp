@@ -92,10 +92,7 @@ void add_frames(const ThreadStack& thread, std::size_t first, Page& page) {
 
 std::string headline_of(const JobStack& stack) {
   constexpr std::size_t kLongestList = 60;
-  const auto cut = [](const std::string& list) {
-    return list.size() <= kLongestList ? list
-                                       : list.substr(0, list.rfind(',', kLongestList)) + ",...";
-  };
+  const auto cut = [](const std::string& list) { return cut_list(list, kLongestList); };
   const bool is_first_thread = stack.thread.tid == stack.pid;
   const auto* noun = !is_first_thread                                                 ? "thread"
                      : stack.role == event::ThreadRole::kMain && !stack.ranks.empty() ? "rank"
@@ -110,8 +107,7 @@ std::string headline_of(const JobStack& stack) {
       : stack.count == 1 ? format(" (pid {})", stack.pid)
                          : "";
   return format("{} of {}{} on {}, step {}{}", many, stack.process, which,
-                cut(compress_hostlist(stack.nodes)),
-                cut(join(in_step_order({stack.steps.begin(), stack.steps.end()}), ",")),
+                cut(compress_hostlist(stack.nodes)), cut(describe_steps(stack.steps)),
                 describe_motion(stack));
 }
 

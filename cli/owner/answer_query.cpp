@@ -7,9 +7,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/input/archive_reader.h"
 #include "cli/owner/query.h"
 #include "common/base/child.h"
 #include "common/base/console.h"
+#include "common/base/user_rights.h"
+#include "common/events/archive_cluster.h"
 #include "common/events/spool.h"
 
 namespace stepmortem {
@@ -17,17 +20,38 @@ namespace {
 
 constexpr std::chrono::seconds kTimeToSendQuery{1};
 
+struct OwnPart {
+  std::string folder;
+  Duration claimed_at{};
+
+  template <typename Key>
+  void keys(Key& key) {
+    key("folder", folder);
+    key("claimed_us", claimed_at);
+  }
+};
+
 // ArchiveDir is the admin's, and may be closed to all but root. What the recorder has made in it is
 // open to the group. The descriptors stay open for the reader's children.
-void open_archive_folders(Config& config) {
-  const auto path_through = [&](const char* name) {
-    const int fd = open(format("{}/{}", config.archive_dir, name).c_str(), O_PATH | O_DIRECTORY);
-    return fd < 0 ? "" : format("/proc/self/fd/{}", fd);
+Result<void> open_archive_folders(Config& config) {
+  // In a child first, since the archive may hang. That also makes autofs mount it.
+  const auto find_own_part = [&]() -> Result<OwnPart> {
+    static_cast<void>(list_directory(config.archive_dir));
+    const auto own = in_own_part_of_archive(config, ArchiveUse::kRead);
+    if (!own) return own.error();
+    return OwnPart{*own->archive_part, own->archive_claimed_at};
   };
-  config.opened_archive_jobs = path_through("jobs");
-  config.opened_archive_index = path_through("index");
-  // Nothing has been archived yet.
-  if (config.opened_archive_index.empty() && errno == ENOENT) config.archive_dir.clear();
+  const auto part = run_in_child<OwnPart>(find_own_part, Deadline::after(kArchivePatience));
+  if (!part) return part.error();
+  config.archive_part = part->folder;
+  config.archive_claimed_at = part->claimed_at;
+  for (const char* name : {"jobs", "index", "clusters"}) {
+    const int fd = open(format("{}/{}", config.archive_dir, name).c_str(), O_PATH | O_DIRECTORY);
+    if (fd < 0 && errno != ENOENT) return errno_error("open", config.archive_dir);
+    // For one that is missing, this path does not exist either.
+    config.opened_archive_folders[name] = format("/proc/self/fd/{}", fd);
+  }
+  return {};
 }
 
 // Not the user who asks, who may read no record. Nor root, since the query and the records hold
@@ -37,7 +61,8 @@ Result<void> become_reader(Config& config) {
   const auto number = parse_integer<uid_t>(config.archive_user);
   const passwd* user = number ? getpwuid(*number) : getpwnam(config.archive_user.c_str());
   if (!user || user->pw_uid == 0) {
-    if (!config.archive_dir.empty()) open_archive_folders(config);
+    auto opened = config.archive_dir.empty() ? Result<void>() : open_archive_folders(config);
+    if (!opened) return opened;
     user = getpwnam("nobody");
   }
   if (!user) return Error{"there is no user nobody"};

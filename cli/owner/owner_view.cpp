@@ -7,14 +7,72 @@
 namespace stepmortem {
 namespace {
 
-// A line in a node's log can be about anybody's process. These fields then name it.
-constexpr const char* kFieldsOfAProcess[] = {"process", "pid", "job", "step", "path"};
-// These hold the line itself, or name bystanders.
-constexpr const char* kFieldsForAdmins[] = {"evidence", "call_trace", "invoker", "dump",
-                                            "queue_pairs"};
-// The verdict needs these, and they name nobody.
-constexpr std::string_view kPlainFields[] = {"first",   "last",      "held",
-                                             "ongoing", "recovered", "conclusive"};
+// A line in a node's log can be about anybody's process, so an owner gets only the fields that are
+// listed here. The verdict needs these, and they name nobody.
+constexpr std::string_view kPlainFields[] = {"first",      "last",    "held",
+                                             "mig",        "ongoing", "recovered",
+                                             "conclusive", "same_as", "overruled_by"};
+// What our own rules capture of the node's parts and peers.
+constexpr std::string_view kFieldsOfTheNode[] = {"rule",
+                                                 "device",
+                                                 "interface",
+                                                 "object",
+                                                 "port",
+                                                 "peer",
+                                                 "peer_name",
+                                                 "nid",
+                                                 "server",
+                                                 "target",
+                                                 "unlisted_targets",
+                                                 "file_system",
+                                                 "cluster",
+                                                 "clients",
+                                                 "nodes",
+                                                 "state",
+                                                 "status",
+                                                 "status_text",
+                                                 "cause",
+                                                 "reason",
+                                                 "operation",
+                                                 "seconds",
+                                                 "milliseconds",
+                                                 "group",
+                                                 "mgid",
+                                                 "pkey",
+                                                 "wc_status",
+                                                 "wc_text",
+                                                 "vendor_err",
+                                                 "vendor_text",
+                                                 "syndrome",
+                                                 "syndrome_text",
+                                                 "xid",
+                                                 "xid_text",
+                                                 "sxid",
+                                                 "nvswitch",
+                                                 "dimm",
+                                                 "found_by",
+                                                 "cpu",
+                                                 "cage",
+                                                 "power",
+                                                 "link",
+                                                 "capable",
+                                                 "available",
+                                                 "assertion",
+                                                 "function",
+                                                 "file",
+                                                 "line",
+                                                 "place",
+                                                 "tool",
+                                                 "signature",
+                                                 "witness",
+                                                 "common_peer",
+                                                 "skipped",
+                                                 "flushed"};
+// The recorder keeps a finding about one process only if that was the step's.
+constexpr std::string_view kFieldsOfOwnProcess[] = {
+    "process", "pid",     "job",         "step",  "signal",     "signal_name",
+    "trap",    "address", "ip",          "fault", "fault_code", "fault_text",
+    "module",  "offset",  "file_offset", "error"};
 
 // Nothing says what a site's rule captures.
 bool is_by_site_rule(const Config& config, const Finding& finding) {
@@ -28,19 +86,26 @@ bool is_by_site_rule(const Config& config, const Finding& finding) {
 
 void hide_other_users(const Config& config, Finding& finding) {
   const bool is_sites = is_by_site_rule(config, finding);
-  // The recorder keeps a finding about one process only if that was the step's.
-  if (!is_sites && is_about_one_process(finding.kind)) return;
-  bool names_somebody = is_sites;
-  for (const char* key : kFieldsOfAProcess) {
-    if (!finding.fields.contains(key)) continue;
-    const Json& value = finding.fields[key];
-    names_somebody |=
-        contains(finding.detail, value.is_string() ? value.get<std::string>() : to_line(value));
+  const auto may_be_shown = [&](const std::string& name) {
+    return has(kPlainFields, name) ||
+           (!is_sites && (has(kFieldsOfTheNode, name) ||
+                          (is_about_one_process(finding.kind) && has(kFieldsOfOwnProcess, name))));
+  };
+  bool says_too_much = is_sites;
+  Json shown = Json::object();
+  for (const auto& field : finding.fields.items()) {
+    const Json& value = field.value();
+    if (may_be_shown(field.key())) {
+      shown[field.key()] = value;
+    } else {
+      says_too_much |=
+          contains(finding.detail, value.is_string() ? value.get<std::string>() : to_line(value));
+    }
   }
-  if (names_somebody) finding.detail = format("the node logged a fault of kind {}.", finding.kind);
-  if (!is_sites) return;
-  for (auto field = finding.fields.begin(); field != finding.fields.end();)
-    field = has(kPlainFields, field.key()) ? std::next(field) : finding.fields.erase(field);
+  finding.fields = std::move(shown);
+  if (!says_too_much) return;
+  finding.detail = format("the node logged a fault of kind {}.", finding.kind);
+  finding.next.clear();
 }
 
 template <typename Body>
@@ -116,12 +181,14 @@ std::string without_other_users(const Config& config, std::string_view line) {
 }
 
 void keep_owners_part(CollectedJob& collected, std::int64_t owner) {
-  const auto is_anothers = [&](const NodeStep& part) { return part.uid() && part.uid() != owner; };
-  const bool has_others = any_of(collected.parts, is_anothers);
-  // A step whose first line is lost may then be anybody's.
-  erase_if(collected.parts,
-           [&](const NodeStep& part) { return has_others && part.uid() != owner; });
-  if (!collected.notes.empty()) collected.notes = {"A part of the record could not be read."};
+  // A step whose first line is lost may be that of anybody who has had the id.
+  const bool lacks_a_part =
+      any_of(collected.parts, [](const NodeStep& part) { return !part.uid(); });
+  erase_if(collected.parts, [&](const NodeStep& part) { return part.uid() != owner; });
+  erase_if(collected.cuts, [&](const auto& cut) { return cut.second.uid != owner; });
+  if (collected.slurm && collected.slurm->uid != owner) collected.slurm.reset();
+  if (lacks_a_part || !collected.notes.empty())
+    collected.notes = {"A part of the record could not be read."};
 }
 
 void adapt_to_owner(Summary& summary) {
@@ -129,10 +196,7 @@ void adapt_to_owner(Summary& summary) {
   summary.verdict.next = advice_for_owner(summary);
   for (auto& finding : summary.findings) {
     finding.next.clear();
-    if (finding.is_from_output()) continue;
-    for (const char* key : kFieldsForAdmins) finding.fields.erase(key);
-    if (!finding.log || is_about_one_process(finding.kind)) continue;
-    for (const char* key : kFieldsOfAProcess) finding.fields.erase(key);
+    finding.fields.erase("queue_pairs");  // With the pids of their owners.
   }
   for (auto& crash : summary.crashes) {
     crash.sender_pid.reset();

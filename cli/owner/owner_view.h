@@ -11,7 +11,7 @@ namespace stepmortem {
 std::string without_other_users(const Config& config, std::string_view line);
 event::JobState without_other_users(event::JobState told);
 
-// Drops the steps of other users' jobs of the same id, and the notes, which name files.
+// Drops all that is not known to be the owner's, and the notes, which name files.
 void keep_owners_part(CollectedJob& collected, std::int64_t owner);
 
 // For the summary of such events.

@@ -3,140 +3,200 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include <filesystem>
+#include <deque>
 #include <list>
 
-#include "common/base/child.h"
+#include "cli/input/node_table.h"
+#include "cli/remote/remote_command.h"
 #include "common/base/console.h"
 #include "common/base/hostlist.h"
-#include "common/config/slurm_command.h"
+#include "common/config/folders.h"
 
 namespace stepmortem {
 namespace {
 
 using namespace std::chrono_literals;
 
-// One node that is down makes srun give up on all that it was given. So those that have not
-// answered are asked again, in this many parts.
-constexpr std::size_t kMostParts = 16;
-constexpr int kMostRounds = 4;
-constexpr Duration kTimeToLaunch = 2s;
-constexpr Duration kTimeToSendEvents = 6s;
+// As many as clush starts.
+constexpr std::size_t kMostAtOnce = 64;
+constexpr Duration kTimeToLogIn = 4s;
+constexpr Duration kTimeToSendEvents = 3s;
+constexpr const char* kTooLate = "no answer in time";
 
-ChildTask srun_task(const Config& config, const std::set<std::string>& nodes,
-                    const NodeQuestion& question, Duration time_limit) {
-  std::vector<std::string> argv = {config.slurm_bin_dir + "/srun",
-                                   "--no-allocate",
-                                   "--nodelist=" + compress_hostlist(nodes),
-                                   format("--nodes={}", nodes.size()),
-                                   format("--ntasks={}", nodes.size()),
-                                   "--mpi=none",
-                                   "--cpu-bind=none",
-                                   "--chdir=/",
-                                   "--input=none",
-                                   "--kill-on-bad-exit=0",
-                                   "--wait=0",
-                                   read_link("/proc/self/exe").value_or("stepmortem")};
-  if (config.file != kDefaultConfigPath)
-    argv.insert(argv.end(), {"--config", std::filesystem::absolute(config.file)});
-  argv.insert(argv.end(), question.arguments.begin(), question.arguments.end());
-  return program_task("srun", time_limit, argv, program_environment(config));
-}
-
-// One srun, and what it says of itself.
-struct Launch {
-  Launch(std::set<std::string> its_nodes, const ChildTask& task, AnswerJoiner joiner)
-      : nodes(std::move(its_nodes)), srun(task), answers(std::move(joiner)) {}
-
-  void take_line(std::string_view line) {
-    constexpr std::string_view kFailedOn = " failed on node ";
-    constexpr std::size_t kLongestComplaint = 200;
-    if (answers.add(line) || !contains(line, "error: ")) return;
-    if (const auto at = line.find(kFailedOn); at != line.npos) {
-      line.remove_prefix(at + kFailedOn.size());
-      const std::string node(take_field(line, ':'));
-      refusals[node] =
-          "srun could not start a task: " + std::string(trim(line).substr(0, kLongestComplaint));
-    } else if (complaint.empty()) {
-      complaint = line.substr(0, kLongestComplaint);
-    }
-  }
-
-  std::set<std::string> nodes;
-  Child srun;
-  AnswerJoiner answers;
-  std::map<std::string, std::string> refusals;  // By node.
-  std::string complaint;
+// The nodes for one run of RemoteCommand.
+struct Destination {
+  std::map<std::string, std::string> hosts;  // By node.
+  bool seems_dead = false;
 };
 
-void follow_launches(std::list<Launch>& launches, const std::set<std::string>& unanswered) {
-  for (bool is_waiting = true; is_waiting && !unanswered.empty();) {
-    is_waiting = false;
-    std::vector<pollfd> outputs;
-    for (Launch& launch : launches) {
-      is_waiting |= !launch.srun.outcome();
-      launch.srun.read_output();
-      take_lines(launch.srun.output(), [&](std::string_view line) { launch.take_line(line); });
-      outputs.push_back({launch.srun.output_fd(), POLLIN, 0});
-    }
-    if (is_waiting) poll(outputs.data(), outputs.size(), 20);
-  }
+std::set<std::string> hosts_of(const Destination& destination) {
+  std::set<std::string> hosts;
+  for (const auto& [node, host] : destination.hosts) hosts.insert(host);
+  return hosts;
 }
 
-std::string why_unanswered(Launch& launch, const std::string& node) {
-  if (const auto refusal = launch.refusals.find(node); refusal != launch.refusals.end())
-    return refusal->second;
-  const auto done = launch.srun.wait();
-  if (!done && done.error().code == ETIMEDOUT) return "no answer in time";
-  if (!launch.complaint.empty()) return launch.complaint;
-  return done ? "stepmortem gave no answer there" : done.error().message;
+struct Call {
+  Call(Destination its_destination, const ChildTask& task)
+      : destination(std::move(its_destination)), command(task), complaints(hosts_of(destination)) {}
+
+  Destination destination;
+  Child command;
+  Complaints complaints;
+};
+
+// "ssh: connect to host HOST port 22: ...", so that a thousand such nodes are one line.
+std::string without_host(std::string reason, const std::string& host) {
+  const auto is_in_name = [&](std::size_t at) {
+    return at < reason.size() && std::isalnum(static_cast<unsigned char>(reason[at]));
+  };
+  for (auto at = reason.find(host); at != reason.npos; at = reason.find(host, at + 1)) {
+    if (!is_in_name(at - 1) && !is_in_name(at + host.size()))
+      reason.replace(at, host.size(), "HOST");
+  }
+  return reason;
 }
+
+class NodeAsker {
+ public:
+  NodeAsker(const Config& config, const NodeQuestion& question, Deadline deadline)
+      : config_(config), question_(question), deadline_(deadline) {}
+
+  // Without the controller, a node's name is its address, as it is by Slurm's default.
+  void plan(const std::set<std::string>& nodes) {
+    const auto table = read_node_table(config_, deadline_.within(deadline_.remaining() / 4));
+    for (const auto& node : nodes) {
+      const SlurmNode* known = table && table->count(node) > 0 ? &table->at(node) : nullptr;
+      const std::string& host = known && !known->address.empty() ? known->address : node;
+      const std::string why = table && !known                    ? "Slurm has no such node"
+                              : known && is_switched_off(*known) ? "it is powered down"
+                              : starts_with(host, "-")           ? "its address is no host's name"
+                                                                 : "";
+      if (!why.empty()) {
+        fail(node, host, why);
+        continue;
+      }
+      if (waiting_.empty() || !takes_hostlist(config_))
+        waiting_.push_back({{}, !takes_hostlist(config_) && known && !responds(*known)});
+      waiting_.back().hosts[node] = host;
+    }
+    std::stable_partition(waiting_.begin(), waiting_.end(),
+                          [](const Destination& one) { return !one.seems_dead; });
+  }
+
+  void ask(const AnswerJoiner::Take& take, const AnswerJoiner::Take& take_event) {
+    Call* call = nullptr;
+    // What a host says of other nodes, or says twice, does not count.
+    const auto is_awaited = [&](const std::string& node) {
+      return call->destination.hosts.count(node) > 0;
+    };
+    AnswerJoiner answers(
+        [&](const std::string& node, std::string_view answer) {
+          if (call->destination.hosts.erase(node) > 0) take(node, answer);
+        },
+        [&](const std::string& node, std::string_view line) {
+          if (take_event && is_awaited(node)) take_event(node, line);
+        });
+    for (start_calls(); !calls_.empty(); start_calls()) {
+      wait_for_output();
+      calls_.remove_if([&](Call& one) { return follow(*(call = &one), answers); });
+    }
+    for (const auto& destination : waiting_) {
+      for (const auto& [node, host] : destination.hosts)
+        fail(node, host, "not asked in time; raise --timeout, or set RemoteCommand to clush");
+    }
+  }
+
+  Unanswered take_unanswered() {
+    Unanswered unanswered;
+    for (auto& [general, like] : failures_) {
+      auto& nodes = unanswered[like.reasons.size() == 1 ? *like.reasons.begin() : general];
+      nodes.merge(like.nodes);
+    }
+    return unanswered;
+  }
+
+ private:
+  struct LikeFailures {
+    std::set<std::string> nodes, reasons;
+  };
+
+  void fail(const std::string& node, const std::string& host, const std::string& why) {
+    LikeFailures& like = failures_[without_host(why, host)];
+    like.nodes.insert(node);
+    like.reasons.insert(why);
+  }
+
+  void start_calls() {
+    while (!waiting_.empty() && calls_.size() < kMostAtOnce && !deadline_.passed()) {
+      Destination next = std::move(waiting_.front());
+      waiting_.pop_front();
+      std::set<std::string> nodes;
+      for (const auto& [node, host] : next.hosts) nodes.insert(node);
+      auto arguments = question_.arguments;
+      arguments.push_back(
+          format("--{}={}", takes_hostlist(config_) ? "among" : "node", compress_hostlist(nodes)));
+      // A dead host may never refuse, and must not keep the admin or other nodes waiting for long.
+      const bool is_hurried = next.seems_dead || calls_.size() + waiting_.size() >= kMostAtOnce;
+      const auto task =
+          remote_task(config_, compress_hostlist(hosts_of(next)), arguments,
+                      is_hurried ? kTimeToLogIn + question_.longest_answer : deadline_.remaining());
+      calls_.emplace_back(std::move(next), task);
+    }
+  }
+
+  void wait_for_output() const {
+    auto outputs = transformed(calls_, [](const Call& call) {
+      return pollfd{call.command.output_fd(), POLLIN, 0};
+    });
+    const bool one_is_exiting = any_of(outputs, [](const pollfd& one) { return one.fd < 0; });
+    poll(outputs.data(), outputs.size(), one_is_exiting ? 1 : 20);
+  }
+
+  // Returns whether the call is over.
+  bool follow(Call& call, AnswerJoiner& answers) {
+    const auto outcome = call.command.outcome();
+    if (outcome) call.command.output() += '\n';
+    take_lines(call.command.output(), [&](std::string_view line) {
+      if (!answers.add(line)) return call.complaints.add(line);
+      call.command.renew_time_limit();
+    });
+    if (!outcome && !deadline_.passed()) return false;
+    const bool is_late = !outcome || (!*outcome && outcome->error().code == ETIMEDOUT);
+    for (const auto& [node, host] : call.destination.hosts) {
+      const auto said = call.complaints.about(host);
+      fail(node, host,
+           is_late         ? (said.empty() ? kTooLate : format("{} ({})", kTooLate, said))
+           : !said.empty() ? said
+           : *outcome      ? "stepmortem gave no answer there"
+                           : outcome->error().message);
+    }
+    return true;
+  }
+
+  const Config& config_;
+  const NodeQuestion& question_;
+  const Deadline deadline_;
+  std::deque<Destination> waiting_;
+  std::list<Call> calls_;
+  std::map<std::string, LikeFailures> failures_;  // By the reason without its host.
+};
 
 }  // namespace
 
-Unanswered ask_nodes(const Config& config, std::set<std::string> nodes,
+Unanswered ask_nodes(const Config& config, const std::set<std::string>& nodes,
                      const NodeQuestion& question, Deadline deadline,
                      const AnswerJoiner::Take& take, const AnswerJoiner::Take& take_event) {
-  std::map<std::string, std::string> reasons;  // By node.
-  for (const auto& node : nodes) reasons[node] = "no answer in time";
-  const auto take_once = [&](const std::string& node, std::string_view answer) {
-    nodes.erase(node);
-    if (reasons.erase(node) > 0) take(node, answer);
-  };
-  for (int round = 0; round < kMostRounds && !nodes.empty() && !deadline.passed(); ++round) {
-    std::vector<std::set<std::string>> parts(round == 0 ? 1 : std::min(nodes.size(), kMostParts));
-    std::size_t index = 0;
-    for (const auto& node : nodes) parts[index++ * parts.size() / nodes.size()].insert(node);
-    // Nodes that no later round could ask in smaller parts get all the time that is left.
-    const bool is_last = parts.size() == nodes.size() || round == kMostRounds - 1;
-    const Duration time_limit =
-        (is_last ? deadline : deadline.within(question.longest_answer + kTimeToLaunch)).remaining();
-    std::list<Launch> launches;
-    for (const auto& part : parts)
-      launches.emplace_back(part, srun_task(config, part, question, time_limit),
-                            AnswerJoiner(take_once, take_event));
-    follow_launches(launches, nodes);
-    for (Launch& launch : launches) {
-      // An srun that is killed leaves its slurmstepds complaining in slurmd's log.
-      const auto leave = Deadline::after(kTimeToLaunch);
-      while (!launch.srun.outcome() && !leave.passed()) launch.srun.wait_for_news();
-      for (const auto& node : launch.nodes) {
-        if (nodes.count(node) == 0) continue;
-        reasons[node] = why_unanswered(launch, node);
-        if (launch.nodes.size() == 1 || launch.refusals.count(node) > 0) nodes.erase(node);
-      }
-    }
-  }
-  Unanswered unanswered;
-  for (const auto& [node, why] : reasons) unanswered[why].insert(node);
-  return unanswered;
+  if (nodes.empty()) return {};
+  if (geteuid() != 0) return {{"only root can ask other nodes", nodes}};
+  NodeAsker asker(config, question, deadline);
+  asker.plan(nodes);
+  asker.ask(take, take_event);
+  return asker.take_unanswered();
 }
 
-Unanswered ask_nodes_for_events(const Config& config, std::set<std::string> nodes,
+Unanswered ask_nodes_for_events(const Config& config, const std::set<std::string>& nodes,
                                 std::vector<std::string> arguments, Deadline deadline,
                                 const LineSink& sink) {
-  if (nodes.empty()) return {};
-  if (geteuid() != 0) return {{"only root can ask other nodes", std::move(nodes)}};
   Unanswered failed;
   const auto take_notes = [&](const std::string& node, std::string_view answer) {
     const auto notes = decode_answer<std::vector<std::string>>(answer);
@@ -146,8 +206,8 @@ Unanswered ask_nodes_for_events(const Config& config, std::set<std::string> node
   const auto take_event = [&](const std::string& node, std::string_view line) {
     sink.line(line, {"the answer of " + node});
   };
-  Unanswered silent = ask_nodes(config, std::move(nodes), {std::move(arguments), kTimeToSendEvents},
-                                deadline, take_notes, take_event);
+  Unanswered silent = ask_nodes(config, nodes, {std::move(arguments), kTimeToSendEvents}, deadline,
+                                take_notes, take_event);
   for (auto& [why, names] : failed) silent[why].merge(names);
   return silent;
 }
@@ -158,6 +218,25 @@ void print_events_as_answer(const Config& config, const Result<Events>& events) 
   }
   const auto notes = events ? Result(events->notes) : events.error();
   print(to_answer_lines(config.node, trim(encode_answer(notes))));
+}
+
+Result<std::vector<Config>> find_nodes_here(const ConfigSource& source,
+                                            const std::string& hostlist) {
+  const auto own = load_config(source);
+  if (!own) return own.error();
+  const auto nodes = expand_hostlist(hostlist);
+  if (nodes.count(own->node) > 0) return std::vector{*own};
+  // Slurm knows this host by another name, which is on what we have left in RunDir.
+  std::vector<Config> found;
+  for (const auto& node : nodes) {
+    auto config = load_config({source.path, node});
+    if (!config) return config.error();
+    const std::array traces{open_steps_directory(*config), latest_snapshot_path(*config),
+                            health_report_path(*config)};
+    if (any_of(traces, path_exists)) found.push_back(std::move(*config));
+  }
+  if (found.empty()) return Error{"no node that was asked has run anything here since the boot"};
+  return found;
 }
 
 }  // namespace stepmortem

@@ -1,5 +1,5 @@
-// Runs this program on other nodes through "srun -Z", which needs no ssh and no port, asks the
-// controller for nothing, and adds no step to any job. Only root and SlurmUser may.
+// Runs this program on other nodes by RemoteCommand. Slurm must not be the way there: whatever it
+// starts on a node makes it run the site's Prolog and task hooks.
 #pragma once
 
 #include <set>
@@ -19,16 +19,20 @@ struct NodeQuestion {
   Duration longest_answer{};           // That takes no longer on a node that is well.
 };
 
-// `take` is called once for each node that answers.
-Unanswered ask_nodes(const Config& config, std::set<std::string> nodes,
+// `take` is called once for each node that answers. The caller reads its own node itself.
+Unanswered ask_nodes(const Config& config, const std::set<std::string>& nodes,
                      const NodeQuestion& question, Deadline deadline,
                      const AnswerJoiner::Take& take, const AnswerJoiner::Take& take_event = {});
 
-// For a command that prints with print_events_as_answer(). A node that is asked again may send an
-// event twice.
-Unanswered ask_nodes_for_events(const Config& config, std::set<std::string> nodes,
+// For a command that prints with print_events_as_answer().
+Unanswered ask_nodes_for_events(const Config& config, const std::set<std::string>& nodes,
                                 std::vector<std::string> arguments, Deadline deadline,
                                 const LineSink& sink);
 void print_events_as_answer(const Config& config, const Result<Events>& events);
+
+// One command line for many hosts cannot tell each its name. This gives the configuration of each
+// node of `hostlist` that runs on this host.
+Result<std::vector<Config>> find_nodes_here(const ConfigSource& source,
+                                            const std::string& hostlist);
 
 }  // namespace stepmortem

@@ -1,5 +1,5 @@
-// Asks this node's recorder for a job's stacks. The recorder does the looking, because a reader
-// that got stuck inside a step of "srun -Z" would make Slurm drain the node.
+// Asks this node's recorder for a job's stacks. The recorder does the looking, because only it
+// knows the job's processes and where they stood before.
 #pragma once
 
 #include "common/events/recorder_socket.h"

@@ -5,7 +5,6 @@
 #include "cli/input/node_table.h"
 #include "cli/input/slurms_word.h"
 #include "cli/remote/ask_nodes.h"
-#include "cli/remote/prologs.h"
 #include "common/base/hostlist.h"
 
 namespace stepmortem {
@@ -22,20 +21,16 @@ Result<std::set<std::string>> find_nodes_to_collect_from(const Config& config, c
                        ? name.id
                        : ask_for_job_id(config, name.alias, Deadline::after(kSlurmTimeout));
   const auto told = job ? ask_slurm(config, *job, false) : job.error();
-  if (!told && told.error().code != ENOENT && options.was_asked_for)
+  if (!told && told.error().code != ENOENT)
     return Error{
         format("cannot learn the job's nodes: {}; name them with -w", told.error().message)};
   auto nodes = told ? expand_hostlist(told->nodes) : std::set<std::string>();
   // Slurm names only the nodes of the last run.
-  if (!options.was_asked_for || (told && told->restarts.value_or(0) == 0)) return nodes;
-  if (!check_may_reach_nodes(config)) {
-    if (!nodes.empty()) return nodes;
-    return Error{"Slurm does not know the job's nodes; name them with -w"};
-  }
+  if (told && told->restarts.value_or(0) == 0) return nodes;
   const auto table = read_node_table(config);
   if (!table) return table.error();
   for (const auto& [node, record] : *table) {
-    if (why_unreachable(record).empty()) nodes.insert(node);
+    if (responds(record)) nodes.insert(node);
   }
   return nodes;
 }
@@ -47,10 +42,10 @@ Result<void> collect_events(const Config& config, const JobName& name,
   if (geteuid() != 0) return Error{"only root can collect events from other nodes"};
   auto nodes = find_nodes_to_collect_from(config, name, options);
   if (!nodes) return nodes.error();
+  nodes->erase(config.node);
   const auto job = name.alias.empty() ? std::to_string(name.id) : name.alias;
-  for (const auto& [why, silent] :
-       ask_nodes_for_events(config, std::move(*nodes), {"export", job, "--here"},
-                            Deadline::after(options.timeout), sink)) {
+  for (const auto& [why, silent] : ask_nodes_for_events(config, *nodes, {"export", job, "--here"},
+                                                        Deadline::after(options.timeout), sink)) {
     sink.note(format("No events from {}: {}.", compress_hostlist(silent), why));
   }
   return {};

@@ -10,12 +10,10 @@ namespace stepmortem {
 struct CollectOptions {
   std::string nodes;  // Empty for those that Slurm names.
   Duration timeout{};
-  // Then it is an error if Slurm does not answer, and every node is asked about a job that Slurm
-  // has forgotten or requeued.
-  bool was_asked_for = true;
 };
 
-// Each group of nodes that gives no answer gets a note.
+// Of all but this node. Every node is asked about a job that Slurm has forgotten or requeued. Each
+// group of nodes that gives no answer gets a note.
 Result<void> collect_events(const Config& config, const JobName& name,
                             const CollectOptions& options, const LineSink& sink);
 

@@ -1,5 +1,5 @@
-// How nodes answer over one shared pipe. srun mixes lines of more than 1,024 bytes from several
-// nodes, so an answer travels in pieces, each on a line that names its node.
+// How nodes answer over one shared pipe. Long lines from several nodes can get mixed there, so an
+// answer travels in short pieces, each on a line that names its node.
 #pragma once
 
 #include <functional>

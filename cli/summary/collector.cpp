@@ -100,6 +100,12 @@ class Collector::State {
     } else if (!line.envelope.is_whole()) {
       ++skipped_[source.name].damaged;
     } else if (line.envelope.job != 0) {
+      if (line.envelope.stepd.empty() &&
+          (line.is<event::JobState>() || line.is<event::ArchiveRead>() ||
+           line.is<event::JobCut>())) {
+        archive_was_cut_ |= source.writer_is_done && line.is<event::JobCut>();
+        return result.add(parse_event(text).value_or({}));
+      }
       result.jobs.insert(line.envelope.job);
       OpenPart& open = part_of(line);
       open.writers_are_done |= source.writer_is_done;
@@ -118,6 +124,7 @@ class Collector::State {
       OpenPart& open = entry->second;
       if (!open.snapshot_lines.empty()) compare(open, {});
       check_for_damage(open);
+      make_up_for_cut(open);
       check_snapshot_times(open);
       result.parts.push_back(std::move(open.part));
       clocks.push_back(std::move(open.clocks));
@@ -175,6 +182,15 @@ class Collector::State {
     // A panic tears the recorder's file as a matter of course.
     const bool surely_rebooted = part.vanished->rebooted && !open.plugins_file_is_damaged;
     if (part.is_damaged && !seen_to_vanish && !surely_rebooted) part.vanished = {};
+  }
+
+  // The nodes' spools may still have what the archive has lost.
+  void make_up_for_cut(const OpenPart& open) {
+    const auto cut = result.cuts.find("");
+    if (!archive_was_cut_ || cut == result.cuts.end() || open.writers_are_done || !open.part.end ||
+        open.part.last_seen > cut->second.time + std::chrono::seconds(1))
+      return;
+    if (--cut->second.records == 0) result.cuts.erase(cut);
   }
 
   static void check_snapshot_times(OpenPart& open) {
@@ -330,11 +346,24 @@ class Collector::State {
   }
 
   FastParser parser_;
+  bool archive_was_cut_ = false;
   std::string key_, body_text_;  // Kept between lines, so that most lines allocate nothing.
   std::unordered_map<std::string, OpenPart> parts_;  // By node and slurmstepd.
   std::unordered_map<std::string_view, std::shared_ptr<const void>> bodies_;  // By text, with type.
   std::map<std::string, SkippedLines> skipped_;
 };
+
+void CollectedJob::add(const Event& event) {
+  if (!event.origin.step) return;
+  jobs.insert(event.origin.step->job);
+  if (event.is<event::JobState>()) slurm = event.as<event::JobState>();
+  if (event.is<event::ArchiveRead>()) archive_read_at = event.time;
+  if (const auto cut = event.as<event::JobCut>()) {
+    const auto node = cut->is_of_archive() ? "" : event.origin.node;
+    RemovalMark& latest = cuts[node];
+    if (cut->records >= latest.records) latest = {*cut, node, event.time};
+  }
+}
 
 Collector::Collector() : state_(std::make_unique<State>()) {}
 

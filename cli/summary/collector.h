@@ -6,13 +6,25 @@
 
 #include "cli/input/line_sink.h"
 #include "cli/summary/node_step.h"
+#include "common/events/event.h"
 
 namespace stepmortem {
 
+struct RemovalMark : event::JobCut {
+  std::string node;  // Empty for the archive's.
+  Duration time{};
+};
+
 struct CollectedJob {
+  // For an event that belongs to no step. It may still be added when the others are collected.
+  void add(const Event& event);
+
   std::set<long> jobs;  // Whose events came; there should be one.
   std::vector<NodeStep> parts;
-  std::vector<std::string> notes;  // What was lost, cut or not seen.
+  std::vector<std::string> notes;        // What was lost, cut or not seen.
+  std::optional<event::JobState> slurm;  // What Slurm told a reader of the job that has this id.
+  std::optional<Duration> archive_read_at;
+  std::map<std::string, RemovalMark> cuts;  // By node.
 };
 
 class Collector {

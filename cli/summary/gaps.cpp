@@ -24,6 +24,11 @@ std::vector<std::string> gaps_of(const NodeStep& part) {
   for (const auto& note : part.notes) gaps.push_back(note->text);
   for (const auto& log : part.logs) {
     const char* what = event::is_job_output(log->source) ? "The job's output" : "The node's logs";
+    if (!log->shared_with.empty()) {
+      gaps.push_back(
+          format("The job's output is shared with job {}, so its errors are no evidence.",
+                 log->shared_with));
+    }
     for (const auto& notice : log->notices) gaps.push_back(format("{}: {}.", what, notice));
   }
   return gaps;

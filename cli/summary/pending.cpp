@@ -26,7 +26,8 @@ void note_what_is_to_come(const Run& last, Duration now, Summary& summary) {
     summary.notes.emplace_back(
         "The batch script's record has not arrived. It comes when the script ends, if its node saw "
         "trouble.");
-  if (now - summary.last_seen > kLongestDelivery || !is_incomplete(last, summary)) return;
+  if (std::chrono::abs(now - summary.last_seen) > kLongestDelivery || !is_incomplete(last, summary))
+    return;
   summary.more_to_come = true;
   summary.notes.emplace_back(
       "More is to come: not all of the job's events have reached the archive yet.");

@@ -2,7 +2,9 @@
 
 #include <set>
 
+#include "cli/summary/job_end.h"
 #include "common/base/hostlist.h"
+#include "common/events/job_query.h"
 
 namespace stepmortem {
 namespace {
@@ -13,6 +15,11 @@ using namespace std::chrono_literals;
 constexpr Duration kLongestLaunch = 10min;
 constexpr Duration kLongestPause = 14 * 24h;
 
+std::optional<std::int64_t> start_told_in(const NodeStep& part) {
+  const auto* answer = best_answer(part);
+  return answer && !was_requeued(**answer, *part.restart) ? (*answer)->start_seconds : std::nullopt;
+}
+
 // What is known of one job so far, from the parts that say which run they belong to.
 class JobSoFar {
  public:
@@ -22,6 +29,9 @@ class JobSoFar {
     if ((uid && uid_ && uid != uid_) || part.started - *last_seen_ > kLongestPause) return true;
     if (!part.restart || *part.restart > restart_) return false;
     if (*part.restart < restart_ || on_nodes_.count({part.node, part.step}) > 0) return !part.clean;
+    // A run has one script, and by the controller's clock one start.
+    const auto start = start_told_in(part);
+    if ((part.step == "batch" && batch_ended_) || (start && start_ && start != start_)) return true;
     return part.started - *last_seen_ > kLongestLaunch && (batch_ended_ || repeats_a_step(part));
   }
 
@@ -33,6 +43,7 @@ class JobSoFar {
     last_seen_ = std::max({last_seen(), part.started, part.last_seen});
     on_nodes_.emplace(part.node, part.step);
     steps_.insert(part.step);
+    if (!start_) start_ = start_told_in(part);
     batch_ended_ = batch_ended_ || (part.step == "batch" && part.end);
   }
 
@@ -53,6 +64,7 @@ class JobSoFar {
 
   std::optional<std::int64_t> uid_;
   int restart_ = 0;
+  std::optional<std::int64_t> start_;
   std::optional<Duration> last_seen_;
   std::set<std::pair<std::string, std::string>> on_nodes_;
   std::set<std::string> steps_;
@@ -62,7 +74,9 @@ class JobSoFar {
 }  // namespace
 
 std::vector<std::vector<NodeStep>> tell_jobs_apart(std::vector<NodeStep> parts) {
-  sort_by(parts, [](const NodeStep& one) { return one.started; });
+  sort_by(parts, [](const NodeStep& one) {
+    return std::pair(one.started, parse_integer<std::uint32_t>(one.step));
+  });
   std::vector<std::vector<NodeStep>> jobs;
   JobSoFar job;
   auto first = parts.begin();

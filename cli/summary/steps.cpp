@@ -121,6 +121,18 @@ std::vector<std::string> in_step_order(std::vector<std::string> names) {
   return names;
 }
 
+std::string describe_steps(const std::set<std::string>& names) {
+  std::vector<std::string> pieces;
+  std::set<long> numbers;
+  for (const auto& name : names) {
+    const auto number = parse_integer<std::uint32_t>(name);
+    if (number) numbers.insert(*number);
+    if (!number) pieces.push_back(name);
+  }
+  if (!numbers.empty()) pieces.push_back(compress_numbers(numbers));
+  return join(pieces, ",");
+}
+
 std::string nodes_of(const Step& step) {
   std::set<std::string> nodes;
   for (const auto& part : step.parts) nodes.insert(part.node);

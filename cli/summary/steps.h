@@ -1,6 +1,8 @@
 // Puts each step together from what its nodes recorded.
 #pragma once
 
+#include <set>
+
 #include "cli/summary/node_step.h"
 
 namespace stepmortem {
@@ -35,6 +37,8 @@ std::string describe_ranks(const std::set<long>& ranks);
 
 // As sacct lists them: batch, extern, 2, 10.
 std::vector<std::string> in_step_order(std::vector<std::string> names);
+// "batch,0-2,10".
+std::string describe_steps(const std::set<std::string>& names);
 // "n[1-2]".
 std::string nodes_of(const Step& step);
 

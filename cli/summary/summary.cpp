@@ -1,9 +1,11 @@
 #include "cli/summary/summary.h"
 
+#include "cli/summary/cuts.h"
 #include "cli/summary/job_findings.h"
 #include "cli/summary/lost_nodes.h"
 #include "cli/summary/pending.h"
 #include "cli/summary/reused_ids.h"
+#include "cli/summary/slurms_answer.h"
 #include "common/base/hostlist.h"
 #include "common/events/event.h"
 #include "common/events/job_query.h"
@@ -33,42 +35,16 @@ void identify_job(const NodeStep& part, Summary& summary) {
   }
 }
 
-void find_silent_nodes(const Step& step, const CleanNodes& clean, Summary& summary) {
+std::set<std::string> find_silent_nodes(const Step& step, const CleanNodes& clean) {
   const auto* told = first_of(step.parts, [](const NodeStep& part) { return bool(part.start); });
-  if (!told || told->start->node_count <= static_cast<int>(step.parts.size())) return;
+  if (!told || told->start->node_count <= static_cast<int>(step.parts.size())) return {};
   auto silent = expand_hostlist(told->start->node_list);
   for (const auto& part : step.parts) silent.erase(part.node);
   for (const auto& [steps, nodes] : clean) {
     if (!hostlist_contains(steps, step.name).value_or(false)) continue;
     for (const auto& node : nodes) silent.erase(node);
   }
-  summary.silent_nodes.merge(silent);
-}
-
-// Slurm reuses job ids, and a spool may be a copy from another cluster.
-bool is_about(const event::JobState& told, const Summary& summary) {
-  constexpr Duration kSlack = std::chrono::minutes(10);
-  const Duration start = std::chrono::seconds(told.start_seconds.value_or(0));
-  const bool has_run_before = told.restarts > 0;
-  return told.uid == summary.uid &&
-         (has_run_before || std::chrono::abs(summary.started - start) < kSlack ||
-          (start < summary.started &&
-           summary.last_seen < std::chrono::seconds(told.end_seconds.value_or(0)) + kSlack));
-}
-
-// As if the last run's batch step, or else its first step, had recorded it.
-void add_slurms_word(const event::JobState& told, std::vector<Step>& steps) {
-  const int restart = steps.back().restart;
-  Step* step =
-      first_of(steps, [&](auto& one) { return one.restart == restart && one.name == "batch"; });
-  if (!step) step = first_of(steps, [&](auto& one) { return one.restart == restart; });
-  const Duration ended = std::chrono::seconds(told.end_seconds.value_or(0));
-  const Duration asked =
-      told.state == "RUNNING" ? step->last_seen : std::max(step->last_seen, ended);
-  step->parts.front().job_states.push_back(
-      {std::make_shared<SharedBody<event::JobState>>(
-           SharedBody<event::JobState>{to_line(to_json(told))}),
-       asked});
+  return silent;
 }
 
 void add_lost_nodes(const Run& run, Summary& summary) {
@@ -104,7 +80,10 @@ void settle_state(const Run& last, Summary& summary) {
     summary.state = last.state == "COMPLETED" ? StepState::kCompleted : StepState::kFailed;
 }
 
-Summary summarize_one(std::uint32_t job, std::vector<NodeStep> parts, const Viewpoint& view) {
+Summary summarize_one(std::uint32_t job, std::vector<NodeStep> parts, const CollectedJob& collected,
+                      const Viewpoint& view) {
+  const auto& told = collected.slurm;
+  const bool needs_answer = told && view.step.empty() && needs_slurms_answer(parts);
   Summary summary;
   summary.job = job;
   summary.clock_skew = view.clock_skew;
@@ -129,13 +108,19 @@ Summary summarize_one(std::uint32_t job, std::vector<NodeStep> parts, const View
     return part.clean || (!view.step.empty() && part.step != view.step);
   });
   summary.steps = assemble_steps(std::move(parts));
+  // A node of an earlier run has nothing to say of the last.
+  std::set<std::string> silent_in_last_run;
   for (const auto& step : summary.steps) {
     note_gaps(step, summary.notes);
-    find_silent_nodes(step, clean, summary);
+    auto silent = find_silent_nodes(step, clean);
+    if (step.restart == summary.steps.back().restart)
+      silent_in_last_run.insert(silent.begin(), silent.end());
+    summary.silent_nodes.merge(silent);
   }
   summary.nodes.insert(summary.silent_nodes.begin(), summary.silent_nodes.end());
-  if (view.slurm && view.step.empty() && !summary.steps.empty() && is_about(*view.slurm, summary))
-    add_slurms_word(*view.slurm, summary.steps);
+  if (told && is_later_job(*told, summary)) summary.later_job = told;
+  summary.has_slurms_answer = needs_answer && !summary.steps.empty() && is_same_job(*told, summary);
+  if (summary.has_slurms_answer) add_slurms_answer(*told, summary.steps);
 
   summary.crashes = merge_crashes(summary.steps);
   summary.findings = judge_processes(job, summary.steps, summary.crashes, view.clock_skew);
@@ -150,7 +135,7 @@ Summary summarize_one(std::uint32_t job, std::vector<NodeStep> parts, const View
   for (auto& finding : judge_kernel_waits(summary.stacks))
     summary.findings.push_back(std::move(finding));
   summary.verdict =
-      reach_verdict({summary.steps, runs, summary.findings, summary.nodes, summary.silent_nodes,
+      reach_verdict({summary.steps, runs, summary.findings, summary.nodes, silent_in_last_run,
                      unwatched, ranks, view.clock_skew, summary.stacks});
   settle_state(runs.back(), summary);
   if (const auto& nodes = summary.verdict.unwatched_nodes; !nodes.empty()) {
@@ -158,21 +143,10 @@ Summary summarize_one(std::uint32_t job, std::vector<NodeStep> parts, const View
         "No recorder watched the job to its end on {}, so a fault there may have gone unseen.",
         compress_hostlist(nodes)));
   }
-  if (view.archive_read_at && view.step.empty())
-    note_what_is_to_come(runs.back(), *view.archive_read_at, summary);
+  if (collected.archive_read_at && view.step.empty())
+    note_what_is_to_come(runs.back(), *collected.archive_read_at, summary);
+  note_cuts(collected, summary);
   return summary;
-}
-
-}  // namespace
-
-std::vector<Summary> summarize(CollectedJob collected, const Viewpoint& view) {
-  std::vector<Summary> summaries;
-  for (auto& parts : tell_jobs_apart(std::move(collected.parts))) {
-    const auto job = static_cast<std::uint32_t>(*collected.jobs.begin());
-    auto& notes = summaries.emplace_back(summarize_one(job, std::move(parts), view)).notes;
-    notes.insert(notes.begin(), collected.notes.begin(), collected.notes.end());
-  }
-  return summaries;
 }
 
 std::optional<Summary> summarize_without_record(std::uint32_t job, const event::JobState& told) {
@@ -195,7 +169,25 @@ std::optional<Summary> summarize_without_record(std::uint32_t job, const event::
                                    {},
                                    {},
                                    summary.stacks});
+  summary.has_slurms_answer = true;
   return summary;
+}
+
+}  // namespace
+
+std::vector<Summary> summarize(CollectedJob collected, const Viewpoint& view) {
+  std::vector<Summary> summaries;
+  if (collected.jobs.empty()) return summaries;
+  const auto job = static_cast<std::uint32_t>(*collected.jobs.begin());
+  for (auto& parts : tell_jobs_apart(std::move(collected.parts)))
+    summaries.push_back(summarize_one(job, std::move(parts), collected, view));
+  if (collected.slurm && (summaries.empty() || summaries.back().later_job)) {
+    if (auto summary = summarize_without_record(job, *collected.slurm))
+      summaries.push_back(std::move(*summary));
+  }
+  for (auto& summary : summaries)
+    summary.notes.insert(summary.notes.begin(), collected.notes.begin(), collected.notes.end());
+  return summaries;
 }
 
 }  // namespace stepmortem

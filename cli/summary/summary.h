@@ -31,22 +31,19 @@ struct Summary {
   JobStacks stacks;  // When Slurm ended it.
   std::vector<Step> steps;
   std::vector<std::string> notes;  // What was lost, cut or not seen.
+  std::set<std::string> cuts;      // The keys in CollectedJob::cuts of those that are this job's.
+  bool has_slurms_answer = false;  // That in CollectedJob is about this job, and was needed.
+  std::optional<event::JobState> later_job;  // That has since been given the id.
 };
 
-// What a reader knows beyond the events.
 struct Viewpoint {
   Duration clock_skew{};
   std::string step;  // If given, all other steps are left out.
-  // The time now, where the events come from the archive, which lags behind the nodes.
-  std::optional<Duration> archive_read_at;
-  std::optional<event::JobState> slurm;  // What Slurm now says of the job that has this id.
 };
 
 // A pure function of its arguments. There is one summary for each job that has had the events' id,
-// oldest first.
+// oldest first. A job of which no node has a record has one if Slurm's answer alone gives the
+// cause.
 std::vector<Summary> summarize(CollectedJob collected, const Viewpoint& view);
-
-// For a job of which no node has a record. Nothing unless Slurm's word alone gives the cause.
-std::optional<Summary> summarize_without_record(std::uint32_t job, const event::JobState& told);
 
 }  // namespace stepmortem

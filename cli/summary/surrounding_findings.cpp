@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <ctime>
 
@@ -210,6 +211,38 @@ void add_snapshots(const NodeStep& part, Merger& merger) {
   }
 }
 
+// In bytes. Nothing if no step's was recorded.
+std::optional<double> find_lowest_memlock(const std::vector<Step>& steps, int restart) {
+  std::optional<double> lowest;
+  for (const auto& step : steps) {
+    for (const auto& part : step.parts) {
+      const auto& limits = part.launch->limits;
+      if (step.restart != restart || !limits || limits->count("memlock") == 0) continue;
+      const auto* bytes = std::get_if<std::int64_t>(&limits->at("memlock"));
+      lowest = std::min(lowest.value_or(HUGE_VAL), bytes ? static_cast<double>(*bytes) : HUGE_VAL);
+    }
+  }
+  return lowest;
+}
+
+// The node is to blame only for the limit that it gave. A script or a container may lower that.
+void check_memlock(JobFinding& finding, const std::vector<Step>& steps) {
+  if (finding.kind != kind::kMemlock || !finding.is_from_output()) return;
+  const auto given = find_lowest_memlock(steps, finding.restart);
+  const auto limit = text_at(finding.fields, "limit");
+  const auto printed = parse_quantity(limit);
+  const bool was_lowered =
+      given && printed && printed->value * (printed->unit == "kbytes" ? 1024 : 1) + 1024 <= *given;
+  if (!was_lowered && given != HUGE_VAL) return;
+  const auto doubt = format(", but Slurm started its tasks with {}",
+                            std::isinf(*given) ? "no limit" : format("{:.0f} KiB", *given / 1024));
+  finding.detail += doubt;
+  finding.quote += doubt;
+  finding.blame = Blame::kUnknown;
+  finding.next =
+      "Look for a ulimit -l in the job's script and container, and at how much it registers.";
+}
+
 }  // namespace
 
 std::vector<JobFinding> judge_surroundings(const std::vector<Step>& steps) {
@@ -221,7 +254,9 @@ std::vector<JobFinding> judge_surroundings(const std::vector<Step>& steps) {
         add(part, merger);
     }
   }
-  return merger.take();
+  auto findings = merger.take();
+  for (auto& finding : findings) check_memlock(finding, steps);
+  return findings;
 }
 
 }  // namespace stepmortem

@@ -206,6 +206,8 @@ Ruling fault_in_doubt(const Case& facts) {
   const char* doubt = !cause->arose_during_job ? "there was a fault that may be older than the job"
                       : cause->is_tied_to_job
                           ? "nothing shows whether a fault of that time led to it"
+                      : cause->evidence.front()->fields.contains("mig")
+                          ? "MIG hides which GPU the job had"
                           : "nothing shows whether the job used what failed";
   return with_quote(
       in_doubt(*facts.failure, format("{} ({})", doubt, cause->summary), cause->evidence,
@@ -224,6 +226,23 @@ Ruling complaints_disagree(const Case& facts) {
 
 Ruling program_error(const Case& facts) {
   return facts.word.error ? Ruling(blame_error(facts)) : std::nullopt;
+}
+
+// Any of the errors there may have been this job's, and its reason to fail.
+Ruling output_is_shared(const Case& facts) {
+  if (facts.failure->blame != Blame::kApplication || is_hard_crash(*facts.failure))
+    return std::nullopt;
+  for (const Step* step : facts.run.steps) {
+    for (const auto& part : step->parts) {
+      const auto* log = first_of(part.logs, [](auto& one) { return !one->kinds_left_out.empty(); });
+      if (!log) continue;
+      return in_doubt(*facts.failure,
+                      format("its output has errors ({}), but is shared with job {}",
+                             fmt::join((*log)->kinds_left_out, ", "), (*log)->shared_with),
+                      {}, "Give each job an output file of its own, with %j in its name.");
+    }
+  }
+  return std::nullopt;
 }
 
 Ruling only_victims(const Case& facts) {
@@ -293,6 +312,7 @@ const std::vector<VerdictRule>& verdict_rules() {
       // The program said why it failed.
       {"program-error", program_error},
       // Nothing was seen broken, but that cannot be ruled out.
+      {"output-shared", output_is_shared},
       {"only-victims", only_victims},
       {"node-silent", node_silent},
       {"node-unwatched", node_unwatched},

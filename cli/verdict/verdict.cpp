@@ -149,6 +149,10 @@ Verdict reach_verdict(const JobEvidence& job) {
   };
   if (const Run* run = first_run_with(is_death_of_slurmstepd)) return judge_run(job, *run);
   Verdict verdict = judge_run(job, job.runs.back());
+  const auto ran_its_script = [](const Run& run) { return run.has_batch_step; };
+  if (verdict.blame == Blame::kApplication &&
+      std::any_of(job.runs.begin(), job.runs.end() - 1, ran_its_script))
+    verdict.summary += "; the job had been requeued, and may have met the files of its earlier run";
   const Run* earlier = verdict.blame == Blame::kNone ? first_run_with(is_lost_node) : nullptr;
   return earlier ? judge_run(job, *earlier) : verdict;
 }

@@ -1,11 +1,7 @@
 #include "common/base/child.h"
 
 #include <fcntl.h>
-#include <grp.h>
 #include <poll.h>
-#include <pwd.h>
-#include <sched.h>
-#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -33,11 +29,6 @@ std::vector<pid_t>& abandoned_children() {
 
 // In a child: when its parent gives it up.
 std::optional<Duration> own_deadline;
-
-bool take_groups(uid_t uid, gid_t gid) {
-  const passwd* user = getpwuid(uid);
-  return (user ? initgroups(user->pw_name, gid) : setgroups(0, nullptr)) == 0;
-}
 
 // Returns the output descriptor, moved clear of the standard streams.
 int detach_from_parent(int output, pid_t parent, const std::vector<int>& keep) {
@@ -203,24 +194,8 @@ void limit_memory_growth() {
   setrlimit(RLIMIT_DATA, &memory);
 }
 
-void take_private_mounts() {
-  // An unmount would spread to a shared copy, and fail if that is busy.
-  if (unshare(CLONE_NEWNS) == 0) mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr);
-}
-
-Result<void> become_user(uid_t uid, gid_t gid) {
-  // A change of user cancels the signal on the parent's death, but not this.
+void die_after_time_limit() {
   if (own_deadline) arm_kill_timer(std::max(*own_deadline - uptime(), Duration()) + 1s);
-  limit_memory_growth();
-  take_private_mounts();
-  const bool is_that_user = geteuid() != 0 && geteuid() == uid;
-  if (!is_that_user &&
-      (!take_groups(uid, gid) || setresgid(gid, gid, gid) != 0 || setresuid(uid, uid, uid) != 0)) {
-    return errno_error("become", format("user {}", uid));
-  }
-  // This is a copy of root's memory, which the user must not be able to trace or dump.
-  if (prctl(PR_SET_DUMPABLE, 0) != 0) return errno_error("protect", "the reader's memory");
-  return {};
 }
 
 }  // namespace stepmortem

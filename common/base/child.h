@@ -1,5 +1,5 @@
 // The one way to run something that may hang or crash: in a forked process, under a time limit,
-// that its parent can walk away from. The child may become a user, or another program.
+// that its parent can walk away from. The child may become another program.
 #pragma once
 
 #include <sys/types.h>
@@ -76,13 +76,10 @@ void reap_abandoned_children();
 // Whether this child was abandoned, and has not died yet.
 bool is_stuck(pid_t child);
 
-// In a child that is about to open or parse a user's files: it takes that user's rights for good,
-// a limit on its memory, and private mounts. The kernel kills it just after its time limit.
-Result<void> become_user(uid_t uid, gid_t gid);
-// Moves this process, if it may, to copies of its mounts. A file that it opens there does not make
-// anybody's umount fail.
-void take_private_mounts();
-// The limit on memory alone: this process may grow by 1 GiB.
+// In a child: the kernel kills it just after its time limit. A change of user cancels the signal on
+// its parent's death, but not this.
+void die_after_time_limit();
+// This process may then grow by 1 GiB.
 void limit_memory_growth();
 
 // For exec. It points into `strings`.

@@ -121,11 +121,25 @@ Result<bool> hostlist_contains(std::string_view list, std::string_view host) {
   return any_of(*patterns, [&](const HostPattern& pattern) { return matches(pattern, 0, host); });
 }
 
+std::uint64_t count_hosts(std::string_view list) {
+  constexpr std::uint64_t kTooMany = kMostHostsInAList + 1;
+  std::uint64_t total = 0;
+  for (const auto& pattern : parse_hostlist(list).value_or({})) {
+    std::uint64_t product = pattern.empty() ? 0 : 1;
+    for (const auto& part : pattern) {
+      std::uint64_t numbers = part.ranges.empty() ? 1 : 0;
+      for (const auto& range : part.ranges) numbers += std::uint64_t{range.last} - range.first + 1;
+      product = std::min(product * std::min(numbers, kTooMany), kTooMany);
+    }
+    total = std::min(total + product, kTooMany);
+  }
+  return total;
+}
+
 std::set<std::string> expand_hostlist(std::string_view list) {
-  constexpr std::size_t kMostHosts = 1 << 18;
+  if (count_hosts(list) > kMostHostsInAList) return {};
   constexpr std::size_t kLongestName = 255;
   std::set<std::string> hosts;
-  std::size_t count = 0;
   for (const auto& pattern : parse_hostlist(list).value_or({})) {
     std::vector<std::string> names = {""};
     for (const auto& part : pattern) {
@@ -135,7 +149,7 @@ std::set<std::string> expand_hostlist(std::string_view list) {
         if (part.ranges.empty()) longer.push_back(name);
         for (const auto& range : part.ranges) {
           for (std::uint64_t number = range.first; number <= range.last; ++number) {
-            if (++count > kMostHosts || range.width > kMaxDigits) return {};
+            if (range.width > kMaxDigits) return {};
             longer.push_back(format("{}{:0{}}", name, number, range.width));
           }
         }

@@ -2,6 +2,7 @@
 // one Slurm release.
 #pragma once
 
+#include <cstdint>
 #include <set>
 #include <string>
 #include <string_view>
@@ -17,7 +18,11 @@ Result<void> check_hostlist(std::string_view list);
 // Whether a list such as "login1,rack[1-2]gpu[01-64,70]" names `host`.
 Result<bool> hostlist_contains(std::string_view list, std::string_view host);
 
-// Empty if the list is malformed, or names more hosts than any cluster has.
+// More than any cluster has.
+constexpr std::uint64_t kMostHostsInAList = 1 << 18;
+// Without the cost of naming them. It stops counting just above that limit.
+std::uint64_t count_hosts(std::string_view list);
+// Empty if the list is malformed, or names more.
 std::set<std::string> expand_hostlist(std::string_view list);
 
 // {"n1", "n2", "n4"} becomes "n[1-2,4]".

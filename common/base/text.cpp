@@ -44,6 +44,14 @@ bool equal_ignoring_case(std::string_view left, std::string_view right) {
                     [](char a, char b) { return lower_case(a) == lower_case(b); });
 }
 
+std::string in_lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) {
+    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+  }
+  return lower;
+}
+
 std::string_view trim(std::string_view text) {
   const auto first = text.find_first_not_of(kWhiteSpace);
   if (first == std::string_view::npos) return {};
@@ -106,6 +114,11 @@ std::string cut_at_word(std::string_view text, std::size_t limit) {
   if (end == text.npos || end < limit / 2) end = limit;
   while (end > 0 && (text[end] & 0xc0) == 0x80) --end;  // Not within a character.
   return std::string(text.substr(0, end)) + "...";
+}
+
+std::string cut_list(const std::string& list, std::size_t limit) {
+  if (list.size() <= limit) return list;
+  return list.substr(0, std::min(list.rfind(',', limit), limit)) + ",...";
 }
 
 std::string count_of(std::size_t count, std::string_view noun) {

@@ -29,6 +29,7 @@ bool ends_with(std::string_view text, std::string_view suffix);
 bool contains(std::string_view text, std::string_view part);
 bool equal_ignoring_case(std::string_view left, std::string_view right);
 std::string_view trim(std::string_view text);
+std::string in_lower_case(std::string_view text);
 
 // Keeps empty pieces, so that positions and line numbers hold.
 std::vector<std::string_view> split(std::string_view text, char separator);
@@ -61,6 +62,9 @@ std::string to_hex(std::string_view bytes);
 
 // At most `limit` bytes and "...", ending with a whole word where there is one.
 std::string cut_at_word(std::string_view text, std::size_t limit);
+
+// Of a list with commas: the items that fit into `limit` bytes, and ",...".
+std::string cut_list(const std::string& list, std::size_t limit);
 
 // "1 node", "2 nodes".
 std::string count_of(std::size_t count, std::string_view noun);

@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "common/base/clock.h"
 #include "common/base/result.h"
@@ -25,6 +26,8 @@ struct DrainBudget {
   bool is_percent = true;
 };
 
+enum class StacksTaken { kNone, kOfCrashes, kAll };
+
 // The settings that apply to one node. docs/configuration.md describes each.
 struct Config {
   std::string node;
@@ -35,20 +38,25 @@ struct Config {
   std::uint64_t spool_max_bytes = std::uint64_t{256} << 20;
   Duration spool_max_age = std::chrono::hours(30 * 24);
   std::string admin_group;
-  bool task_stacks = true;
+  StacksTaken task_stacks = StacksTaken::kAll;
   bool job_output = true;
   bool user_queries = false;
 
   std::string archive_dir;
   std::string archive_user;
-  // No keys. Other paths to these two folders, for a reader that may not enter ArchiveDir itself.
-  std::string opened_archive_jobs, opened_archive_index;
+  // The next three are no keys; in_own_part_of_archive() sets the first two.
+  std::optional<std::string> archive_part;  // "" or "clusters/NAME/", below ArchiveDir.
+  Duration archive_claimed_at{};
+  // Other paths to the folders at its top, for a reader that may not enter ArchiveDir itself.
+  std::map<std::string, std::string> opened_archive_folders;
   std::uint64_t archive_max_bytes = std::uint64_t{10} << 30;
   Duration archive_max_age = std::chrono::hours(90 * 24);
   Duration clock_skew = std::chrono::seconds(1);
 
   std::string slurm_conf;
   std::string slurm_bin_dir = STEPMORTEM_SLURM_BIN_DIR;
+  std::string cluster_name;  // Empty for the one in slurm.conf.
+  std::vector<std::string> remote_command = {"ssh", "-o", "BatchMode=yes"};
 
   std::string sys_root;  // Without a trailing slash, so empty for the machine itself.
   std::optional<bool> subnet_queries;

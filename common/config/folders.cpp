@@ -24,6 +24,10 @@ std::string job_directory(const Config& config, std::uint32_t job) {
   return format("{}/{}", jobs_directory(config), job);
 }
 
+std::string removal_mark_path(const Config& config, std::uint32_t job) {
+  return job_directory(config, job) + "/removed";
+}
+
 std::string node_events_directory(const Config& config) {
   return config.spool_dir + "/node";
 }

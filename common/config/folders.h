@@ -11,6 +11,8 @@ namespace stepmortem {
 
 std::string jobs_directory(const Config& config);
 std::string job_directory(const Config& config, std::uint32_t job);
+// Stands beside what retention has left of the job.
+std::string removal_mark_path(const Config& config, std::uint32_t job);
 std::string node_events_directory(const Config& config);
 std::string state_directory(const Config& config);
 

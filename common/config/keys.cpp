@@ -69,6 +69,26 @@ Result<std::string> parse_account_name(std::string_view text) {
   return std::string(text);
 }
 
+// Slurm takes it in lower case too.
+Result<std::string> parse_cluster_name(std::string_view text) {
+  if (contains(text, "/") || starts_with(text, "."))
+    return Error{"expected a name as in slurm.conf"};
+  return in_lower_case(text);
+}
+
+Result<std::vector<std::string>> parse_command(std::string_view text) {
+  auto command = split_command(text);
+  if (command && command->empty()) return Error{"expected a command, such as ssh -o BatchMode=yes"};
+  return command;
+}
+
+Result<StacksTaken> parse_stacks_taken(std::string_view text) {
+  if (equal_ignoring_case(text, "crashes")) return StacksTaken::kOfCrashes;
+  const auto yes = parse_yes_no(text);
+  if (!yes) return Error{"expected yes, crashes or no"};
+  return *yes ? StacksTaken::kAll : StacksTaken::kNone;
+}
+
 Result<bool> parse_action(std::string_view text) {
   if (equal_ignoring_case(text, "report")) return true;
   if (equal_ignoring_case(text, "drain")) return false;
@@ -163,7 +183,7 @@ constexpr Key kKeys[] = {
     {"SpoolMaxSize", set_value<&Config::spool_max_bytes, parse_size>},
     {"AdminGroup", set_value<&Config::admin_group, parse_account_name>},
     {"SpoolMaxAge", set_value<&Config::spool_max_age, parse_duration>},
-    {"TaskStacks", set_value<&Config::task_stacks, parse_yes_no>},
+    {"TaskStacks", set_value<&Config::task_stacks, parse_stacks_taken>},
     {"JobOutput", set_value<&Config::job_output, parse_yes_no>},
     {"UserQueries", set_value<&Config::user_queries, parse_yes_no>},
     {"ArchiveDir", set_optional_path<&Config::archive_dir>},
@@ -173,6 +193,8 @@ constexpr Key kKeys[] = {
     {"ClockSkew", set_value<&Config::clock_skew, parse_duration>},
     {"SlurmConf", set_optional_path<&Config::slurm_conf>},
     {"SlurmBinDir", set_path<&Config::slurm_bin_dir>},
+    {"ClusterName", set_value<&Config::cluster_name, parse_cluster_name>},
+    {"RemoteCommand", set_value<&Config::remote_command, parse_command>},
     {"SysRoot", set_path<&Config::sys_root>},
     {"SubnetQueries", set_value<&Config::subnet_queries, parse_yes_no>},
     {"SwitchQueries", set_value<&Config::switch_queries, parse_yes_no>},

@@ -42,6 +42,14 @@ Result<std::string> take_word(std::string_view& rest, std::string_view stops) {
   return word;
 }
 
+// A command takes the rest of its line, unless one pair of quotes holds all of it.
+std::string take_command(std::string_view& rest) {
+  auto after = rest;
+  const auto first = take_word(after, " \t#");
+  const auto whole = std::exchange(rest, "");
+  return first && at_end(after) ? *first : std::string(whole);
+}
+
 Result<std::vector<ConfigToken>> split_line(std::string_view rest) {
   if (rest.find('\0') != std::string_view::npos) {
     return Error{"the line holds a NUL byte; save the file as UTF-8 text"};
@@ -54,7 +62,8 @@ Result<std::vector<ConfigToken>> split_line(std::string_view rest) {
     if (!starts_with(rest, "=")) continue;
     if (key->empty()) return Error{"'=' has no key before it"};
     rest = trim(rest.substr(1));
-    const auto value = take_word(rest, " \t#");
+    const auto value =
+        equal_ignoring_case(*key, "RemoteCommand") ? take_command(rest) : take_word(rest, " \t#");
     if (!value) return value.error();
     tokens.back().value = *value;
   }
@@ -74,6 +83,23 @@ std::string plain_text(std::string_view text) {
     if (text.empty()) return plain;
     plain += take_spelling(text, kPlainForms);
   }
+}
+
+Result<std::vector<std::string>> split_command(std::string_view text) {
+  std::vector<std::string> command;
+  for (text = trim(text); !at_end(text); text = trim(text)) {
+    std::string& word = command.emplace_back();
+    while (!text.empty() && text[0] != ' ' && text[0] != '\t') {
+      const auto* quotes =
+          first_of(kQuotes, [&](auto& one) { return starts_with(text, one.first); });
+      if (quotes) text.remove_prefix(quotes->first.size());
+      const auto length = quotes ? text.find(quotes->second) : 1;
+      if (length == text.npos) return Error{"a quote is not closed"};
+      word += text.substr(0, length);
+      text.remove_prefix(length + (quotes ? quotes->second.size() : 0));
+    }
+  }
+  return command;
 }
 
 Result<std::vector<ConfigLine>> split_config(std::string_view text, const std::string& file) {

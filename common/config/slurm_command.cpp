@@ -7,14 +7,20 @@
 
 namespace stepmortem {
 
+std::string named_slurm_conf(const Config& config) {
+  const char* inherited = std::getenv("SLURM_CONF");
+  return config.slurm_conf.empty() && inherited ? inherited : config.slurm_conf;
+}
+
 std::vector<std::string> program_environment(const Config& config) {
   std::vector<std::string> environment = {
       "SLURMD_NODENAME=" + config.node,
       format("PATH={}:/usr/sbin:/usr/bin:/sbin:/bin", config.slurm_bin_dir)};
-  const char* inherited = std::getenv("SLURM_CONF");
-  if (!config.slurm_conf.empty() || inherited) {
-    environment.push_back("SLURM_CONF=" +
-                          (config.slurm_conf.empty() ? inherited : config.slurm_conf));
+  if (const auto file = named_slurm_conf(config); !file.empty())
+    environment.push_back("SLURM_CONF=" + file);
+  // These lead to a configless controller and its credentials, and say what a local time means.
+  for (const char* name : {"SLURM_CONF_SERVER", "SLURM_SACK_SOCKET", "TZ", "TZDIR"}) {
+    if (const char* value = std::getenv(name)) environment.push_back(format("{}={}", name, value));
   }
   return environment;
 }

@@ -10,6 +10,9 @@ namespace stepmortem {
 Result<std::string> run_slurm_command(const Config& config, const std::string& program,
                                       std::vector<std::string> arguments, Deadline deadline);
 
+// SlurmConf, or else SLURM_CONF. Empty if Slurm is left to its own search.
+std::string named_slurm_conf(const Config& config);
+
 // For Slurm's commands and the site's programs. Slurm gives a health check next to none.
 std::vector<std::string> program_environment(const Config& config);
 

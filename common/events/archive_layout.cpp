@@ -26,10 +26,20 @@ void list_slots_below(const std::string& root, const std::string& prefix, const 
 
 }  // namespace
 
+std::string folder(const Config& config, std::string_view name) {
+  const auto below = format("{}{}", config.archive_part.value_or(""), name);
+  const auto opened = config.opened_archive_folders.find(below.substr(0, below.find('/')));
+  if (opened == config.opened_archive_folders.end())
+    return format("{}/{}", config.archive_dir, below);
+  return opened->second + below.substr(opened->first.size());
+}
+
 std::string job_directory(const Config& config, std::uint32_t job) {
-  const auto& opened = config.opened_archive_jobs;
-  return format("{}/{}/{}/{}", opened.empty() ? config.archive_dir + "/jobs" : opened,
-                job / 1000000, job / 1000 % 1000, job);
+  return format("{}/{}/{}/{}", folder(config, "jobs"), job / 1000000, job / 1000 % 1000, job);
+}
+
+std::string removal_mark(const Config& config, std::uint32_t job) {
+  return archived::job_directory(config, job).append(kRemovedSuffix);
 }
 
 std::string parts_directory(const Config& config, std::uint32_t leader) {
@@ -46,12 +56,11 @@ std::optional<std::string> alias_path(const Config& config, std::string_view ali
 }
 
 std::string index_directory(const Config& config) {
-  const auto& opened = config.opened_archive_index;
-  return opened.empty() ? config.archive_dir + "/index" : opened;
+  return folder(config, "index");
 }
 
 std::string nodes_directory(const Config& config) {
-  return config.archive_dir + "/nodes";
+  return folder(config, "nodes");
 }
 
 std::string node_file(const Config& config, const std::string& node, std::string_view suffix) {

@@ -5,7 +5,7 @@
 
 namespace stepmortem {
 
-// "srun -Z", by which we reach other nodes, makes up an id that no job has.
+// An admin's "srun -Z" makes up an id that no job has.
 constexpr std::uint32_t kFirstIdWithoutAllocation = 0xffff0000;
 
 // One run of one step on one node.

@@ -25,6 +25,7 @@ class EventWriter {
 
   Result<void> create_file(const std::string& path);
   bool has_file() const { return static_cast<bool>(file_); }
+  int file() const { return file_.get(); }
   const EventOrigin& origin() const { return origin_; }
   const std::string& path() const { return path_; }
 

@@ -1,6 +1,7 @@
 #include "common/events/job_query.h"
 
 #include "common/base/hostlist.h"
+#include "common/base/secrets.h"
 #include "common/config/slurm_command.h"
 
 namespace stepmortem {
@@ -10,24 +11,68 @@ constexpr std::size_t kLongestText = 255;
 constexpr std::size_t kLongestReason = 1024;  // Ours close with a tag.
 constexpr std::size_t kMostNodesOut = 256;
 
-// The name comes last, since it may hold the separator.
-Result<event::JobState> find_job_in(std::string_view answer, std::uint32_t job) {
-  // For the first id of an array, every task is listed.
+using JobStates = std::map<std::uint32_t, event::JobState>;
+
+// slurmdbd has a line for each run of a job, with the time of the requeue for that of submission.
+bool is_run_before(const event::JobState& earlier, const event::JobState& later) {
+  constexpr std::int64_t kSecondsToRequeue = 60;
+  return earlier.uid == later.uid &&
+         has(std::array{"REQUEUED", "NODE_FAIL", "PREEMPTED", "RESIZING"}, earlier.state) &&
+         later.submit_seconds <= earlier.end_seconds.value_or(0) + kSecondsToRequeue;
+}
+
+// The name comes last, since it may hold the separator. Of several lines for one id, the last
+// counts.
+JobStates parse_job_states(std::string_view answer) {
+  JobStates jobs;
   for (auto line : split(answer, '\n')) {
     const auto next = [&] { return trim(take_field(line, '|')); };
-    if (parse_integer<std::uint32_t>(next()) != job) continue;
+    const auto job = parse_integer<std::uint32_t>(next());
+    if (!job) continue;
     event::JobState told;
     const auto state = next();
     told.state = state.substr(0, state.find(' '));  // sacct says "CANCELLED by 1042".
-    for (auto* number : {&told.end_seconds, &told.start_seconds, &told.uid})
+    for (auto* number : {&told.end_seconds, &told.start_seconds, &told.submit_seconds, &told.uid})
       *number = parse_integer<std::int64_t>(next());
     told.nodes = next();
     if (told.nodes == "None assigned" || !check_hostlist(told.nodes)) told.nodes.clear();
     told.restarts = parse_integer<int>(next());
     told.reason = next().substr(0, kLongestText);
-    told.name = trim(line).substr(0, kLongestText);
-    return told;
+    told.name = mask_secrets(trim(line)).substr(0, kLongestText);
+    if (is_run_before(jobs[*job], told)) told.submit_seconds = jobs[*job].submit_seconds;
+    jobs[*job] = std::move(told);
   }
+  return jobs;
+}
+
+Result<JobStates> run_squeue(const Config& config, std::vector<std::string> choice,
+                             Deadline deadline) {
+  choice.insert(choice.begin(), {"--noheader", "--local",
+                                 "--Format=JobID:|,State:|,EndTime:|,StartTime:|,SubmitTime:|,"
+                                 "UserID:|,NodeList:|,RestartCnt:|,Reason:|,Name:"});
+  const auto answer = run_slurm_command(config, "squeue", choice, deadline);
+  if (answer) return parse_job_states(*answer);
+  return Error{answer.error().message,
+               contains(answer.error().message, "Invalid job id") ? ENOENT : EIO};
+}
+
+Result<JobStates> run_sacct(const Config& config, const std::string& jobs, Deadline deadline) {
+  // Two fields that stand where squeue's restart count and reason do, and are then dropped.
+  const auto answer = run_slurm_command(
+      config, "sacct",
+      {"--noheader", "--allocations", "--parsable2", "--local", "--duplicates", "--jobs=" + jobs,
+       "--format=JobIDRaw,State,End,Start,Submit,UID,NodeList,ExitCode,Elapsed,JobName"},
+      deadline);
+  if (!answer) return Error{answer.error().message, EIO};
+  auto states = parse_job_states(*answer);
+  for (auto& [job, told] : states) told.reason.clear();
+  return states;
+}
+
+// For the first id of an array, every task is listed.
+Result<event::JobState> pick_job(const Result<JobStates>& states, std::uint32_t job) {
+  if (!states) return states.error();
+  if (states->count(job) > 0) return states->at(job);
   return Error{format("Slurm does not know job {}", job), ENOENT};
 }
 
@@ -35,14 +80,7 @@ Result<event::JobState> find_job_in(std::string_view answer, std::uint32_t job) 
 
 // With one id in --jobs, squeue asks for that job alone and not for the job table.
 Result<event::JobState> ask_controller(const Config& config, std::uint32_t job, Deadline deadline) {
-  const auto answer = run_slurm_command(config, "squeue",
-                                        {"--noheader", "--states=all", format("--jobs={}", job),
-                                         "--Format=JobID:|,State:|,EndTime:|,StartTime:|,UserID:|,"
-                                         "NodeList:|,RestartCnt:|,Reason:|,Name:"},
-                                        deadline);
-  if (answer) return find_job_in(*answer, job);
-  return Error{answer.error().message,
-               contains(answer.error().message, "Invalid job id") ? ENOENT : EIO};
+  return pick_job(run_squeue(config, {"--states=all", format("--jobs={}", job)}, deadline), job);
 }
 
 Result<std::uint32_t> ask_for_job_id(const Config& config, const std::string& alias,
@@ -61,34 +99,75 @@ Result<std::uint32_t> ask_for_job_id(const Config& config, const std::string& al
 }
 
 Result<event::JobState> ask_accounting(const Config& config, std::uint32_t job, Deadline deadline) {
-  // Two fields that stand where squeue's restart count and reason do, and are then dropped.
-  const auto answer =
-      run_slurm_command(config, "sacct",
-                        {"--noheader", "--allocations", "--parsable2", format("--jobs={}", job),
-                         "--format=JobIDRaw,State,End,Start,UID,NodeList,ExitCode,Elapsed,JobName"},
-                        deadline);
-  auto told = answer ? find_job_in(*answer, job) : Error{answer.error().message, EIO};
-  if (told) told->reason.clear();
-  return told;
+  return pick_job(run_sacct(config, std::to_string(job), deadline), job);
+}
+
+Result<std::set<std::uint32_t>> ask_accounting_for_node_failures(const Config& config,
+                                                                 Duration since,
+                                                                 Deadline deadline) {
+  const auto answer = run_slurm_command(
+      config, "sacct",
+      {"--allocations", "--noheader", "--parsable2", "--allusers", "--local", "--state=NODE_FAIL",
+       "--starttime=" + format_time(since),
+       "--endtime=" + format_time(wall_time() + std::chrono::minutes(1)), "--format=JobIDRaw"},
+      deadline);
+  if (!answer) return answer.error();
+  std::set<std::uint32_t> jobs;
+  for (const auto line : split(*answer, '\n')) {
+    if (const auto job = parse_integer<std::uint32_t>(line)) jobs.insert(*job);
+  }
+  return jobs;
+}
+
+JobStates ask_for_jobs_of_lost_nodes(const Config& config, Duration since, Deadline deadline) {
+  constexpr std::size_t kJobsInACommand = 5000;
+  auto jobs =
+      run_squeue(config, {"--all", "--states=NODE_FAIL"}, deadline.within(deadline.remaining() / 3))
+          .value_or({});
+  const auto accounted = ask_accounting_for_node_failures(config, since, deadline).value_or({});
+  for (auto next = accounted.begin(); next != accounted.end();) {
+    std::vector<std::string> ids;
+    while (next != accounted.end() && ids.size() < kJobsInACommand)
+      ids.push_back(std::to_string(*next++));
+    jobs.merge(run_sacct(config, join(ids, ","), deadline).value_or({}));
+  }
+  erase_if(jobs, [&](const auto& job) {
+    return job.second.state != "NODE_FAIL" ||
+           job.second.end_seconds < since / std::chrono::seconds(1);
+  });
+  const auto nodes =
+      jobs.empty() ? std::vector<SlurmNode>() : ask_for_nodes(config, "", deadline).value_or({});
+  for (const auto& node : nodes) {
+    if (node.since_seconds == 0) continue;
+    for (auto& [job, told] : jobs) {
+      if (told.nodes_out.size() < kMostNodesOut &&
+          hostlist_contains(told.nodes, node.node).value_or(false))
+        told.nodes_out.push_back(node);
+    }
+  }
+  return jobs;
 }
 
 Result<std::vector<SlurmNode>> ask_for_nodes(const Config& config, const std::string& nodes,
                                              Deadline deadline) {
-  std::vector<std::string> arguments = {"--noheader", "--all", "--Node",
-                                        "--Format=NodeList:|,StateComplete:|,TimeStamp:|,Reason:"};
+  std::vector<std::string> arguments = {
+      "--noheader", "--all", "--Node", "--local",
+      "--Format=NodeList:|,NodeAddr:|,StateComplete:|,TimeStamp:|,Reason:"};
   if (!nodes.empty()) arguments.push_back("--nodes=" + nodes);
   const auto answer = run_slurm_command(config, "sinfo", arguments, deadline);
   if (!answer) return answer.error();
   std::map<std::string_view, SlurmNode> found;  // A node has a line for each partition.
   for (auto line : split(*answer, '\n')) {
     const auto node = trim(take_field(line, '|'));
+    const auto address = trim(take_field(line, '|'));
     const auto state = trim(take_field(line, '|'));
     const auto since = parse_integer<std::int64_t>(trim(take_field(line, '|')));
     // Without a reason, the time is "Unknown" and the text is "none".
     if (!state.empty() && !contains(node, " "))
-      found[node] = {std::string(node), std::string(state),
-                     std::string(since ? trim(line).substr(0, kLongestReason) : ""),
-                     since.value_or(0)};
+      found[node] = {
+          {std::string(node), std::string(state),
+           std::string(since ? trim(line).substr(0, kLongestReason) : ""), since.value_or(0)},
+          std::string(address)};
   }
   return values_of(std::move(found));
 }
@@ -100,7 +179,7 @@ std::vector<event::NodeOutOfService> ask_for_nodes_out(const Config& config,
   auto out = ask_for_nodes(config, nodes, deadline).value_or({});
   erase_if(out, [](const SlurmNode& node) { return node.since_seconds == 0; });
   out.resize(std::min(out.size(), kMostNodesOut));
-  return out;
+  return {out.begin(), out.end()};
 }
 
 bool was_requeued(const event::JobState& told, int run) {

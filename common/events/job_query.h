@@ -1,5 +1,5 @@
-// Asks Slurm about one job. The recorder does when a job has failed, and `show` when a job's record
-// does not say how it ended.
+// Asks Slurm about one job. The recorder does when a job has failed, and readers do to learn how it
+// ended, and whether their record is of the job that now has the id.
 #pragma once
 
 #include "common/config/config.h"
@@ -16,8 +16,18 @@ Result<std::uint32_t> ask_for_job_id(const Config& config, const std::string& al
 // As ask_controller(), of slurmdbd, which gives no reason and no restart count.
 Result<event::JobState> ask_accounting(const Config& config, std::uint32_t job, Deadline deadline);
 
+// The jobs that Slurm ended since then because it lost a node, as far as it answers.
+std::map<std::uint32_t, event::JobState> ask_for_jobs_of_lost_nodes(const Config& config,
+                                                                    Duration since,
+                                                                    Deadline deadline);
+// Their ids, of slurmdbd alone. Some may have run again.
+Result<std::set<std::uint32_t>> ask_accounting_for_node_failures(const Config& config,
+                                                                 Duration since, Deadline deadline);
+
 // One that is in service has no reason and no time.
-using SlurmNode = event::NodeOutOfService;
+struct SlurmNode : event::NodeOutOfService {
+  std::string address;
+};
 // All nodes, if `nodes` is empty.
 Result<std::vector<SlurmNode>> ask_for_nodes(const Config& config, const std::string& nodes,
                                              Deadline deadline);

@@ -14,6 +14,7 @@ void take_event(const Event& event, RecordedStep& step) {
     step.program = start->program;
     step.job_nodes = start->job_nodes;
     step.gpus = start->gpus;
+    step.array_task = {start->array_job.value_or(0), start->array_task.value_or(0)};
     step.started = event.time;
     step.slurmstepd = start->slurmstepd.pid.value_or(0);
     step.session = start->slurmstepd.session;

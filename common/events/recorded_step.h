@@ -25,6 +25,7 @@ struct RecordedStep {
   pid_t slurmstepd = 0;
   pid_t session = 0;
   std::string cgroup;
+  std::pair<std::int64_t, std::int64_t> array_task;  // The array's id, or 0, and the task's.
   int node_index = 0;
   int node_count = 1;
   std::string job_nodes, gpus;

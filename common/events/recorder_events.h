@@ -159,7 +159,7 @@ struct NodeOutOfService {
   }
 };
 
-// In squeue's words.
+// In squeue's words. One with no step in its envelope is what Slurm told a reader.
 struct JobState {
   static constexpr std::string_view kType = "job.state";
   std::string state, reason;
@@ -167,6 +167,7 @@ struct JobState {
   std::optional<int> restarts;
   std::string name, nodes;
   std::vector<NodeOutOfService> nodes_out;
+  std::optional<std::int64_t> submit_seconds;
 
   template <typename Key>
   void keys(Key& key) {
@@ -174,11 +175,43 @@ struct JobState {
     key("reason", reason);
     key("end_time", end_seconds);
     key("start_time", start_seconds);
+    key("submit_time", submit_seconds);
     key("uid", uid);
     key("restarts", restarts);
     key.if_set("job_name", name);
     key.if_set("job_nodes", nodes);
     key.if_set("nodes_out", nodes_out);
+  }
+};
+
+// A reader took the job's events from the archive at this time, when more may have been on their
+// way.
+struct ArchiveRead : NoKeys {
+  static constexpr std::string_view kType = "archive.read";
+};
+
+enum class CutBy { kOther, kSpoolSize, kSpoolAge, kArchiveSize, kArchiveAge };
+constexpr auto names_of(CutBy /*any*/) {
+  return std::array{"", "SpoolMaxSize", "SpoolMaxAge", "ArchiveMaxSize", "ArchiveMaxAge"};
+}
+
+// Retention has removed records of the job's steps. Each is that of one step on one node.
+struct JobCut {
+  static constexpr std::string_view kType = "job.cut";
+
+  bool is_of_archive() const { return by == CutBy::kArchiveSize || by == CutBy::kArchiveAge; }
+
+  CutBy by = CutBy::kOther;
+  std::optional<std::int64_t> uid;
+  std::uint64_t records = 0;
+  bool had_trouble = false;
+
+  template <typename Key>
+  void keys(Key& key) {
+    key("by", by);
+    key("uid", uid);
+    key("records", records);
+    key("had_trouble", had_trouble);
   }
 };
 
@@ -198,9 +231,15 @@ struct Log {
   LogSource source = LogSource::kOther;
   std::vector<Finding> findings;
   std::vector<std::string> notices;
+  // Of output to which other jobs wrote too: their ids, and the kinds of the messages that are left
+  // out because they may be anybody's.
+  std::string shared_with;
+  std::set<std::string> kinds_left_out;
 
   template <typename Key>
   void keys(Key& key) {
+    key.if_set("shared_with", shared_with);
+    key.if_set("kinds_left_out", kinds_left_out);
     key("source", source);
     key("findings", findings);
     key("notices", notices);

@@ -10,7 +10,9 @@
 #include "common/base/trusted_directory.h"
 #include "common/config/folders.h"
 #include "common/events/archive_layout.h"
+#include "common/events/removal_mark.h"
 #include "common/events/spool.h"
+#include "common/events/spool_clock.h"
 #include "common/events/trouble.h"
 
 namespace stepmortem {
@@ -27,12 +29,14 @@ struct SpooledRecord {
   bool running = false;
   bool clean = false;
   bool unshipped = false;  // The archive has yet to get it.
-  bool of_job = false;
+  bool copied = true;      // The archive has all of it.
+  std::optional<std::uint32_t> job;
 };
 
 // Adds the size of `directory` itself to its first record.
-void measure_directory(const std::string& directory, bool by_step,
+void measure_directory(const std::string& directory, std::optional<std::uint32_t> job,
                        std::vector<SpooledRecord>& records) {
+  const bool by_step = job.has_value();
   std::map<std::string, SpooledRecord> found;
   struct stat status {};
   for (const auto& name : list_directory(directory).value_or({})) {
@@ -40,7 +44,8 @@ void measure_directory(const std::string& directory, bool by_step,
     if (lstat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) continue;
     SpooledRecord& record = found[by_step ? name.substr(0, name.find('.')) : name];
     record.paths.push_back(path);
-    record.of_job = by_step;
+    record.job = job;
+    if ((status.st_mode & archived::kCopied) == 0) record.copied = false;
     if (by_step && (status.st_mode & archived::kSettled) == 0) record.unshipped = true;
     record.bytes += static_cast<std::uint64_t>(status.st_blocks) * kBlockSize;
     record.modified = std::max(record.modified, to_duration(status.st_mtim));
@@ -78,26 +83,48 @@ std::string removed_count_path(const Config& config) {
   return format("{}/removed.{}", config.run_dir, config.node);
 }
 
-// They are counted first, and not in the spool, which may be full.
-void remove_records(const Config& config, const std::vector<const SpooledRecord*>& records) {
-  if (records.empty()) return;
-  const auto steps =
-      std::count_if(records.begin(), records.end(), [](auto* record) { return record->of_job; });
-  const auto total = count_removed_steps(config) + static_cast<std::uint64_t>(steps);
-  static_cast<void>(replace_file(removed_count_path(config), std::to_string(total), 0640));
-  for (const auto* record : records) {
-    for (const auto& path : record->paths) unlink(path.c_str());
-    const std::string& path = record->paths.front();
-    if (record->of_job) rmdir(folder_of(path).c_str());  // Only if empty.
+// The mark goes with the job's last record.
+void mark_or_remove_job(const Config& config, std::uint32_t job, const event::JobCut& cut) {
+  const auto directory = job_directory(config, job);
+  if (list_event_files(directory).value_or({}).empty()) {
+    unlink(removal_mark_path(config, job).c_str());
+    rmdir(directory.c_str());
+  } else if (cut.records > 0) {
+    add_removal_mark(removal_mark_path(config, job), cut, wall_time());
   }
 }
 
-void remove_old_records(const Config& config, std::vector<SpooledRecord>& records) {
+// They are counted first, and not in the spool, which may be full.
+void remove_records(const Config& config, const std::vector<const SpooledRecord*>& records,
+                    event::CutBy by, RemovalLog& log) {
+  if (records.empty()) return;
+  const auto steps = std::count_if(records.begin(), records.end(),
+                                   [](auto* record) { return record->job.has_value(); });
+  const auto total = count_removed_steps(config) + static_cast<std::uint64_t>(steps);
+  static_cast<void>(replace_file(removed_count_path(config), std::to_string(total), 0640));
+  std::map<std::uint32_t, event::JobCut> cuts;
+  for (const auto* record : records) {
+    for (const auto& path : record->paths) unlink(path.c_str());
+    if (!record->job) continue;
+    event::JobCut& cut = cuts.try_emplace(*record->job, event::JobCut{by}).first->second;
+    if (record->uid >= 0) cut.uid = record->uid;
+    if (record->copied && !config.archive_dir.empty()) continue;
+    ++cut.records;
+    cut.had_trouble |= !record->clean;
+    // Clean steps go all day long on a busy node.
+    if (!record->clean) log.add(by, cut.uid, *record->job, record->bytes);
+  }
+  for (const auto& [job, cut] : cuts) mark_or_remove_job(config, job, cut);
+}
+
+void remove_old_records(const Config& config, std::vector<SpooledRecord>& records,
+                        RemovalLog& log) {
+  const Duration now = read_spool_clock(config);
   std::vector<SpooledRecord> kept;
   std::vector<const SpooledRecord*> old;
   for (auto& record : records) {
     record.unshipped = record.unshipped && !config.archive_dir.empty();
-    const bool is_old = wall_time() - record.modified > config.spool_max_age;
+    const bool is_old = now - record.modified > config.spool_max_age;
     if (is_old) classify(record);
     if (is_old && !record.running && (record.clean || !record.unshipped)) {
       old.push_back(&record);
@@ -105,7 +132,7 @@ void remove_old_records(const Config& config, std::vector<SpooledRecord>& record
       kept.push_back(std::move(record));
     }
   }
-  remove_records(config, old);
+  remove_records(config, old, event::CutBy::kSpoolAge, log);
   records = std::move(kept);
 }
 
@@ -160,15 +187,16 @@ std::vector<const SpooledRecord*> choose_evictions(const std::vector<SpooledReco
 
 }  // namespace
 
-std::uint64_t enforce_retention(const Config& config) {
+Trimmed enforce_retention(const Config& config) {
   // A planted link would have root remove files anywhere.
   if (!check_trusted_directory(config.spool_dir) || !check_trusted_directory(config.run_dir))
-    return 0;
+    return {};
   std::vector<SpooledRecord> records;
   const auto jobs = list_spooled_jobs(config).value_or({});
-  for (const auto job : jobs) measure_directory(job_directory(config, job), true, records);
-  measure_directory(node_events_directory(config), false, records);
-  remove_old_records(config, records);
+  for (const auto job : jobs) measure_directory(job_directory(config, job), job, records);
+  measure_directory(node_events_directory(config), std::nullopt, records);
+  RemovalLog log;
+  remove_old_records(config, records, log);
   std::uint64_t total = total_bytes(records);
   if (total > spool_trim_threshold(config)) {
     for (auto& record : records) classify(record);
@@ -176,10 +204,10 @@ std::uint64_t enforce_retention(const Config& config) {
     total = total_bytes(records);
     // Well below the limit, so that the next step does not set off another pass.
     const auto evictions = choose_evictions(records, config.spool_max_bytes / 8 * 5);
-    remove_records(config, evictions);
+    remove_records(config, evictions, event::CutBy::kSpoolSize, log);
     for (const auto* record : evictions) total -= record->bytes;
   }
-  return total;
+  return {total, log.lines("from the spool failed steps of ")};
 }
 
 std::uint64_t count_removed_steps(const Config& config) {

@@ -12,9 +12,19 @@ inline std::uint64_t spool_trim_threshold(const Config& config) {
   return config.spool_max_bytes / 8 * 7;
 }
 
-// Keeps the spool within SpoolMaxAge and SpoolMaxSize. Returns the bytes that it holds afterwards.
-// It leaves an unsafe spool alone.
-std::uint64_t enforce_retention(const Config& config);
+struct Trimmed {
+  std::uint64_t bytes = 0;       // That the spool holds afterwards.
+  std::vector<std::string> log;  // What was removed.
+
+  template <typename Key>
+  void keys(Key& key) {
+    key("bytes", bytes);
+    key("log", log);
+  }
+};
+
+// Keeps the spool within SpoolMaxAge and SpoolMaxSize. It leaves an unsafe spool alone.
+Trimmed enforce_retention(const Config& config);
 
 // How many steps' records it has removed since the node booted.
 std::uint64_t count_removed_steps(const Config& config);

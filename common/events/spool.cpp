@@ -10,6 +10,8 @@
 
 #include "common/base/child.h"
 #include "common/base/trusted_directory.h"
+#include "common/config/folders.h"
+#include "common/events/removal_mark.h"
 
 namespace stepmortem {
 namespace {
@@ -175,6 +177,24 @@ void read_event_file(const std::string& path, const Config& config, Events& even
   std::move(own.notes.begin(), own.notes.end(), std::back_inserter(events.notes));
 }
 
+std::string read_first_line(const std::string& path) {
+  const auto file = open_regular_file(path);
+  std::string line;
+  char buffer[2048];
+  while (file && line.size() <= event::kMaxLineSize) {
+    const ssize_t got = TEMP_FAILURE_RETRY(read(file->get(), buffer, sizeof buffer));
+    if (got <= 0) break;
+    const std::string_view block(buffer, static_cast<std::size_t>(got));
+    line += block.substr(0, block.find('\n'));
+    if (contains(block, "\n")) break;
+  }
+  return line;
+}
+
+std::optional<std::int64_t> read_uid_in(const std::string& path) {
+  return integer_at(parse_object(read_first_line(path)), "uid");
+}
+
 Result<std::vector<std::string>> list_event_files(const std::string& directory) {
   auto names = list_directory(directory);
   if (!names) return names.error().code == ENOENT ? std::vector<std::string>() : names;
@@ -187,6 +207,8 @@ Result<Events> read_job_events(const Config& config, std::uint32_t job) {
   if (!paths) return paths.error();
   Events events;
   for (const auto& path : *paths) read_event_file(path, config, events);
+  auto cut = read_removal_mark(removal_mark_path(config, job), job, config.node);
+  if (cut && !events.list.empty()) events.list.push_back(std::move(*cut));
   return events;
 }
 

@@ -18,6 +18,11 @@ bool has_live_writer(int fd);
 // that.
 void read_event_file(const std::string& path, const Config& config, Events& events);
 
+// Empty if the file cannot be read.
+std::string read_first_line(const std::string& path);
+// The plugin's files, and a clean node's in the archive, have their job's there.
+std::optional<std::int64_t> read_uid_in(const std::string& path);
+
 // No events and no error means that the spool has none for this job.
 Result<Events> read_job_events(const Config& config, std::uint32_t job);
 // Their paths; none if the folder does not exist.

@@ -90,6 +90,7 @@ inline bool is_about_one_process(std::string_view name) {
 
 // Those that code makes or singles out. A kind that only rule files make needs no name here.
 namespace kind {
+constexpr std::string_view kMemlock = "verbs.memlock";
 constexpr std::string_view kPortDown = "port.down";
 constexpr std::string_view kPortMissing = "port.missing";
 constexpr std::string_view kPortNoSm = "port.no_sm";

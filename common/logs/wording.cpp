@@ -2,7 +2,7 @@
 
 namespace stepmortem {
 
-std::string fill_in(std::string_view wording, const Fields& fields) {
+std::string fill_in(std::string_view wording, const Fields& fields, std::string_view missing) {
   std::string text;
   std::size_t optional_start = std::string::npos;
   bool is_complete = true;
@@ -11,7 +11,7 @@ std::string fill_in(std::string_view wording, const Fields& fields) {
     const auto name_end = letter == '{' ? wording.find('}', index) : std::string_view::npos;
     if (name_end != std::string_view::npos) {
       const auto value = field(fields, wording.substr(index + 1, name_end - index - 1));
-      text += value.empty() ? "?" : value;
+      text += value.empty() ? missing : value;
       is_complete = is_complete && !value.empty();
       index = name_end;
     } else if (letter == '[') {

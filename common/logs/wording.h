@@ -10,7 +10,7 @@
 namespace stepmortem {
 
 // Text in square brackets is left out if a field in it is missing. Elsewhere "?" stands in.
-std::string fill_in(std::string_view wording, const Fields& fields);
+std::string fill_in(std::string_view wording, const Fields& fields, std::string_view missing = "?");
 
 std::vector<std::string> fields_named_in(std::string_view wording);
 

@@ -80,23 +80,30 @@ bool is_grave(const Finding& finding) {
 }
 
 // A GPU that has failed stays so, though its driver says it only once.
-bool is_chosen_to_last(const Config& config, const Finding& finding) {
+bool lasts_until_reboot(const Finding& finding) {
   const Kind& kind = kind_named(finding.kind);
-  const auto chosen = config.severities.find(finding.kind);
   return kind.drains == Drains::kIfConclusive && kind.lasts == kUntilReboot &&
-         may_be_raised(finding) && chosen != config.severities.end() &&
-         chosen->second == Severity::kFail;
+         may_be_raised(finding);
 }
 
+// Only Severity= makes it drain.
 Finding as_lasting_fault(const Evidence& evidence, const Finding& finding) {
-  return as_evidence(finding, Severity::kFail,
+  return as_evidence(finding, Severity::kWarn,
                      boot_mark(evidence.seen.logs.reading.cursor.boot) + "; ");
+}
+
+// It may have been mended since, so nothing makes it drain.
+Finding from_before_first_check(const Finding& finding, Severity most) {
+  Finding old = as_evidence(finding, most, "before the first check, ");
+  old.fields["old"] = true;
+  return old;
 }
 
 // One fault is reported once, however many lines and witnesses tell of it.
 void add_fault(Finding fault, std::vector<OpenFault>& faults) {
   const auto is_same = [&](const Finding& other) {
     return other.kind == fault.kind &&
+           flag_at(other.fields, "old") == flag_at(fault.fields, "old") &&
            text_at(other.fields, "adapter") == text_at(fault.fields, "adapter");
   };
   if (!any_of(faults, is_same)) faults.push_back({std::move(fault)});
@@ -113,17 +120,20 @@ bool may_be_raised(const Finding& finding) {
 std::vector<OpenFault> open_log_faults(const Evidence& evidence) {
   const SeenLogs& logs = evidence.seen.logs;
   std::vector<OpenFault> faults;
-  for (const auto& fault : logs.open_faults) {
+  for (OpenFault fault : logs.open_faults) {
     const bool is_over =
         fault.meaning().lasts == kUntilReboot ? !logs.is_same_boot : has_recovered(evidence, fault);
-    const bool is_wanted =
-        fault.fault != FaultType::kLogged || is_chosen_to_last(evidence.config, fault);
-    if (!is_over && is_wanted) add_fault(fault, faults);
+    // Severity= may have changed since it was stored.
+    if (fault.fault == FaultType::kLogged) fault.severity = Severity::kWarn;
+    if (!is_over) add_fault(std::move(fault), faults);
+  }
+  for (const auto& finding : logs.reading.earlier) {
+    if (lasts_until_reboot(finding))
+      add_fault(from_before_first_check(finding, Severity::kWarn), faults);
   }
   for (const auto* source : {&logs.reading.findings, &logs.lustre}) {
     for (const auto& finding : *source) {
-      if (is_chosen_to_last(evidence.config, finding))
-        add_fault(as_lasting_fault(evidence, finding), faults);
+      if (lasts_until_reboot(finding)) add_fault(as_lasting_fault(evidence, finding), faults);
       if (!is_grave(finding)) continue;
       add_fault(finding.kind == kind::kLustreLbug ? as_lbug(evidence, finding)
                                                   : as_fatal_error(evidence, finding),
@@ -138,15 +148,14 @@ void check_logs(const Evidence& evidence, std::vector<Finding>& findings) {
   for (auto& fault : open_log_faults(evidence)) findings.push_back(std::move(fault));
   for (const auto* source : {&logs.reading.findings, &logs.lustre}) {
     for (const auto& finding : *source) {
-      if (!is_grave(finding) && !is_chosen_to_last(evidence.config, finding) &&
-          is_about_the_node(finding))
+      if (!is_grave(finding) && !lasts_until_reboot(finding) && is_about_the_node(finding))
         findings.push_back(as_evidence(finding, Severity::kWarn, ""));
     }
   }
   for (const auto& finding : logs.reading.earlier) {
-    if (finding.severity != Severity::kFail || !is_about_the_node(finding)) continue;
-    findings.push_back(as_evidence(finding, Severity::kInfo, "before the first check, "));
-    findings.back().fields["old"] = true;
+    if (finding.severity == Severity::kFail && is_about_the_node(finding) &&
+        !lasts_until_reboot(finding))
+      findings.push_back(from_before_first_check(finding, Severity::kInfo));
   }
 }
 

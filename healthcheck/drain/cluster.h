@@ -35,6 +35,8 @@ class Cluster {
   virtual Result<std::size_t> count_nodes() = 0;
   virtual Result<void> drain(const std::string& reason) = 0;
   virtual Result<void> undrain() = 0;
+  // "Prolog" or "Epilog", if one has failed on this node since that wall time. Otherwise empty.
+  virtual Result<std::string> find_failed_hook(Duration since) = 0;
 
   virtual Duration now() = 0;  // The node's uptime.
   virtual Duration wall_clock() = 0;

@@ -13,8 +13,6 @@ using namespace std::chrono_literals;
 // A drain this soon after our own undrain is a relapse.
 constexpr Duration kRelapseWindow = 24h;
 constexpr unsigned kMostWaitDoublings = 10;
-// How long a stalled controller may sit on an update.
-constexpr Duration kLateUpdateWindow = 1h;
 // A run that could store nothing may have drained the node, so the controller is asked again after
 // once or twice this time.
 constexpr Duration kAnswerLasts = 1h;
@@ -240,7 +238,20 @@ class Policy {
     if (why.empty() && our_drain(*node).has_value() != expect_ours)
       why = "its state has just changed";
     if (!why.empty()) return Outcome{Action::kLeave, reason, why};
-    return std::nullopt;
+    return expect_ours ? hand_over_if_hook_failed(*node) : std::nullopt;
+  }
+
+  // Slurm drops its own drain for a failed Prolog or Epilog on a node that we hold drained. So we
+  // give the node Slurm's reason in place of ours, and the drain is then an admin's to end.
+  std::optional<Outcome> hand_over_if_hook_failed(const NodeRecord& node) {
+    const auto hook = cluster_.find_failed_hook(std::chrono::seconds(node.reason_time));
+    if (!hook) return failed(hook.error());
+    if (hook->empty()) return std::nullopt;
+    const auto reason =
+        format("{} error while stepmortem had the node drained; see slurmd's log", *hook);
+    if (const auto done = cluster_.drain(reason); !done) return failed(done.error());
+    history_ = {};
+    return Outcome{Action::kNewReason, reason};
   }
 
   Outcome drain(Action action) {

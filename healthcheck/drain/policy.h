@@ -12,6 +12,9 @@
 
 namespace stepmortem {
 
+// How long a stalled controller may sit on an update.
+constexpr Duration kLateUpdateWindow = std::chrono::hours(1);
+
 // Lost at a reboot. Times are uptimes.
 struct DrainState {
   FaultTimers timers;

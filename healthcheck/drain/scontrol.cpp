@@ -7,6 +7,7 @@
 
 #include "common/base/hostlist.h"
 #include "common/config/slurm_command.h"
+#include "healthcheck/drain/failed_hooks.h"
 
 namespace stepmortem {
 namespace {
@@ -100,6 +101,13 @@ Result<NodeRecord> ScontrolCluster::read_this_node() {
       format("sinfo does not list {}: that is not this node's name in Slurm, or it is in "
              "no partition",
              config_.node)};
+}
+
+Result<std::string> ScontrolCluster::find_failed_hook(Duration since) {
+  auto settings = read_slurm_settings(config_, deadline_.within(kCommandTimeout));
+  if (!settings) return settings.error();
+  return search_slurmd_log(config_, (*settings)["SlurmdLogFile"], since,
+                           deadline_.within(kCommandTimeout));
 }
 
 Result<NodeTable> ScontrolCluster::read_all_nodes() {

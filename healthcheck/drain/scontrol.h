@@ -19,6 +19,7 @@ class ScontrolCluster final : public Cluster {
   Result<std::size_t> count_nodes() override;
   Result<void> drain(const std::string& reason) override;
   Result<void> undrain() override;
+  Result<std::string> find_failed_hook(Duration since) override;
 
   Duration now() override { return uptime(); }
   Duration wall_clock() override { return wall_time(); }

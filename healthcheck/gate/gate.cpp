@@ -67,7 +67,10 @@ class Gate {
     erase_if(found.faults, [&](const Fault& fault) {
       const bool has_lasted = known.count(fault.reason.object) > 0 &&
                               due_at(fault, memory.drain.timers, config_) <= found.observed_at;
-      return fault.fabric_wide || (needs_time(fault.reason.fault) && !has_lasted);
+      // A node that was powered up for this job may still be training its link.
+      const bool may_be_late =
+          fault.not_yet_up && memory.drain.timers.at(fault.reason.object).within_boot_grace;
+      return fault.fabric_wide || may_be_late || (needs_time(fault.reason.fault) && !has_lasted);
     });
     for (auto& fault : found.faults) fault.at_once = true;
     return found;
@@ -88,13 +91,17 @@ class Gate {
     if (!node) return node.error();
     if (our_drain(*node)) return {};
     // Were we killed just after the drain, this would still make the health check look for it.
-    if (auto noted = write_gate_note(config_, {}); !noted) return noted;
+    // Where nothing can be written, the health check cannot remember that it need not ask.
+    static_cast<void>(write_gate_note(config_, {std::nullopt, uptime(), {}, true}));
 
     Memory& memory = examination_.memory();
     const Outcome outcome =
         apply_policy(config_, assessment, memory.drain, memory.history, cluster_);
     const bool has_drained = outcome.action == Action::kDrain && !config_.report_only;
-    GateNote done{has_drained ? std::optional(memory.history) : std::nullopt, uptime()};
+    GateNote done{has_drained ? std::optional(memory.history) : std::nullopt,
+                  uptime(),
+                  {},
+                  outcome.failure.has_value()};
     if (outcome.action == Action::kWithhold || outcome.action == Action::kWait)
       done.withheld_until =
           uptime() +

@@ -9,19 +9,25 @@ namespace {
 
 // Slurm's own count, whatever the cause, so that no node has to remember a job.
 constexpr int kMostRestarts = 3;
-// Without PrologFlags=Alloc, a node runs the Prolog at the job's first step there, which may come
-// after hours of work.
+// However the Prolog comes to run this late, the job may have done work by then.
 constexpr std::chrono::minutes kLongestStart{5};
+
+bool defers_batch(const Config& config, Deadline deadline) {
+  auto settings = read_slurm_settings(config, deadline).value_or({});
+  const std::string& flags = settings["PrologFlags"];
+  return contains(flags, "DeferBatch") && !contains(flags, "NoHold");
+}
 
 }  // namespace
 
 Result<StartingJob> ask_about_starting_job(const Config& config, std::uint32_t job,
                                            Deadline deadline) {
-  const auto answer = run_slurm_command(config, "squeue",
-                                        {"--noheader", "--states=all", format("--jobs={}", job),
-                                         "--Format=JobID:|,JobArrayID:|,State:|,NodeList:|,"
-                                         "BatchFlag:|,Requeue:|,RestartCnt:|,StartTime:"},
-                                        deadline);
+  const auto answer = run_slurm_command(
+      config, "squeue",
+      {"--noheader", "--states=all", format("--jobs={}", job),
+       "--Format=JobID:|,JobArrayID:|,State:|,NodeList:|,"
+       "BatchFlag:|,Requeue:|,RestartCnt:|,StartTime:|,BatchHost:|,HetJobOffset:"},
+      deadline);
   if (!answer) return answer.error();
   for (auto line : split(*answer, '\n')) {
     const auto next = [&] { return trim(take_field(line, '|')); };
@@ -36,6 +42,11 @@ Result<StartingJob> ask_about_starting_job(const Config& config, std::uint32_t j
     told.can_be_requeued = next() == "1" && is_batch;
     told.restarts = parse_integer<int>(next()).value_or(kMostRestarts);
     told.started = std::chrono::seconds(parse_integer<std::uint32_t>(next()).value_or(0));
+    const bool is_batch_host = next() == config.node;
+    // A heterogeneous job's script waits only for its first component.
+    const bool has_the_script = parse_integer<std::uint8_t>(next()).value_or(0) == 0;
+    told.waits_for_this_node =
+        told.can_be_requeued && has_the_script && (is_batch_host || defers_batch(config, deadline));
     return told;
   }
   return Error{format("squeue does not list job {}", job)};
@@ -48,6 +59,8 @@ std::string why_job_must_run(const StartingJob& job, const std::string& node, Du
   if (job.restarts >= kMostRestarts) return format("it has been requeued {} times", job.restarts);
   if (now - job.started > kLongestStart)
     return format("it has already run for {}", format_duration(now - job.started));
+  // A script that runs a second time finds the files of the first.
+  if (!job.waits_for_this_node) return "its script may have begun on another node";
   return "";
 }
 

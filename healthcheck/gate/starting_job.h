@@ -12,6 +12,8 @@ struct StartingJob {
   bool can_be_requeued = false;
   int restarts = 0;
   Duration started{};
+  // Its script starts only when the Prolog has ended on this node.
+  bool waits_for_this_node = false;
 };
 
 Result<StartingJob> ask_about_starting_job(const Config& config, std::uint32_t job,

@@ -138,6 +138,7 @@ struct BootMemory {
   std::string logged_outcome;
   bool withholding_announced = false;
   std::uint64_t runs = 0;
+  std::optional<Duration> scheduled_at;  // The uptime of the last run by Slurm or NHC.
 
   template <typename Key>
   void keys(Key& key) {
@@ -155,6 +156,7 @@ struct BootMemory {
     key("logged_outcome", logged_outcome);
     key("withholding_announced", withholding_announced);
     key("runs", runs);
+    key("scheduled_at", scheduled_at);
   }
 };
 

@@ -10,7 +10,7 @@ namespace stepmortem {
 
 constexpr std::chrono::seconds kLogProbeTimeout{3};
 
-// A fatal error of an adapter, or an LBUG, that an earlier run found in the log.
+// A fatal error of an adapter or a GPU, or an LBUG, that an earlier run found in the log.
 struct OpenFault : Finding {
   template <typename Key>
   void keys(Key& key) {

@@ -1,6 +1,7 @@
 #include "spank/plugin/environment.h"
 
 #include "common/base/ranges.h"
+#include "common/base/secrets.h"
 #include "common/base/text.h"
 
 namespace stepmortem {
@@ -22,7 +23,8 @@ constexpr std::string_view kSecretWords[] = {"TOKEN",      "SECRET",  "PASSW",
 bool may_be_recorded(std::string_view name) {
   const auto starts_name = [&](std::string_view prefix) { return starts_with(name, prefix); };
   const auto in_name = [&](std::string_view word) { return contains(name, word); };
-  return any_of(kFabricPrefixes, starts_name) && !any_of(kSecretWords, in_name);
+  return any_of(kFabricPrefixes, starts_name) && !any_of(kSecretWords, in_name) &&
+         !sounds_secret(name);
 }
 
 }  // namespace
@@ -48,9 +50,10 @@ void JobEnvironment::add_fabric_variables(event::StepStart& start) const {
     const std::string_view whole = *entry;
     const auto name = whole.substr(0, whole.find('='));
     if (name.size() == whole.size() || !may_be_recorded(name)) continue;
-    const auto value = whole.substr(name.size() + 1, kMaxValueLength);
+    const auto masked = mask_secrets(whole.substr(name.size() + 1));
+    const auto value = masked.substr(0, kMaxValueLength);
     const bool fits = size + name.size() + value.size() <= kMaxEnvironmentSize;
-    start.environment_cut |= !fits || name.size() + 1 + value.size() < whole.size();
+    start.environment_cut |= !fits || value.size() < masked.size();
     if (!fits) continue;
     size += name.size() + value.size();
     variables[std::string(name)] = value;

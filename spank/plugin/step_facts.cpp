@@ -8,6 +8,7 @@
 #include <climits>
 
 #include "common/base/files.h"
+#include "common/base/secrets.h"
 #include "common/base/text.h"
 #include "common/events/event_writer.h"
 #include "spank/plugin/environment.h"
@@ -163,7 +164,7 @@ event::StepStart describe_step(spank_t spank) {
   if (step_number(spank) != kBatchStep)
     start.user = text_within(environment.text("SLURM_JOB_USER"), kMaxNameLength);
   start.program = program_of(spank);
-  start.job_name = text_within(environment.text("SLURM_JOB_NAME"), kMaxNameLength);
+  start.job_name = mask_secrets(text_within(environment.text("SLURM_JOB_NAME"), kMaxNameLength));
   start.in_batch_job = environment.text("ENVIRONMENT") == "BATCH";
   const char* gpus = step_number(spank) < kInteractiveStep ? "SLURM_STEP_GPUS" : "SLURM_JOB_GPUS";
   start.gpus = text_within(environment.text(gpus), kMaxNameLength);

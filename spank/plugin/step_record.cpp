@@ -6,6 +6,7 @@
 
 #include "common/base/trusted_directory.h"
 #include "common/events/plugin_events.h"
+#include "common/events/step_hold.h"
 #include "spank/plugin/log.h"
 #include "spank/plugin/signal_safe/crash_handler.h"
 #include "spank/plugin/step_facts.h"
@@ -155,6 +156,7 @@ void StepRecord::record_end(bool by_exit_hook) {
     log_once(errno_error("reach", "the recorder").message +
              "; no fabric snapshot of the step's end");
   }
+  wait_for_holders_of_step(writer_.file());
 }
 
 }  // namespace stepmortem

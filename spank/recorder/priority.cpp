@@ -28,6 +28,12 @@ void take_priority_over_jobs() {
   setpriority(PRIO_PROCESS, 0, -20);
 }
 
+void share_priority_with(pid_t child) {
+  const sched_param lowest{1};
+  if (!has_real_time_priority() || sched_setscheduler(child, SCHED_FIFO, &lowest) != 0)
+    setpriority(PRIO_PROCESS, static_cast<id_t>(child), -20);
+}
+
 bool has_real_time_priority() {
   return (sched_getscheduler(0) & ~SCHED_RESET_ON_FORK) == SCHED_FIFO;
 }

@@ -3,10 +3,14 @@
 // half a second loses it.
 #pragma once
 
+#include <sys/types.h>
+
 namespace stepmortem {
 
 void take_priority_over_jobs();
 // False where the kernel refused, and the loop has only the best nice value.
 bool has_real_time_priority();
+// For a child for which the loop waits.
+void share_priority_with(pid_t child);
 
 }  // namespace stepmortem

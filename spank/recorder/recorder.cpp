@@ -50,7 +50,8 @@ class Recorder {
         upkeep_(config, helpers_),
         steps_(config, helpers_, upkeep_) {
     const auto why = steps_.why_no_stacks();
-    if (!why.empty() && config.task_stacks) complain("no stacks of tasks: " + why);
+    if (!why.empty() && config.task_stacks != StacksTaken::kNone)
+      complain("no stacks of tasks: " + why);
     write_status();
   }
 

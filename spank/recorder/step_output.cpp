@@ -1,6 +1,7 @@
 #include "spank/recorder/step_output.h"
 
 #include "spank/recorder/witnesses/file_systems.h"
+#include "spank/recorder/witnesses/shared_output.h"
 
 namespace stepmortem {
 namespace {
@@ -35,14 +36,50 @@ void name_full_file_system(const StepPointer& step, const JobOutput& file, event
       step, helpers, [file, path] { return find_full_file_system(file, path); }, record);
 }
 
+void record_reading(const StepPointer& step, const JobOutput& file, event::LogSource source,
+                    LogReading reading, Helpers& helpers) {
+  if (any_of(reading.findings, [](auto& one) { return one.kind == kind::kStorageFull; }))
+    return name_full_file_system(step, file, source, std::move(reading), helpers);
+  step->write_log(source, reading);
+}
+
+// Slurm's default names have the job's id, or those of the array and the task.
+bool may_be_shared(WatchedStep& step, const JobOutput& file) {
+  const auto& [array, task] = step.facts().array_task;
+  const auto is_in_name = [&](std::int64_t number) {
+    return has_number_in_name(file.path, number);
+  };
+  const bool is_own = array == 0 ? is_in_name(step.id().job)
+                                 : is_in_name(array) && is_in_name(task) && task != array;
+  return step.id().step == "batch" && !is_own;
+}
+
+void record_unless_shared(const StepPointer& step, const JobOutput& file, event::LogSource source,
+                          LogReading reading, Helpers& helpers) {
+  const BatchOutput output{step->id().job, file.uid, source, step->facts().started};
+  const auto record = [step, file, source, reading = std::move(reading),
+                       &helpers](const Result<std::string>& others) {
+    if (!others) step->note("Slurm did not say whether other jobs share the job's output.");
+    if (!others || others->empty()) return record_reading(step, file, source, reading, helpers);
+    event::Log log{source, reading.findings, reading.notices, *others};
+    leave_out_what_may_be_anothers(log, step->id().job);
+    step->write(log);
+  };
+  helpers.submit(
+      question<std::string>(
+          "controller", 3 * kOutputTimeout,
+          [step, output] { return find_jobs_sharing_output(step->config(), output); }, record),
+      8);
+}
+
 void read_file_of(const StepPointer& step, const JobOutput& file, event::LogSource source,
                   Helpers& helpers) {
   const auto record = [step, file, source, &helpers](const Result<LogReading>& answer) {
     if (!answer) return step->write_log(source, answer);
     LogReading reading = distrust(*answer);
-    if (any_of(reading.findings, [](auto& one) { return one.kind == kind::kStorageFull; }))
-      return name_full_file_system(step, file, source, std::move(reading), helpers);
-    step->write_log(source, reading);
+    const bool has_doubt = !reading.findings.empty() && may_be_shared(*step, file);
+    (has_doubt ? record_unless_shared : record_reading)(step, file, source, std::move(reading),
+                                                        helpers);
   };
   ask_as_user<LogReading>(
       step, helpers, [step, file] { return read_job_output(step->config(), file); }, record);

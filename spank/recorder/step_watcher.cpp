@@ -287,6 +287,14 @@ void StepWatcher::introduce_neighbours(WatchedStep& ended) {
   }
 }
 
+// It may never end.
+void StepWatcher::pass_on_stuck_step(Progress& progress) {
+  const WatchedStep& step = *progress.step;
+  if (!step.found_stuck_processes || std::exchange(progress.is_known_to_be_stuck, true)) return;
+  upkeep_.note_change(step.id().job, true);
+  if (!std::exchange(step.job->logged, true)) log_incident(config_, step.id().job, helpers_);
+}
+
 void StepWatcher::drop_finished_steps() {
   for (auto entry = steps_.begin(); entry != steps_.end();) {
     const Progress& progress = entry->second;
@@ -319,6 +327,7 @@ void StepWatcher::advance() {
   for (auto& [id, progress] : steps_) {
     write_ready_snapshots(progress);
     answer(progress);
+    pass_on_stuck_step(progress);
     if (progress.ended_at && !progress.end_is_recorded &&
         catcher_.has_seen_all_before(*progress.ended_at)) {
       progress.end_is_recorded = true;

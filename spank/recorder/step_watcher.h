@@ -45,6 +45,7 @@ class StepWatcher {
     std::optional<Duration> ended_at;
     bool crashed = false;
     bool end_is_recorded = false;
+    bool is_known_to_be_stuck = false;
     bool promised_record_end = false;
   };
 
@@ -60,6 +61,7 @@ class StepWatcher {
   void answer(Progress& progress);
   void record_port_event(const event::PortEvent& event);
   void introduce_neighbours(WatchedStep& ended);
+  void pass_on_stuck_step(Progress& progress);
   void drop_finished_steps();
 
   const Config& config_;

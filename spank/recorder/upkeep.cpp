@@ -77,11 +77,12 @@ void Upkeep::trim_spool() {
   trimmed_at_ = uptime();
   unmeasured_steps_ = 0;
   const auto trim = [this] { return enforce_retention(config_); };
-  const auto note_size = [this](const Result<std::uint64_t>& bytes) {
+  const auto note_size = [this](const Result<Trimmed>& trimmed) {
     trimming_ = false;
-    measured_bytes_ = bytes.value_or(0);
+    measured_bytes_ = trimmed ? trimmed->bytes : 0;
+    for (const auto& line : trimmed.value_or({}).log) complain(line);
   };
-  helpers_.submit(question<std::uint64_t>("spool", 5min, trim, note_size));
+  helpers_.submit(question<Trimmed>("spool", 5min, trim, note_size));
 }
 
 void Upkeep::ship() {
@@ -149,13 +150,14 @@ void Upkeep::sweep(bool at_once) {
   sweeping_ = true;
   swept_at_ = uptime();
   shipped_since_sweep_ = 0;
-  const auto remove_old = [this, at_once] { return sweep_archive(config_, at_once); };
-  const auto report = [this](const Result<void>& done) {
+  const auto remove_old = [this, at_once] { return sweep_archive(config_, mount_point_, at_once); };
+  const auto report = [this](const Result<std::vector<std::string>>& log) {
     sweeping_ = false;
-    if (!done) complain("cannot trim the archive: " + done.error().message);
+    if (!log) complain("cannot trim the archive: " + log.error().message);
+    for (const auto& line : log.value_or({})) complain(line);
     if (shipped_since_sweep_ > config_.archive_max_bytes / 8) sweep(true);
   };
-  helpers_.submit(question<void>("sweep", kSweepInterval, remove_old, report));
+  helpers_.submit(question<std::vector<std::string>>("sweep", kSweepInterval, remove_old, report));
 }
 
 }  // namespace stepmortem

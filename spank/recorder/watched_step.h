@@ -10,6 +10,7 @@
 #include "common/events/trouble.h"
 #include "common/logs/node/node_logs.h"
 #include "spank/recorder/listener.h"
+#include "spank/recorder/stacks/as_user.h"
 #include "spank/recorder/witnesses/port_event_limit.h"
 
 namespace stepmortem {
@@ -58,6 +59,8 @@ class WatchedStep {
   bool slurmstepd_lives() const;
   // Makes the plugin's link in RunDir anew, by which the health check knows of the step.
   void mark_open() const;
+  // Only for a step whose facts have a uid.
+  StepsUser user() { return {*facts().uid, facts().gid, plugin_file_}; }
   // Where errands that open the user's files run.
   std::string user_lane(std::string_view purpose);
 

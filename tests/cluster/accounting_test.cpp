@@ -45,10 +45,9 @@ TEST_F(Accounting, EachTroubledJobGetsItsVerdictOnceAndAnothersCommentStays) {
 
   EXPECT_THAT(must(on_login("annotate")), testing::EndsWith("Wrote 1 comment."));
   const auto comment = comment_of(std::to_string(raises));
-  EXPECT_THAT(
-      comment,
-      testing::MatchesRegex(
-          R"(application: [Vv]alue[Ee]rror: it`s `x`/\(b\)/`, admin_comment=`[ -~]*\[stepmortem ....\])"));
+  EXPECT_THAT(comment,
+              testing::MatchesRegex(
+                  R"(application: [Vv]alue[Ee]rror at raises.py:1[ -~]*\[stepmortem ....\])"));
   EXPECT_EQ(must(run(sacct("-a -o AdminComment"))), "");
   EXPECT_THAT(must(run(as(kAnn) + sacct("-o SystemComment"))), HasSubstr("at raises.py:1"));
   for (const int id : {clean, running}) EXPECT_EQ(comment_of(std::to_string(id)), "");
@@ -66,6 +65,60 @@ TEST_F(Accounting, EachTroubledJobGetsItsVerdictOnceAndAnothersCommentStays) {
               AllOf(StartsWith("4: application: "), testing::EndsWith("Wrote 1 comment.")));
   EXPECT_THAT(run("stepmortem doctor --node login").out,
               HasSubstr("ok    annotate: the last successful run"));
+}
+
+TEST_F(Accounting, NoSecretIsStoredAndNoFreeTextReachesSacctOrAVendor) {
+  start_site(1);
+  files().write("home/fetch.py", R"(import subprocess
+subprocess.run(["false", "-H", "Authorization: Bearer s3cr3t-1", "pg://u:s3cr3t-2@db/patients"], check=True))");
+  files().write("home/daemon_tool.py",
+                "raise OSError('\x1b[1mAWS_SECRET_ACCESS_KEY\x1b[0m=s3cr3t-3 patients')");
+  const Texts scripts = {"python3 fetch.py", "python3 daemon_tool.py",
+                         "echo 'FATAL: no patients, password: s3cr3t-4'; exit 1"};
+  for (const auto& script : scripts) {
+    job = submit_as(kAnn, "--export=ALL,NCCL_PROXY=http://u:s3cr3t-5@proxy", script);
+    wait_until_archived(job);
+    EXPECT_THAT(must(on_login(format("show {}", job))), HasSubstr("patients"));
+    must(on_login(format("bundle {0} --redact -o {0}.tar.gz", job)));
+    EXPECT_THAT(must(run(format("tar -xOf {}.tar.gz", job))),
+                Not(testing::ContainsRegex("patients|daemon")));
+    const Json sent = run(format("stepmortem show --json {}.tar.gz", job)).json().at("verdict");
+    for (const char* key : {"blame", "kind", "rule"})
+      EXPECT_EQ(sent.at(key), show(job).json().at("verdict").at(key));
+  }
+  EXPECT_EQ(run("grep -rl s3cr3t spool.n1 archive").out, "");
+  wait_until_accounted(3);
+  must(on_login("annotate"));
+  EXPECT_THAT(in_lower_case(must(run(sacct("-a -o SystemComment")))),
+              AllOf(HasSubstr("calledprocesserror at "), HasSubstr("oserror at daemon_tool.py:1"),
+                    Not(HasSubstr("patients"))));
+}
+
+TEST_F(Accounting, AJobWhoseOnlyNodeDiedHasOneVerdictEverywhere) {
+  start_site(1, "ReturnToService=0");
+  job = submit_as(kAnn, "--no-requeue", "sleep 600");
+  wait_for_events(job, "task.start", 1);
+  must(run(format("kill -STOP {}; scontrol update NodeName=n1 State=DOWN Reason='Not responding'",
+                  recorder("n1"))));
+  wait_until("slurmdbd has it",
+             [&] { return contains(run(sacct("-a -o State")).out, "NODE_FAIL"); });
+  const auto verdict = told(on_login("show 1 --json").json());
+  EXPECT_THAT(verdict, StartsWith("node slurm.node_failure: Slurm lost n1"));
+  must(on_login("bundle 1 -o b.tar.gz"));
+  EXPECT_EQ(told(run("stepmortem show --json b.tar.gz").json()), verdict);
+  EXPECT_THAT(must(on_login("list")), HasSubstr(verdict.substr(verdict.find("Slurm lost"))));
+  // sacct is given local times, and must be told the zone that they are in.
+  EXPECT_THAT(must(run("TZ=XXX-11 stepmortem --node login annotate")),
+              StartsWith("1: node: Slurm lost n1"));
+  must(run(format("kill -CONT {}", recorder("n1"))));
+}
+
+TEST_F(Accounting, ARunWithTheClockAheadDoesNotStopLaterOnes) {
+  start_site(1);
+  must(run("faketime '+1 year' stepmortem --node login annotate"));
+  wait_until_archived(submit_as(kAnn, "", "exit 3"));
+  wait_until_accounted(1);
+  EXPECT_THAT(must(on_login("annotate")), testing::EndsWith("Wrote 1 comment."));
 }
 
 TEST_F(Accounting, ItCatchesUpAfterAnOutageAndGivesEachTaskOfAnArrayItsOwn) {

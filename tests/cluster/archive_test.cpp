@@ -211,6 +211,48 @@ TEST_F(Archive, AndTheSpoolKeepToTheirLimitsAndDropCleanJobsFirst) {
   EXPECT_THAT(must(run("stepmortem export --node n1 1")), HasSubstr("task.exit"));
 }
 
+TEST_F(Archive, AndTheSpoolOutliveANodeWhoseClockIsAYearAhead) {
+  start_recorded(2);
+  run("srun -N2 false");
+  for (const char* node : {"n1", "n2"}) wait_until_archived(node, 1);
+  wait_until("the first sweep is over",
+             [&] { return run("rmdir shared/archive/sweeps/*").status == 0; });
+  const pid_t first = recorder("n2");
+  kill(first, SIGTERM);
+  wait_until("it has gone", [&] { return !is_alive(first); });
+  launch(
+      "FAKETIME_DONT_FAKE_MONOTONIC=1 NO_FAKE_STAT=1 exec faketime '+1 year' stepmortem-recorder "
+      "--node n2");
+  wait_until("it has swept", [&] { return !run("ls shared/archive/sweeps").out.empty(); });
+  run("srun -w n2 false");
+  wait_until("its job is listed",
+             [&] { return elsewhere("list --json").json().at("jobs").size() == 2; });
+  EXPECT_THAT(must(run("stepmortem export --node n2 1")), HasSubstr("task.exit"));
+}
+
+TEST_F(Archive, OneUsersFloodTakesOnlyTheirOwnJobsAndShowSaysWhatWasCut) {
+  SKIP_UNLESS_ROOT();
+  configure("ArchiveMaxSize=200K");
+  const Background& log = start_recorder("n1");
+  start(1);
+  run("setpriv --reuid 1 --regid 1 --clear-groups srun false");
+  wait_until_archived("n1", 1);
+  const int flood = submit("-o out.%j",
+                           "for step in $(seq 25); do srun false; done; until [ -e go ]; do sleep "
+                           "0.1; done; srun false");
+  wait_until("the flood is cut", [&] { return contains(log.output(), "1 job of uid 0"); });
+  EXPECT_THAT(log.output(), AllOf(HasSubstr("for ArchiveMaxSize: 2"), Not(HasSubstr("uid 1"))));
+  release();
+  wait_until_archived("n1", flood);
+  EXPECT_THAT(must(elsewhere("show 1")), HasSubstr("status 1"));
+  const Ran cut = elsewhere("show 2");
+  EXPECT_THAT(cut.out + cut.err,
+              AllOf(HasSubstr("was cut: "), Not(HasSubstr("Blame: application"))));
+  // The node still has it all.
+  EXPECT_THAT(must(elsewhere("show 2 --collect")),
+              AllOf(HasSubstr("Blame: application"), Not(HasSubstr("was cut"))));
+}
+
 TEST_F(Archive, AndTheSpoolLoseWhatIsTooOld) {
   configure("ArchiveMaxAge=2d\nSpoolMaxAge=2d");
   start_recorded(1);

@@ -22,23 +22,18 @@ class FromLogin : public SiteTest {
   }
 };
 
-TEST_F(FromLogin, CollectNeedsNoArchiveReachesDrainedNodesAndListsDeadOnes) {
+TEST_F(FromLogin, CollectNeedsNoArchiveAndReachesNodesThatAreDrainedOrHaveNoSlurmd) {
   start_recorded(3);
   ticket("-N3", "srun sh -c '[ $SLURMD_NODENAME != n2 ] || exec crasher'");
   must(run("scontrol update NodeName=n2 State=DRAIN Reason=test"));
   EXPECT_THAT(on_login("show 1").err, HasSubstr("--collect"));
   EXPECT_EQ(on_login("show 1 --collect --json").json(), show(job).json());
-  for (const char* options : {"--collect", ""}) {
-    must(on_login(format("bundle 1 -o b.tar.gz {}", options)));
-    EXPECT_EQ(told(run("stepmortem show --json b.tar.gz").json()), told(show(job).json()));
-  }
+  must(on_login("bundle 1 -o b.tar.gz --collect"));
+  EXPECT_EQ(told(run("stepmortem show --json b.tar.gz").json()), told(show(job).json()));
   EXPECT_EQ(on_login("show 1 --collect -w n[1-2] --json").json().at("silent_nodes"), "n3");
 
   kill_slurmd("n3");
-  const Json summary = on_login("show 1 --collect --json").json();
-  EXPECT_EQ(summary.at("verdict").at("kind"), "task.crashed");
-  EXPECT_THAT(texts_at(summary, "notes"),
-              Contains(StartsWith("No events from n3: srun could not start a task")));
+  EXPECT_EQ(on_login("show 1 --collect --json").json(), show(job).json());
   EXPECT_THAT(on_login("show 1 --collect", kAnn).err, HasSubstr("only root"));
   EXPECT_THAT(on_login("show 77 --collect").err, HasSubstr("no record of job 77"));
 }
@@ -56,7 +51,7 @@ TEST_F(FromLogin, CollectFindsAnArraysTaskAndAJobThatSlurmHasForgotten) {
   EXPECT_THAT(must(on_login("show 2 --collect")), HasSubstr("status 3"));
 }
 
-TEST_F(FromLogin, WithoutAnArchiveFleetAsksTheNodes) {
+TEST_F(FromLogin, WithoutAnArchiveFleetAsksTheNodesWhenToldTo) {
   start_recorded(4);
   for (const char* node : {"n1", "n2", "n3"}) must(run_health_check(node));
   for (const char* node : {"n2", "n3"}) {
@@ -64,9 +59,10 @@ TEST_F(FromLogin, WithoutAnArchiveFleetAsksTheNodes) {
     must(run_health_check(node));
   }
   must(run("scontrol update NodeName=n1 State=DRAIN Reason=$'new \\e[2Jfan'"));
-  EXPECT_THAT(statuses(), ElementsAre("n1 ok", "n2 fail", "n3 fail", "n4 unknown silent"));
+  EXPECT_THAT(statuses("--collect"),
+              ElementsAre("n1 ok", "n2 fail", "n3 fail", "n4 unknown silent"));
   EXPECT_THAT(
-      must(on_login("fleet")),
+      must(on_login("fleet --collect")),
       AllOf(StartsWith("4 nodes: 2 fail, 1 unknown, 1 ok"), HasSubstr("n[2-3]: mlx5_0:1 down"),
             HasSubstr("2  mlx5_0:1 down: n[2-3]"), HasSubstr("n4: no run is known"),
             HasSubstr("fan: n1"), Not(HasSubstr("\x1b"))));
@@ -74,10 +70,11 @@ TEST_F(FromLogin, WithoutAnArchiveFleetAsksTheNodes) {
                   quote("ticket 7: " + reason_of("n3")))));
   EXPECT_THAT(each(on_login("fleet --json").json().at("drains_by_cause"), "nodes"),
               ElementsAre("n2"));
-  EXPECT_EQ(on_login("node n2 --json").json(), run("stepmortem node --node n2 --json").json());
-  EXPECT_THAT(must(on_login("node n2")), HasSubstr("drained: mlx5_0:1 down"));
+  EXPECT_EQ(on_login("node n2 --collect --json").json(),
+            run("stepmortem node --node n2 --json").json());
+  EXPECT_THAT(must(on_login("node n2 --collect")), HasSubstr("drained: mlx5_0:1 down"));
   EXPECT_EQ(on_login("node ../n2").status, 2);
-  EXPECT_EQ(on_login("node n9").status, 1);
+  EXPECT_THAT(on_login("node n9 --collect").err, HasSubstr("Slurm has no such node"));
 }
 
 TEST_F(FromLogin, TheArchiveTellsOfADeadNodeAndOfWhatCameBeforeItsReboot) {
@@ -98,12 +95,16 @@ TEST_F(FromLogin, TheArchiveTellsOfADeadNodeAndOfWhatCameBeforeItsReboot) {
   must(run_health_check("n2"));
   wait_until("the history has both",
              [&] { return contains(on_login("node n2", kBob).out, "status ok"); });
-  const Ran history = on_login("node n2");
+  configure("RemoteCommand=false");
+  const Ran history = on_login("node n2 --collect");
   EXPECT_THAT(history.out, HasSubstr("drained: mlx5_0:1 down"));
   EXPECT_THAT(history.err, HasSubstr("no answer from n2"));
 
-  must(run(R"(sed -i -E 's/"time_us":[0-9]+/"time_us":1/' archive/nodes/*/n?.report.jsonl)"));
+  must(run(R"(sed -i -E 's/"time_us":[0-9]+/"time_us":1/' archive/nodes/*/n2.report.jsonl)"));
   EXPECT_THAT(statuses(), ElementsAre("n1 ok", "n2 unknown silent"));
+  // A report from the future would otherwise stay fresh for as long.
+  must(run(R"(sed -i 's/"time_us":/&9/' archive/nodes/*/n1.report.jsonl)"));
+  EXPECT_THAT(statuses(), ElementsAre("n1 unknown silent", "n2 unknown silent"));
 }
 
 TEST_F(FromLogin, DrainsAreGroupedByTheSwitchThatTheNodesHaveLearned) {
@@ -117,25 +118,30 @@ TEST_F(FromLogin, DrainsAreGroupedByTheSwitchThatTheNodesHaveLearned) {
     FakeSysfs(fabric.files(), node).set_link("ibsim0", false);
     must(run(check));
   }
-  EXPECT_EQ(to_line(on_login("fleet --json").json().at("drains_by_switch")),
+  EXPECT_EQ(to_line(on_login("fleet --collect --json").json().at("drains_by_switch")),
             R"([{"count":2,"nodes":"n[1-2]","switch":"leaf1"}])");
 }
 
-// slurmd runs the Prolog for "srun -Z", and this one fails for a job that does not exist.
-TEST_F(FromLogin, NoNodeIsReachedUnaskedThroughAPrologThatMayDrainIt) {
-  const std::string look_up = format("SLURM_CONF={} {} show job $SLURM_JOB_ID",
-                                     files().path("slurm.conf"), built("daemons/run/scontrol"));
-  start_recorded(1, "Prolog=" + files().write_script("prolog", look_up));
-  must(run_health_check("n1"));
-  EXPECT_THAT(must(on_login("fleet")), HasSubstr("not asked without --collect"));
-  EXPECT_THAT(on_login("node n1").err, HasSubstr("not asked without --collect"));
-  EXPECT_THAT(on_login("show 9 --collect").err, HasSubstr("name them with -w"));
-  EXPECT_FALSE(is_drained("n1"));
+TEST_F(FromLogin, ALookAtAWarnedNodeLeavesItWarnedAndAFailedGpuStaysReported) {
+  configure("ErrorRate=symbol_error:1");
+  start_recorded(2);
+  sysfs("n2").log_in_kernel("booted");
+  for (const char* node : {"n1", "n2"}) must(run_health_check(node));
+  sysfs("n1").port("mlx5_0").set("counters/symbol_error", "5000");
+  sysfs("n2").log_in_kernel("NVRM: Xid (PCI:0000:3b:00): 79, pid=1, GPU has fallen off the bus.");
+  const auto look = [&](const char* node) {
+    return run(format("stepmortem-health --check-only --node {}", node)).status;
+  };
+  for (int round = 0; round < 2; ++round) EXPECT_EQ(look("n1"), 1);
+  for (const char* node : {"n1", "n2", "n2", "n2"}) must(run_health_check(node));
+  EXPECT_EQ(look("n1"), 0);
+  EXPECT_EQ(look("n2"), 1);
+  EXPECT_THAT(statuses("--collect"), ElementsAre("n1 warn", "n2 warn"));
+  EXPECT_FALSE(is_drained("n2"));
 
-  const auto guard = run("stepmortem doctor --node n1 | sed -n 's/.*Fix: Start it with: //p'").out;
-  files().write_script("prolog", guard + "\n" + look_up);
-  EXPECT_THAT(statuses(), ElementsAre("n1 ok"));
-  EXPECT_FALSE(is_drained("n1"));
+  must(run("stepmortem-health --node n2 --forget gpu.fault"));
+  for (const char* node : {"n1", "n2"}) must(run_health_check(node));
+  EXPECT_THAT(statuses("--collect"), ElementsAre("n1 ok", "n2 ok"));
 }
 
 TEST_F(FromLogin, TheDoctorAsksOnlyForWhatALoginNodeNeeds) {

@@ -45,20 +45,30 @@ class GatedJob : public PrologGate, public testing::WithParamInterface<const cha
 
 TEST_P(GatedJob, OfTwoNodesStartsElsewhereAndTheHealthCheckEndsTheDrain) {
   start_gated(3, GetParam());
-  cut_link("n2");
+  cut_link("n1");
   job = submit("-o out.%j -N2", "srun printenv SLURMD_NODENAME | sort | xargs");
   wait_for_requeue();
   hurry_requeued_job(job);
-  EXPECT_THAT(reason_of("n2"), testing::MatchesRegex("mlx5_0:1 down: .*\\[stepmortem ....\\]"));
+  EXPECT_THAT(reason_of("n1"), testing::MatchesRegex("mlx5_0:1 down: .*\\[stepmortem ....\\]"));
   wait_for_job_to_end(job);
-  EXPECT_EQ(of_job("1", "State,NodeList"), "COMPLETED n[1,3]");
-  EXPECT_EQ(files().read("out.1"), "n1 n3\n");
+  EXPECT_EQ(of_job("1", "State,NodeList"), "COMPLETED n[2-3]");
+  EXPECT_EQ(files().read("out.1"), "n2 n3\n");
   EXPECT_EQ(summary_of(job).at("verdict").at("blame"), "none");
-  EXPECT_THAT(must(run("stepmortem node --node n2")), HasSubstr("requeued job 1 as it started"));
+  EXPECT_THAT(must(run("stepmortem node --node n1")), HasSubstr("requeued job 1 as it started"));
 
   // The health check never saw the fault, and has lately been told that it holds no drain.
-  sysfs("n2").set_link("mlx5_0", true);
-  wait_until("n2 is back", [&] { return must(run_health_check("n2")), !is_drained("n2"); });
+  sysfs("n1").set_link("mlx5_0", true);
+  wait_until("n1 is back", [&] { return must(run_health_check("n1")), !is_drained("n1"); });
+}
+
+TEST_P(GatedJob, IsNotRequeuedOnceItsScriptMayHaveBegun) {
+  start_gated(3, GetParam());
+  cut_link("n2");
+  job = submit("-o out.%j -N2", "mkdir results && srun true");
+  wait_for_job_to_end(job);
+  EXPECT_EQ(of_job("1", "State,RestartCnt"), "COMPLETED 0");
+  EXPECT_THAT(files().read("gate.log"), HasSubstr("its script may have begun"));
+  EXPECT_TRUE(is_drained("n2"));
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, GatedJob, testing::Values("PrologFlags=Alloc", ""),
@@ -130,7 +140,7 @@ TEST_F(PrologGate, OnlyTheOneTaskOfAnArrayIsRequeued) {
 
 TEST_F(PrologGate, AHeterogeneousJobIsRequeuedWhole) {
   start_gated(2, "PrologFlags=Alloc");
-  cut_link("n2");
+  cut_link("n1");
   submit("-w n1 : -w n2", "sleep 600");
   wait_until("it is requeued",
              [&] { return of_job("1,2", "State,RestartCnt") == "PENDING 1 PENDING 1"; });
@@ -156,7 +166,7 @@ TEST_F(PrologGate, AJobIsNotBouncedWithoutEnd) {
 TEST_F(PrologGate, NoFailureOfOursFailsTheProlog) {
   start_gated(1);
   cut_link("n1");
-  must(run("stepmortem fleet --collect --node login"));
+  must(run("srun --no-allocate -w n1 true"));
   EXPECT_EQ(run_gate("n1", 1, "--no-such-option").status, 0);
   EXPECT_EQ(run("stepmortem-health --prolog --node n1").status, 0);
   files().write_script("hangs/sinfo", "exec sleep 600");
@@ -165,6 +175,44 @@ TEST_F(PrologGate, NoFailureOfOursFailsTheProlog) {
   configure("Nonsense=1");
   EXPECT_THAT(must(run_gate("n1", 1)), HasSubstr("Nonsense"));
   EXPECT_FALSE(is_drained("n1"));
+}
+
+TEST_F(PrologGate, AHealthCheckThatIsKilledDoesNotStrandItsDrain) {
+  start_gated(1);
+  cut_link("n1");
+  expect_to_run("--no-requeue");
+  sysfs("n1").set_link("mlx5_0", true);
+  files().write_script("slow/sinfo", "kill -KILL $PPID");
+  files().write("slow.conf", "Include stepmortem.conf\nSlurmBinDir=" + files().path("slow"));
+  EXPECT_EQ(run("stepmortem-health --node n1 --config slow.conf; exit $?").status, 137);
+  must(run_health_check("n1"));
+  EXPECT_FALSE(is_drained("n1"));
+}
+
+TEST_F(PrologGate, AFullRunDirDoesNotStopIt) {
+  SKIP_UNLESS_ROOT();
+  start_gated(1);
+  job = start_long_job("--no-requeue");
+  cut_link("n1");
+  must(
+      run("unshare --mount sh -ec 'mount -t tmpfs -o size=4k,mode=750 none run.n1; head -c 4096 "
+          "/dev/zero > run.n1/filler; SLURM_JOB_ID=1 stepmortem-health --prolog --node n1'"));
+  ASSERT_TRUE(is_drained("n1"));
+  sysfs("n1").set_link("mlx5_0", true);
+  must(run_health_check("n1"));
+  EXPECT_FALSE(is_drained("n1"));
+}
+
+TEST_F(PrologGate, ALinkThatIsStillTrainingAfterBootTurnsNoJobAway) {
+  start_gated(1);
+  cut_link("n1");
+  must(run("rm run.n1/health.*.json"));
+  configure("BootGrace=1000d");
+  expect_to_run("");
+  EXPECT_FALSE(is_drained("n1"));
+  configure("BootGrace=0");
+  expect_to_run("--no-requeue");
+  EXPECT_TRUE(is_drained("n1"));
 }
 
 TEST_F(PrologGate, TheDoctorKnowsWhatItNeeds) {

@@ -274,13 +274,14 @@ TEST_F(Hangs, NodesThatDoNotAnswerAreListedAndTheRestIsShown) {
           "for n in n1 n2; do stepmortem stacks 1 --here --node $n; done | stepmortem stacks -")),
       HasSubstr("2 ranks of sleep (ranks 0-1) on n[1-2]"));
 
-  must(run(format("kill -KILL $(cat n2.pid); kill {}", recorder("n3"))));
+  configure(R"(RemoteCommand=sh -c 'case $1 in *=n2*) echo no route; exit 255; esac; eval "$1"')");
+  must(run(format("kill {}", recorder("n3"))));
   wait_until("the recorder has gone", [&] { return !is_alive(recorder("n3")); });
   const Json answer = run("stepmortem stacks --json 1").json();
   EXPECT_THAT(groups_in(answer), ElementsAre("2 0,3 n[1,4]"));
   EXPECT_EQ(answer.at("silent_nodes"), "n[2-3]");
   EXPECT_THAT(texts_at(answer, "notes"),
-              ElementsAre(StartsWith("No stacks from n2: srun could not start a task"),
+              ElementsAre("No stacks from n2: no route.",
                           "No stacks from n3: the recorder is not running."));
 }
 
@@ -288,7 +289,7 @@ TEST_F(Hangs, ANodeThatHangsCostsOnlyTheTimeout) {
   start_recorded(2);
   start_job("-N2", "srun sleep 600");
   wait_for_stacks([](const Json& answer) { return groups_in(answer) == Texts{"2 0-1 n[1-2]"}; });
-  must(run("kill -STOP $(cat n2.pid)"));
+  configure(R"(RemoteCommand=sh -c 'case $1 in *=n2*) sleep 600; esac; eval "$1"')");
   const Ran ran = run("stepmortem stacks --timeout 6 1");
   EXPECT_EQ(ran.status, 0);
   EXPECT_THAT(ran.out, AllOf(HasSubstr("1 rank of sleep (rank 0) on n1"),

@@ -135,6 +135,18 @@ TEST_F(Recorder, AProcessThatOutlastsUnkillableStepTimeoutIsStuck) {
   EXPECT_THAT(judged(summary_of(1)), Contains("slurm.unkillable fail node"));
 }
 
+TEST_F(Recorder, AnUnkillableJobIsArchivedWhileItIsStuck) {
+  SKIP_UNLESS_ROOT();
+  configure("ArchiveDir=" + files().path("archive"));
+  start(1, "UnkillableStepTimeout=3");
+  start_recorder("n1");
+  const pid_t pid = fail_with_a_dying_process();
+  wait_until("it is listed", [&] {
+    return contains(run("stepmortem --node login list --kind slurm.unkillable").out, "\n1 ");
+  });
+  let_die(pid);
+}
+
 TEST_F(Recorder, AHungGpfsLogCostsNeitherStacksNorTheKernelsLog) {
   SKIP_UNLESS_ROOT();
   PrivateMounts mounts;

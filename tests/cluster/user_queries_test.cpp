@@ -145,6 +145,23 @@ print(refused)
   EXPECT_EQ(wake_ups(), before);
 }
 
+TEST_F(UserQueries, WithoutArchiveUserAHungArchiveHoldsUpOnlyOneQueryToo) {
+  PrivateMounts mounts;
+  must(run("mkdir -m 700 server archive"));
+  const auto fuse =
+      run_in_background("exec bindfs -f -o attr_timeout=0,entry_timeout=0 server archive");
+  wait_until("it is mounted", [&] { return run("mountpoint -q archive").status == 0; });
+  use_archive();
+  configure("NodeName=login UserQueries=yes");
+  start_recorded(1);
+  start_recorder("login");
+  fail_as(kBob);
+  kill(fuse->pid(), SIGSTOP);
+  EXPECT_THAT(on_login("show 1", kBob).err, HasSubstr("the records do not answer"));
+  kill(fuse->pid(), SIGCONT);
+  EXPECT_THAT(on_login("show 1", kBob).err, HasSubstr("the records do not answer"));
+}
+
 TEST_F(UserQueries, AHungArchiveHoldsUpOneQueryWhichIsNotRoots) {
   PrivateMounts mounts;
   must(run("mkdir -m 755 server archive; chown daemon server"));

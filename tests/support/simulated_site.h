@@ -57,6 +57,7 @@ class SimulatedNode final : public Cluster {
   Result<std::size_t> count_nodes() override;
   Result<void> drain(const std::string& reason) override;
   Result<void> undrain() override;
+  Result<std::string> find_failed_hook(Duration /*since*/) override { return std::string(); }
   Duration now() override { return site_.now - booted_; }
   Duration wall_clock() override { return site_.now; }
   void wait(Duration span) override { site_.sleep(span); }

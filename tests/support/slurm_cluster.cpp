@@ -13,6 +13,7 @@ SlurmCluster::SlurmCluster() {
       format("SpoolDir={0}/spool.%n\nRunDir={0}/run.%n\nSysRoot={0}/root.%n\n"
              "SlurmConf={0}/slurm.conf\nSlurmBinDir={1}\nBootGrace=0",
              files_.path(), built("daemons/run")));
+  if (!std::getenv("OLD")) configure(R"(RemoteCommand=sh -c 'eval "$1"')");
   files_.write(
       "plugstack.conf",
       format("required {} config={}\nrequired {}\n", built("lib/stepmortem/spank_stepmortem.so"),
@@ -34,9 +35,20 @@ void SlurmCluster::start(int nodes, const std::string& slurm_conf) {
   });
 }
 
+void SlurmCluster::add_sshd() {
+  sshd_ = std::make_unique<Background>(
+      format("exec {} {} {}", source("tests/support/testbed/sshd"), built(""), files_.path()));
+  wait_until("sshd listens", [&] {
+    if (!is_alive(sshd_->pid()))
+      throw std::runtime_error(sshd_->output() + files_.read("sshd.log"));
+    return path_exists(files_.path("sshd.ready"));
+  });
+  must(run("sed -i /^RemoteCommand=/d stepmortem.conf"));
+}
+
 std::string SlurmCluster::environment() const {
   return format(
-      "cd {0}; export PATH={1}:{3}:{4}:$PATH SLURM_CONF={0}/slurm.conf LD_PRELOAD={2} "
+      "cd {0}; export PATH={0}/bin:{1}:{3}:{4}:$PATH SLURM_CONF={0}/slurm.conf LD_PRELOAD={2} "
       "STEPMORTEM_CONF={0}/stepmortem.conf\n",
       files_.path(), built("daemons/run"), built("tests/libloopback_only.so"), built("tests"),
       built("py-spy/bin"));

@@ -20,6 +20,9 @@ class SlurmCluster {
   void start(int nodes, const std::string& slurm_conf = "");
   // Before start(): a private slurmdbd and MariaDB.
   void add_accounting() const { files_.write("with-accounting", ""); }
+  // After start(), and as root: other nodes are then reached by a real ssh. Without it, a shell on
+  // this machine stands in for that.
+  void add_sshd();
   // Adds lines to stepmortem.conf.
   void configure(const std::string& lines) const { files_.append("stepmortem.conf", lines + "\n"); }
   const Scratch& files() const { return files_; }
@@ -63,7 +66,7 @@ class SlurmCluster {
 
   Scratch files_;
   int nodes_ = 0;
-  std::unique_ptr<Background> daemons_;
+  std::unique_ptr<Background> daemons_, sshd_;
   std::map<std::string, std::unique_ptr<Background>> recorders_;
 };
 

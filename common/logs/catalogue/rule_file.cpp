@@ -18,15 +18,30 @@ std::string_view without_comment(std::string_view text) {
   return text;
 }
 
+bool is_quoted(std::string_view text) {
+  return text.size() > 1 && text[0] == text.back() && contains("\"'", text.substr(0, 1));
+}
+
+// Quotes are a part of a pattern or a sentence. But where every one of a rule's has them, they come
+// from the habit of other formats.
+void drop_habitual_quotes(RuleSection& section) {
+  const auto is_text = [](const RuleSetting& setting) { return !has(kNameSettings, setting.name); };
+  const auto& settings = section.settings;
+  if (section.type == "parts" || std::count_if(settings.begin(), settings.end(), is_text) < 2 ||
+      any_of(settings, [&](auto& one) { return is_text(one) && !is_quoted(one.value); }))
+    return;
+  for (auto& setting : section.settings) {
+    if (is_text(setting)) setting.value = setting.value.substr(1, setting.value.size() - 2);
+  }
+}
+
 // What one line adds to the setting `name`.
 std::string_view value_in(std::string_view text, std::string_view name,
                           const RuleSection& section) {
   const bool holds_names = has(kNameSettings, name);
   if (!holds_names || section.type == "parts") return text;
   text = without_comment(text);
-  const bool is_quoted =
-      text.size() > 1 && text[0] == text.back() && contains("\"'", text.substr(0, 1));
-  return is_quoted ? text.substr(1, text.size() - 2) : text;
+  return is_quoted(text) ? text.substr(1, text.size() - 2) : text;
 }
 
 Result<RuleSection> parse_heading(std::string_view line, const Place& place) {
@@ -81,6 +96,7 @@ Result<std::vector<RuleSection>> split_rule_file(const RuleText& source) {
       setting_indent = indent;
     }
   }
+  for (auto& section : sections) drop_habitual_quotes(section);
   return sections;
 }
 

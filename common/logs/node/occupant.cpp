@@ -9,6 +9,7 @@ namespace {
 struct NvidiaGpus {
   std::vector<std::string> addresses;  // In order.
   std::vector<int> minors;             // Of /dev/nvidiaN. Empty if they could not be read.
+  bool are_split = false;              // By MIG.
 };
 
 NvidiaGpus list_gpus(const Config& config) {
@@ -26,6 +27,19 @@ NvidiaGpus list_gpus(const Config& config) {
         run_in_child<std::vector<int>>(read_minors, Deadline::after(std::chrono::seconds(1)))
             .value_or({});
   return gpus;
+}
+
+// Slurm then numbers the instances, and nothing outside NVIDIA's library says on which GPU each
+// lies.
+bool uses_mig(const Config& config, const std::string& allocated, const NvidiaGpus& gpus) {
+  const auto is_beyond_the_gpus = [&](std::string_view number) {
+    const auto index = parse_integer<int>(number);
+    return index >= static_cast<int>(gpus.addresses.size()) && !has(gpus.minors, *index);
+  };
+  return !gpus.addresses.empty() &&
+         (any_of(split(allocated, ','), is_beyond_the_gpus) ||
+          !files_matching(config.sys_root + "/proc/driver/nvidia/capabilities/gpu*/mig/gi*")
+               .empty());
 }
 
 // Slurm numbers GPUs by PCI address under AutoDetect, and as gres.conf lists their files otherwise.
@@ -48,6 +62,12 @@ std::optional<bool> is_held(const Finding& finding, const Occupant& occupant,
                             const NvidiaGpus& gpus) {
   const auto pid = int_at(finding.fields, "pid");
   if (pid && occupant.processes.count(*pid) > 0) return true;
+  if (gpus.are_split && finding.meaning().scope == Scope::kGpu) {
+    // A fault of the GPU itself hits all its instances, whoever reports it.
+    const bool is_anothers =
+        pid && occupant.neighbours.count(*pid) > 0 && finding.blame == Blame::kApplication;
+    return is_anothers ? std::optional(false) : std::nullopt;
+  }
   const auto allocated = is_allocated(text_at(finding.fields, "device"), occupant.gpus, gpus);
   if (allocated == true && finding.blame != Blame::kApplication) return true;
   if (pid && occupant.neighbours.count(*pid) > 0) return false;
@@ -59,7 +79,8 @@ std::optional<bool> is_held(const Finding& finding, const Occupant& occupant,
 void keep_occupants_faults(const Config& config, const Occupant& occupant,
                            std::vector<Finding>& findings) {
   const auto is_about_gpu = [](const Finding& one) { return one.meaning().scope == Scope::kGpu; };
-  const NvidiaGpus gpus = any_of(findings, is_about_gpu) ? list_gpus(config) : NvidiaGpus();
+  NvidiaGpus gpus = any_of(findings, is_about_gpu) ? list_gpus(config) : NvidiaGpus();
+  gpus.are_split = uses_mig(config, occupant.gpus, gpus);
   std::vector<Finding> kept;
   for (auto& finding : findings) {
     if (is_about_gpu(finding) || finding.meaning().scope == Scope::kDimm) {
@@ -67,7 +88,9 @@ void keep_occupants_faults(const Config& config, const Occupant& occupant,
       if (held == false) continue;
       const bool may_have_none =
           is_about_gpu(finding) && !gpus.addresses.empty() && occupant.gpus.empty();
-      if (held || may_have_none) finding.fields["held"] = held.has_value();
+      const bool is_hidden = !held && is_about_gpu(finding) && gpus.are_split;
+      if (is_hidden) finding.fields["mig"] = true;
+      if (held || may_have_none || is_hidden) finding.fields["held"] = held.has_value();
     }
     kept.push_back(std::move(finding));
   }

@@ -18,8 +18,8 @@ struct Occupant {
 };
 
 // Drops the findings that are another job's. The field "held" is true for those that are surely
-// this step's, and false where the node has GPUs and nothing shows that the step held this one. It
-// can take a second, and forks.
+// this step's, and false where the node has GPUs and nothing shows that the step held this one.
+// "mig" says that MIG is why. It can take a second, and forks.
 void keep_occupants_faults(const Config& config, const Occupant& occupant,
                            std::vector<Finding>& findings);
 

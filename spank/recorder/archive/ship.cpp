@@ -1,6 +1,5 @@
 #include "spank/recorder/archive/ship.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "common/base/checksum.h"
@@ -8,8 +7,10 @@
 #include "common/base/trusted_directory.h"
 #include "common/config/folders.h"
 #include "common/events/archive_access.h"
+#include "common/events/archive_cluster.h"
 #include "common/events/archive_layout.h"
 #include "common/events/event.h"
+#include "common/events/removal_mark.h"
 #include "common/events/spool.h"
 #include "common/events/trouble.h"
 #include "spank/recorder/archive/mount.h"
@@ -26,6 +27,7 @@ constexpr std::size_t kMostFilesInATurn = 256;
 struct SpoolFile {
   std::string name;
   mode_t mode = 0;
+  bool is_finished = true;  // Its writer is done with it.
   Events events;
 };
 
@@ -37,20 +39,38 @@ struct Shipment {
   Duration time{};
 };
 
-// Those whose writer is done with them.
-std::vector<SpoolFile> list_finished_files(const std::string& directory) {
-  std::vector<SpoolFile> files;
-  for (const auto& path : list_event_files(directory).value_or({})) {
-    const auto file = open_regular_file(path);
-    struct stat status {};
-    if (file && !has_live_writer(file->get()) && fstat(file->get(), &status) == 0)
-      files.push_back({std::string(base_name(path)), status.st_mode & 07777});
-  }
-  return files;
-}
-
 std::string step_of(const SpoolFile& file) {
   return file.name.substr(0, file.name.find('.'));
+}
+
+bool tells_of_stuck_processes(int fd) {
+  bool found = false;
+  static_cast<void>(for_each_line(fd, "", [&](std::string_view line) {
+    found = found || line_has_type(line, event::StepStuck::kType);
+  }));
+  return found;
+}
+
+// Those whose writer is done with them, and those of a step with unkillable processes: it may end
+// only with a reboot, which takes a diskless node's spool along.
+std::vector<SpoolFile> list_files_to_ship(const std::string& directory) {
+  std::vector<SpoolFile> files;
+  std::set<std::string> stuck_steps;
+  for (const auto& path : list_event_files(directory).value_or({})) {
+    const auto file = open_regular_file(path);
+    const bool is_finished = file && !has_live_writer(file->get());
+    struct stat status {};
+    if (!file || fstat(file->get(), &status) != 0) continue;
+    files.push_back({std::string(base_name(path)), status.st_mode & 07777, is_finished});
+    if (!is_finished && tells_of_stuck_processes(file->get()))
+      stuck_steps.insert(step_of(files.back()));
+  }
+  erase_if(files, [&](const SpoolFile& file) {
+    return !file.is_finished && stuck_steps.count(step_of(file)) == 0;
+  });
+  // A slow archive may take only the first few in a turn, and these never get a mark.
+  std::stable_partition(files.begin(), files.end(), [](auto& file) { return file.is_finished; });
+  return files;
 }
 
 // A slow archive takes a few files a turn. What has arrived must not look like a job that went
@@ -65,8 +85,9 @@ void put_trouble_first(std::vector<SpoolFile>& files) {
   for (const auto& [step, events] : by_step) {
     if (!find_trouble(events).empty()) troubled.insert(step);
   }
-  std::stable_partition(files.begin(), files.end(),
-                        [&](const SpoolFile& file) { return troubled.count(step_of(file)) > 0; });
+  std::stable_partition(files.begin(), files.end(), [&](const SpoolFile& file) {
+    return file.is_finished && troubled.count(step_of(file)) > 0;
+  });
 }
 
 // Spreads both a job of many nodes and one of many steps.
@@ -134,6 +155,8 @@ Shipment plan_shipment(const Config& config, std::uint32_t job, const std::vecto
       std::string& content = shipment.contents.emplace_back(place_of(config, file.name), "").second;
       for (const auto& event : file.events.list) content += to_line(event.json) + '\n';
     }
+    if (const auto cut = read_removal_mark(removal_mark_path(config, job), job, config.node))
+      shipment.contents.front().second += to_line(cut->json) + '\n';
     shipment.entries.insert(std::to_string(job));
     if (!shipment.alias.empty()) shipment.entries.insert(shipment.alias);
   } else if (const auto clean = describe_clean_node(events)) {
@@ -144,15 +167,20 @@ Shipment plan_shipment(const Config& config, std::uint32_t job, const std::vecto
   return shipment;
 }
 
+// Returns the file server's time.
+Result<Duration> enter_in_slot(const Config& config, Duration time, const std::string& entry) {
+  return touch_file(config, format("{}/{}/{}", archived::index_directory(config),
+                                   archived::index_slot(time), entry));
+}
+
 Result<void> enter_in_index(const Config& config, std::uint32_t job, const Shipment& shipment) {
   if (auto trusted = make_trusted_directory(config.archive_dir); !trusted) return trusted;
   for (const auto& entry : shipment.entries) {
-    const auto path = format("{}/{}/{}", archived::index_directory(config),
-                             archived::index_slot(shipment.time), entry);
-    if (auto made = make_parents(config, path); !made) return made;
-    if (!UniqueFd(open(path.c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0640))) {
-      return errno_error("create", path);
-    }
+    auto now = enter_in_slot(config, shipment.time, entry);
+    // `list` looks among the last days, where a wrong clock has not put the job.
+    if (now && std::chrono::abs(*now - wall_time()) > std::chrono::hours(1))
+      now = enter_in_slot(config, *now, entry);
+    if (!now) return now.error();
   }
   const auto link = archived::alias_path(config, shipment.alias);
   if (!link || shipment.entries.count(shipment.alias) == 0 ||
@@ -182,6 +210,7 @@ Result<void> deliver(const Config& config, std::uint32_t job, const Shipment& sh
 }
 
 void set_marks(const std::string& directory, const SpoolFile& file, mode_t marks) {
+  if (!file.is_finished) return;
   chmod(format("{}/{}", directory, file.name).c_str(),
         (file.mode & ~(archived::kSettled | archived::kCopied)) | marks);
 }
@@ -191,7 +220,7 @@ void set_marks(const std::string& directory, const SpoolFile& file, mode_t marks
 Result<Shipped> ship_job(const Config& config, std::uint32_t job, const std::string& mount_point,
                          Deadline end_of_turn) {
   const auto directory = job_directory(config, job);
-  auto files = list_finished_files(directory);
+  auto files = list_files_to_ship(directory);
   const auto is_copied = [](const SpoolFile& file) { return (file.mode & archived::kCopied) != 0; };
   const auto is_settled = [](const SpoolFile& file) {
     return (file.mode & archived::kSettled) != 0;
@@ -216,8 +245,10 @@ Result<Shipped> ship_job(const Config& config, std::uint32_t job, const std::str
     const Error unmounted{mount_point + " is not mounted, and ArchiveDir was on it"};
     if (!is_mounted(mount_point)) return unmounted;
     umask(027);
+    const auto own = in_own_part_of_archive(config, ArchiveUse::kWrite);
+    if (!own) return own.error();
     done = work_in_archive(config,
-                           [&] { return deliver(config, job, shipment, end_of_turn, delivered); });
+                           [&] { return deliver(*own, job, shipment, end_of_turn, delivered); });
     if (!is_mounted(mount_point)) return unmounted;
   }
   // A clean job's one line stands for all of its files.
@@ -234,7 +265,7 @@ Result<Shipped> ship_job(const Config& config, std::uint32_t job, const std::str
 void forget_what_was_shipped(const Config& config) {
   for (const auto job : list_spooled_jobs(config).value_or({})) {
     const auto directory = job_directory(config, job);
-    for (const auto& file : list_finished_files(directory)) set_marks(directory, file, 0);
+    for (const auto& file : list_files_to_ship(directory)) set_marks(directory, file, 0);
   }
 }
 

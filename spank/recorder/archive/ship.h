@@ -10,9 +10,9 @@ struct Shipped {
   bool is_whole = true;  // Or else the job needs another turn.
 };
 
-// Copies a job's finished steps to the archive if this node saw trouble, else one line for a job of
-// several nodes. A file's name there follows from its source, and it appears whole, so a kill at
-// any point loses nothing and a second try doubles nothing.
+// Copies a job's finished and unkillable steps to the archive if this node saw trouble, else one
+// line for a job of several nodes. A file's name there follows from its source, and it appears
+// whole, so a kill at any point loses nothing and a second try doubles nothing.
 //
 // It copies at least one file, starts no other after `end_of_turn`, and marks in the spool those
 // that arrived. Nothing counts as arrived unless `mount_point` is still mounted.

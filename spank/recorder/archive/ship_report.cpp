@@ -8,7 +8,6 @@
 #include "common/events/archive_access.h"
 #include "common/events/archive_layout.h"
 #include "common/events/spool.h"
-#include "spank/recorder/archive/mount.h"
 #include "spank/recorder/archive/writing.h"
 
 namespace stepmortem {
@@ -24,8 +23,7 @@ void add_to_history(const Config& config, const std::string& path, History& hist
   Events events;
   if (file) read_events(file->get(), path, events);
   for (const auto& event : events.list) {
-    if (event.origin.node == config.node && wall_time() - event.time < config.archive_max_age)
-      history.emplace(event.time, to_line(event.json) + '\n');
+    if (event.origin.node == config.node) history.emplace(event.time, to_line(event.json) + '\n');
   }
 }
 
@@ -51,9 +49,10 @@ Result<std::string> ship_report(const Config& config, const std::string& known_m
   if (!report && history.empty()) return mark;
 
   umask(027);
+  const auto own = find_part_to_write(config, known_mount);
+  if (!own) return own.error();
   const auto done = work_in_archive(config, [&]() -> Result<void> {
-    if (const auto mount = find_archive_mount(config, known_mount); !mount) return mount.error();
-    const auto history_path = archived::node_file(config, config.node, archived::kHistorySuffix);
+    const auto history_path = archived::node_file(*own, config.node, archived::kHistorySuffix);
     auto written = make_trusted_directory(config.archive_dir);
     if (written) written = make_parents(config, history_path);
     if (written && !history.empty() && mark != last_mark) {
@@ -62,7 +61,7 @@ Result<std::string> ship_report(const Config& config, const std::string& known_m
       written = write_whole(history_path, latest_part_of(history));
     }
     if (!written || !report) return written;
-    return write_whole(archived::node_file(config, config.node, archived::kReportSuffix), *report);
+    return write_whole(archived::node_file(*own, config.node, archived::kReportSuffix), *report);
   });
   if (!done) return done.error();
   return mark;

@@ -2,226 +2,189 @@
 
 #include <unistd.h>
 
-#include <algorithm>
+#include <deque>
 #include <filesystem>
-#include <map>
 
 #include "common/base/files.h"
 #include "common/base/trusted_directory.h"
 #include "common/events/archive_access.h"
 #include "common/events/archive_layout.h"
+#include "common/events/removal_mark.h"
+#include "spank/recorder/archive/holdings.h"
+#include "spank/recorder/archive/limits.h"
+#include "spank/recorder/archive/writing.h"
 
 namespace stepmortem {
 namespace {
 
-namespace fs = std::filesystem;
-
-constexpr const char* kSizeFile = ".bytes";
-
-struct Usage {
-  std::uint64_t bytes = 0;
-  Duration newest{};
-};
-
-void add_usage(const std::string& path, Usage& usage) {
-  struct stat status {};
-  if (lstat(path.c_str(), &status) != 0) return;
-  usage.bytes += static_cast<std::uint64_t>(status.st_blocks) * 512;
-  if (S_ISREG(status.st_mode))
-    usage.newest = std::max<Duration>(usage.newest, std::chrono::seconds(status.st_mtime));
-  if (!S_ISDIR(status.st_mode)) return;
-  for (const auto& name : list_directory(path).value_or({}))
-    add_usage(format("{}/{}", path, name), usage);
+// Making a directory is the one step that every shared file system lets only one node win.
+bool win_this_turn(const Config& config, Duration now) {
+  const auto turns = archived::folder(config, "sweeps");
+  const auto turn = std::to_string(now / kSweepInterval);
+  mkdir(turns.c_str(), 0750);
+  if (mkdir(format("{}/{}", turns, turn).c_str(), 0750) != 0) return false;
+  for (const auto& name : list_directory(turns).value_or({})) {
+    if (name != turn) rmdir(format("{}/{}", turns, name).c_str());
+  }
+  return true;
 }
-
-std::optional<std::uint32_t> job_of(std::string_view entry) {
-  if (ends_with(entry, archived::kCleanSuffix)) entry.remove_suffix(archived::kCleanSuffix.size());
-  return parse_integer<std::uint32_t>(entry);
-}
-
-// Ten minutes of the index, as they were when they were measured.
-struct Slot {
-  std::string name;
-  std::vector<std::string> entries;
-  std::optional<std::uint64_t> remembered_bytes;  // Counted in place of its jobs.
-};
 
 // Other nodes may sweep meanwhile, in the same order. So a job is taken off the total at the size
 // at which it was counted, even if it has gone since: or each would remove the excess anew.
 class Sweeper {
  public:
-  explicit Sweeper(const Config& config)
-      : config_(config), index_(archived::index_directory(config)) {}
+  Sweeper(const Config& config, const ArchiveLimits& limits)
+      : config_(config),
+        limits_(limits),
+        oldest_(std::max(limits.now - limits.max_age, Duration())),
+        first_kept_(archived::index_slot(oldest_)),
+        holdings_(list_holdings(config, limits.now)) {}
 
-  // Making a directory is the one step that every shared file system lets only one node win.
-  bool win_this_turn() const {
-    const auto turns = config_.archive_dir + "/sweeps";
-    const auto turn = std::to_string(wall_time() / kSweepInterval);
-    mkdir(turns.c_str(), 0750);
-    if (mkdir(format("{}/{}", turns, turn).c_str(), 0750) != 0) return false;
-    for (const auto& name : list_directory(turns).value_or({})) {
-      if (name < turn) rmdir(format("{}/{}", turns, name).c_str());
-    }
-    return true;
-  }
-
-  void sweep() {
-    const Duration oldest = std::max(wall_time() - config_.archive_max_age, Duration());
-    const auto names =
-        archived::list_index_slots(config_, {}, wall_time() + std::chrono::hours(24));
-    const auto first_kept = archived::index_slot(oldest);
-    std::vector<Slot> slots;
-    for (const auto& name : names) {
-      if (name >= first_kept) {
-        slots.push_back(measure(name));
-      } else {
-        for (const auto& entry : entries_of(name)) expire(name, entry, oldest);
-        remove(name, kSizeFile, false);  // A sweep may have written it as another emptied the slot.
-      }
-    }
+  std::vector<std::string> sweep() {
+    remove_old_marks();
+    erase_if(holdings_.jobs, [this](const HeldJob& job) { return remove_if_old(job); });
+    for (const auto& job : holdings_.jobs) bytes_ += job.usage.bytes;
     // With room for what is written until the next sweep.
-    if (bytes_ <= config_.archive_max_bytes / 4 * 3) return;
-    for (auto& slot : slots) remove_clean_jobs(slot);
-    for (auto& slot : slots) remove_any_jobs(slot);
+    if (bytes_ > limits_.max_bytes / 4 * 3) {
+      for (const bool clean : {true, false}) make_room(clean);
+    }
+    remove_aliases_of_removed_jobs();
+    return log_.lines("from the archive ");
   }
 
  private:
-  std::vector<std::string> entries_of(const std::string& slot) const {
-    auto names = list_directory(format("{}/{}", index_, slot)).value_or({});
-    names.erase(std::remove(names.begin(), names.end(), kSizeFile), names.end());
-    sort_by(names, job_of);
-    return names;
-  }
-
-  Usage usage_of(std::uint32_t job) const {
-    Usage usage;
-    add_usage(archived::job_directory(config_, job), usage);
-    return usage;
-  }
-
-  // Remembered once the slot is an hour old, for as long as it keeps its number of entries.
-  Slot measure(const std::string& name) {
-    Slot slot{name, entries_of(name)};
-    const auto path = format("{}/{}/{}", index_, name, kSizeFile);
-    const auto remembered = read_attribute(path).value_or("");
-    const auto fields = words(remembered);
-    if (fields.size() == 2 && parse_integer<std::size_t>(fields[0]) == slot.entries.size())
-      slot.remembered_bytes = parse_integer<std::uint64_t>(fields[1]);
-    const std::uint64_t bytes = slot.remembered_bytes ? *slot.remembered_bytes : measure_jobs(slot);
-    if (!slot.remembered_bytes && name < archived::index_slot(wall_time() - std::chrono::hours(1)))
-      static_cast<void>(replace_file(path, format("{} {}", slot.entries.size(), bytes), 0640));
-    bytes_ += bytes;
-    return slot;
-  }
-
-  // Those that no other slot has counted.
-  std::uint64_t measure_jobs(const Slot& slot) {
-    std::uint64_t bytes = 0;
-    for (const auto& entry : slot.entries) {
-      const auto job = job_of(entry);
-      if (job && counted_.count(*job) == 0) bytes += counted_[*job] = usage_of(*job).bytes;
+  void remove_old_marks() {
+    for (const auto& entry : holdings_.removal_marks) {
+      if (entry.slot >= first_kept_) continue;
+      const auto job = parse_integer<std::uint32_t>(split(entry.name, '.')[0]).value_or(0);
+      const auto path = archived::removal_mark(config_, job);
+      const auto mark = read_removal_mark(path, job, config_.node);
+      if (mark && mark->time < oldest_ + kSweepInterval) remove_with_empty_parents(path);
+      remove_entry(entry);
     }
-    return bytes;
   }
 
-  void count_job_by_job(Slot& slot) {
-    if (!slot.remembered_bytes) return;
-    bytes_ = bytes_ - *slot.remembered_bytes + measure_jobs(slot);
-    slot.remembered_bytes.reset();
-  }
-
-  // A job that went on, or whose id came round again, has a later entry too.
-  void expire(const std::string& slot, const std::string& entry, Duration oldest) {
-    const auto job = job_of(entry);
-    const bool has_later_entry =
-        job && usage_of(*job).newest >= oldest && is_indexed_after(*job, slot);
-    remove(slot, entry, !has_later_entry);
-  }
-
-  bool is_indexed_after(std::uint32_t job, const std::string& slot) const {
-    for (const auto& later :
-         archived::list_index_slots(config_, {}, wall_time() + std::chrono::hours(24))) {
-      const auto entry = format("{}/{}/{}", index_, later, job);
-      if (later > slot &&
-          (path_exists(entry) || path_exists(entry + std::string(archived::kCleanSuffix))))
-        return true;
-    }
-    return false;
-  }
-
-  // Whether only clean nodes' lines are there.
-  bool is_clean(std::uint32_t job) const {
-    const auto directory = archived::job_directory(config_, job);
-    for (const auto& folder : list_directory(directory).value_or({})) {
-      for (const auto& name : list_directory(format("{}/{}", directory, folder)).value_or({})) {
-        if (!contains(name, ".clean-")) return false;
-      }
-    }
+  // By its files, since a slot is only the word of one node's clock. A job's entry comes before
+  // them.
+  bool remove_if_old(const HeldJob& job) {
+    if (job.usage.newest == Duration() && job.entries.back().slot >= first_kept_) return false;
+    if (job.usage.newest >= oldest_ || measure_job(config_, job.id).newest >= oldest_) return false;
+    remove_job(job, event::CutBy::kArchiveAge);
     return true;
   }
 
-  bool has_room() const { return bytes_ <= config_.archive_max_bytes / 8 * 5; }
-
-  void remove_clean_jobs(Slot& slot) {
-    for (const auto& entry : slot.entries) {
-      const auto job = job_of(entry);
-      if (job && !has_room() && ends_with(entry, archived::kCleanSuffix) && is_clean(*job))
-        make_room(slot, entry, *job);
+  // It takes the oldest job of whichever user holds most, so that one user's flood pushes out only
+  // that user's jobs.
+  void make_room(bool clean) {
+    struct Share {
+      std::uint64_t bytes = 0;
+      std::deque<const HeldJob*> oldest_first;
+    };
+    std::map<std::optional<std::int64_t>, Share> users;
+    for (const auto& job : holdings_.jobs) {
+      if ((job.usage.records == 0) != clean || job.usage.bytes == 0) continue;
+      users[job.usage.uid].bytes += job.usage.bytes;
+      users[job.usage.uid].oldest_first.push_back(&job);
+    }
+    while (bytes_ > limits_.max_bytes / 8 * 5 && !users.empty()) {
+      const auto user = std::max_element(users.begin(), users.end(), [](auto& one, auto& other) {
+        return one.second.bytes < other.second.bytes;
+      });
+      Share& share = user->second;
+      const HeldJob& job = *share.oldest_first.front();
+      share.oldest_first.pop_front();
+      share.bytes -= job.usage.bytes;
+      bytes_ -= job.usage.bytes;
+      remove_job(job, event::CutBy::kArchiveSize);
+      if (share.oldest_first.empty()) users.erase(user);
     }
   }
 
-  void remove_any_jobs(Slot& slot) {
-    if (has_room()) return;
-    for (const auto& entry : slot.entries) {
-      const auto job = job_of(entry);
-      if (job && !make_room(slot, entry, *job)) return;
+  void remove_job(const HeldJob& job, event::CutBy by) {
+    const JobUsage usage = measure_job(config_, job.id);
+    // The mark comes first, so that a sweep that is killed leaves no part that looks whole. An old
+    // job that has ended needs none, as nothing of it is left or to come.
+    if (usage.records > 0 && (by == event::CutBy::kArchiveSize || !usage.has_ended)) {
+      add_removal_mark(archived::removal_mark(config_, job.id),
+                       {by, usage.uid, usage.records, true}, wall_time());
+      static_cast<void>(touch_file(
+          config_, format("{}/{}/{}{}", archived::index_directory(config_),
+                          archived::index_slot(limits_.now), job.id, archived::kRemovedSuffix)));
     }
-    for (const auto& entry : slot.entries) {
-      if (!job_of(entry)) remove(slot.name, entry, true);  // An alias of those jobs.
+    if (usage.bytes > 0) log_.add(by, usage.uid, job.id, usage.bytes);
+    remove_with_empty_parents(archived::job_directory(config_, job.id));
+    for (const auto& entry : job.entries) {
+      remove_entry(entry);
+      thinned_slots_.insert(entry.slot);
     }
   }
 
-  // Removes the job, unless there is room already.
-  bool make_room(Slot& slot, const std::string& entry, std::uint32_t job) {
-    if (!has_room()) count_job_by_job(slot);
-    if (has_room()) return false;
-    bytes_ -= std::exchange(counted_[job], 0);
-    remove(slot.name, entry, true);
-    return true;
+  void remove_aliases_of_removed_jobs() {
+    for (const auto& entry : holdings_.aliases) {
+      if (entry.slot >= first_kept_ && thinned_slots_.count(entry.slot) == 0) continue;
+      const auto link = archived::alias_path(config_, entry.name);
+      const auto job = parse_integer<std::uint32_t>(link ? read_link(*link).value_or("") : "");
+      if (job && eaccess(archived::job_directory(config_, *job).c_str(), F_OK) == 0) continue;
+      if (link) remove_with_empty_parents(*link);
+      remove_entry(entry);
+    }
   }
 
-  void remove(const std::string& slot, const std::string& entry, bool with_its_job) const {
-    const auto job = job_of(entry);
-    const auto path =
-        job ? archived::job_directory(config_, *job) : archived::alias_path(config_, entry);
-    if (path && with_its_job) remove_with_empty_parents(*path);
-    unlink(format("{}/{}/{}", index_, slot, kSizeFile).c_str());
-    remove_with_empty_parents(format("{}/{}/{}", index_, slot, entry));
+  void remove_entry(const IndexEntry& entry) const {
+    const auto slot = format("{}/{}", archived::index_directory(config_), entry.slot);
+    unlink(format("{}/{}", slot, kMeasuredFile).c_str());
+    remove_with_empty_parents(format("{}/{}", slot, entry.name));
   }
 
-  void remove_with_empty_parents(fs::path path) const {
+  void remove_with_empty_parents(std::filesystem::path path) const {
     std::error_code ignored;
-    fs::remove_all(path, ignored);
+    std::filesystem::remove_all(path, ignored);
     do {
       path = path.parent_path();
     } while (path.native().size() > config_.archive_dir.size() && rmdir(path.c_str()) == 0);
   }
 
   const Config& config_;
-  std::string index_;
-  std::map<std::uint32_t, std::uint64_t> counted_;  // The bytes of each job that are in the total.
+  const ArchiveLimits limits_;
+  const Duration oldest_;
+  const std::string first_kept_;  // The slot of that time.
+  Holdings holdings_;
   std::uint64_t bytes_ = 0;
+  std::set<std::string> thinned_slots_;
+  RemovalLog log_;
 };
+
+Result<std::vector<std::string>> sweep_own_part(const Config& config, bool at_once) {
+  if (auto trusted = check_trusted_directory(config.archive_dir); !trusted) return trusted.error();
+  const auto now = state_own_limits(config);
+  if (!now) return now.error();
+  if (!win_this_turn(config, *now) && !at_once) return std::vector<std::string>();
+  const auto limits = read_agreed_limits(config);
+  if (!limits) return limits.error();
+  return Sweeper(config, *limits).sweep();
+}
 
 }  // namespace
 
-Result<void> sweep_archive(const Config& config, bool at_once) {
-  return work_in_archive(config, [&] {
-    if (auto trusted = check_trusted_directory(config.archive_dir); !trusted) return trusted;
-    Sweeper sweeper(config);
-    if (sweeper.win_this_turn() || at_once) sweeper.sweep();
+Result<std::vector<std::string>> sweep_archive(const Config& config, const std::string& known_mount,
+                                               bool at_once) {
+  Result<std::vector<std::string>> log = std::vector<std::string>();
+  bool is_in_use = false;
+  const auto looked = work_in_archive(config, [&] {
+    is_in_use = !list_directory(config.archive_dir).value_or({}).empty();
     return Result<void>();
   });
+  if (!looked) return looked.error();
+  // An empty folder may be a bare mount point.
+  if (!is_in_use) return log;
+  umask(027);
+  const auto own = find_part_to_write(config, known_mount);
+  if (!own) return own.error();
+  const auto done = work_in_archive(config, [&] {
+    log = sweep_own_part(*own, at_once);
+    return Result<void>();
+  });
+  return done ? log : done.error();
 }
 
 }  // namespace stepmortem

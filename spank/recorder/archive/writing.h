@@ -5,8 +5,15 @@
 
 namespace stepmortem {
 
+// As in_own_part_of_archive(), if the archive's file system is mounted.
+Result<Config> find_part_to_write(const Config& config, const std::string& known_mount);
+
 // Those of `path` that lie below ArchiveDir.
 Result<void> make_parents(const Config& config, const std::string& path);
+
+// Makes an empty file and its parents where they are missing. Returns the time that the file system
+// gave it, which on NFS is the server's.
+Result<Duration> touch_file(const Config& config, const std::string& path);
 
 // The file appears whole or not at all.
 Result<void> write_whole(const std::string& path, std::string_view content);

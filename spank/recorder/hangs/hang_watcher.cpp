@@ -98,9 +98,8 @@ std::vector<LookedProcess> HangWatcher::processes_of(const Followed& followed) {
 }
 
 LookRequest HangWatcher::request_for(Occasion occasion, const Followed& followed) const {
-  const RecordedStep& facts = followed.step->facts();
-  return {
-      occasion, tracepoints_, *facts.uid, facts.gid, wall_time(), {}, {followed.memory->latest}};
+  return {occasion,    tracepoints_, followed.step->user(),
+          wall_time(), {},           {followed.memory->latest}};
 }
 
 void HangWatcher::take_exit(const JobProcess& process) {

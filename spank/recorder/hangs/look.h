@@ -4,6 +4,7 @@
 #include "spank/recorder/hangs/roles.h"
 #include "spank/recorder/hangs/trail.h"
 #include "spank/recorder/helpers.h"
+#include "spank/recorder/stacks/as_user.h"
 #include "spank/recorder/stacks/tracepoints.h"
 
 namespace stepmortem {
@@ -32,8 +33,7 @@ struct LookMemory {
 struct LookRequest {
   Occasion occasion = Occasion::kRoutine;
   Tracepoints tracepoints;
-  uid_t uid = 0;
-  gid_t gid = 0;
+  StepsUser user;
   Duration at{};  // On the wall clock. The processes lived until about then.
   std::vector<LookedProcess> processes;
   // A LookMemory of each step, as a line. The recorder keeps them so, since text is small, and

@@ -12,8 +12,11 @@ constexpr Spelling kFileSystemCode[] = {
     {"[nfs", "NFS"},     {"nfs_", "NFS"},        {"nfs3_", "NFS"},
     {"nfs4_", "NFS"},    {"[lustre]", "Lustre"}, {"[ptlrpc]", "Lustre"},
     {"[osc]", "Lustre"}, {"[mdc]", "Lustre"},    {"[mmfs", "GPFS"}};
-// A thread that waits for a file's lock waits for another process, and the server is well.
-constexpr std::string_view kLockCode[] = {"flock", "setlk", "nlmclnt", "nfs_lock", "gpfs_f_lock"};
+// A thread that waits for a file's lock waits for another process, and the server is well. Whatever
+// the file system, it has come by flock() or fcntl(). Other locks, such as that in
+// nfs_lock_and_join_requests, wait for the server.
+constexpr std::string_view kLockCode[] = {"flock", "setlk", "nlmclnt", "gpfs_f_lock"};
+constexpr std::string_view kLockFunctions[] = {"nfs_lock", "nfs4_proc_lock"};
 
 std::uint32_t read_io(pid_t thread) {
   const auto io = read_attribute(format("/proc/{0}/task/{0}/io", thread));
@@ -78,6 +81,7 @@ std::string_view file_system_in(const std::vector<std::string>& kernel_stack) {
   for (const auto& frame : kernel_stack) {
     if (any_of(kLockCode, [&](auto code) { return contains(frame, code); })) return "";
     for (const auto word : words(frame)) {
+      if (has(kLockFunctions, word.substr(0, word.find_first_of("+.")))) return "";
       for (const auto& [start, file_system] : kFileSystemCode) {
         if (found.empty() && starts_with(word, start)) found = file_system;
       }

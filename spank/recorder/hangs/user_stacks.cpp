@@ -39,10 +39,11 @@ std::vector<Round> take_rounds(const UserStacksRequest& request) {
   return rounds;
 }
 
-UniqueFd open_root(const SeenThread& thread, const UserStacksRequest& request) {
+UniqueFd open_root(const SeenThread& thread, const UserStacksRequest& request,
+                   LivingRoots& living) {
   const auto caught = request.caught_roots.find(thread.process->known.mount_namespace);
   if (caught != request.caught_roots.end()) return UniqueFd(dup(caught->second.get()));
-  return thread.process->has_exited ? UniqueFd() : open_root_of_living(thread.tid);
+  return thread.process->has_exited ? UniqueFd() : living.open_root_of(thread.tid);
 }
 
 // The kernel maps it first.
@@ -102,15 +103,19 @@ class StackReader {
  public:
   // As root.
   explicit StackReader(const UserStacksRequest& request) : request_(request) {
+    LivingRoots living;
     for (const auto& thread : request.threads) {
       const JobProcess& process = thread.process->known;
       auto& unwinder = unwinders_[process.pid];
       if (!unwinder)
-        unwinder = std::make_unique<Unwinder>(process, request.look.at, open_root(thread, request));
+        unwinder = std::make_unique<Unwinder>(process, request.look.at,
+                                              open_root(thread, request, living));
     }
   }
 
   void unwind_all(const std::vector<Round>& rounds) {
+    threads_.clear();
+    functions_.clear();
     for (const auto& thread : request_.threads) {
       const auto earlier = request_.trails.find(thread.tid);
       Unwound unwound{&thread, earlier == request_.trails.end() ? Trail() : earlier->second};
@@ -123,8 +128,15 @@ class StackReader {
     }
   }
 
-  // Returns whether any process was asked.
-  bool add_python_frames() {
+  bool was_refused_a_file() const {
+    return any_of(unwinders_, [](auto& one) { return one.second->modules().was_refused_a_file(); });
+  }
+
+  bool lacks_python_frames() const {
+    return any_of(threads_, [&](const Unwound& thread) { return wants_python_frames(thread); });
+  }
+
+  void add_python_frames() {
     std::set<pid_t> wanted;
     for (const auto& thread : threads_) {
       if (wants_python_frames(thread)) wanted.insert(thread.trail.pid);
@@ -144,7 +156,6 @@ class StackReader {
         thread.trail.python = frames->second;
       }
     }
-    return !dumps.empty();
   }
 
   Result<UserStacks> report(bool with_names) {
@@ -234,15 +245,26 @@ class StackReader {
 void read_user_stacks(const UserStacksRequest& request, int output) {
   const auto rounds = take_rounds(request);
   StackReader reader(request);
-  if (const auto became = become_user(request.look.uid, request.look.gid); !became) {
-    write_all(output, encode_answer<UserStacks>(became.error()));
+  const auto rights = UserRights::take(request.look.user);
+  if (!rights) {
+    write_all(output, encode_answer<UserStacks>(rights.error()));
     return;
   }
-  reader.unwind_all(rounds);
-  write_all(output, encode_answer(reader.report(false)));
-  if (request.look.occasion != Occasion::kRoutine)
-    write_all(output, encode_answer(reader.report(true)));
-  if (reader.add_python_frames()) write_all(output, encode_answer(reader.report(true)));
+  const auto unwind_and_answer = [&] {
+    reader.unwind_all(rounds);
+    write_all(output, encode_answer(reader.report(false)));
+    if (request.look.occasion != Occasion::kRoutine)
+      write_all(output, encode_answer(reader.report(true)));
+  };
+  unwind_and_answer();
+  if (reader.was_refused_a_file() || reader.lacks_python_frames()) {
+    rights->run_as_user([&] {
+      if (reader.was_refused_a_file()) unwind_and_answer();
+      if (!reader.lacks_python_frames()) return;
+      reader.add_python_frames();
+      write_all(output, encode_answer(reader.report(true)));
+    });
+  }
   _exit(0);  // To close every file one by one would take as long as the look.
 }
 

@@ -38,8 +38,8 @@ struct UserStacksRequest {
   Deadline deadline;
 };
 
-// Call it in a child, which becomes the job's user. It answers on `output` with a line of
-// UserStacks after each stage: addresses, names, and Python's frames.
+// Call it in a child, which takes the rights of the job's user. It answers on `output` with a line
+// of UserStacks after each stage: addresses, names, and Python's frames.
 void read_user_stacks(const UserStacksRequest& request, int output);
 
 }  // namespace stepmortem

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <csignal>
 
+#include "spank/recorder/stacks/namespace_reader.h"
 #include "spank/recorder/stacks/namespaces.h"
 #include "spank/recorder/stacks/process_scan.h"
 #include "spank/recorder/witnesses/stuck_processes.h"
@@ -68,7 +69,9 @@ bool has_a_cpu_come_online(int events) {
 
 CrashCatcher::CrashCatcher(const Config& config, Helpers& helpers)
     : helpers_(helpers),
-      tracepoints_(config.task_stacks ? find_tracepoints() : Error{"TaskStacks=no"}),
+      looks_at_living_(config.task_stacks == StacksTaken::kAll),
+      tracepoints_(config.task_stacks != StacksTaken::kNone ? find_tracepoints()
+                                                            : Error{"TaskStacks=no"}),
       hotplug_(listen_to_device_events()),
       visitor_(table_, helpers),
       crashes_(config, table_, helpers),
@@ -109,7 +112,7 @@ void CrashCatcher::follow(const StepPointer& step, Duration started) {
     return;
   }
   steps_[step.get()] = step;
-  hangs_.follow(step);
+  if (looks_at_living_) hangs_.follow(step);
   table_.add(*step, step->slurmstepd, 0, 0);
   if (started < missed_until_ && may_have_forked(step->slurmstepd)) wants_scan_ = true;
 }
@@ -126,6 +129,7 @@ void CrashCatcher::forget(const StepPointer& step) {
 
 void CrashCatcher::rest() {
   awake_ = false;
+  stop_namespace_reader();
   if (!events_) return;
   events_->set_all_enabled(false);
   events_->drain([](const perf::Record&, Duration) {});
@@ -141,6 +145,7 @@ std::set<pid_t> CrashCatcher::processes_of(const WatchedStep& step) {
 
 void CrashCatcher::answer(const message::StacksWanted& wanted, UniqueFd client) {
   if (!events_) return refuse_stacks(client, why_unavailable());
+  if (!looks_at_living_) return refuse_stacks(client, "TaskStacks=crashes");
   advance();
   hangs_.answer(wanted, std::move(client));
 }

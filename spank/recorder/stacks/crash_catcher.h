@@ -54,6 +54,7 @@ class CrashCatcher {
   void plan_next_tick(bool soon);
 
   Helpers& helpers_;
+  const bool looks_at_living_;
   Result<Tracepoints> tracepoints_;
   Result<PerfEvents> events_ = Error{};
   UniqueFd hotplug_;

@@ -37,6 +37,7 @@ void send_fd(int sender, std::size_t number, int content) {
   header->cmsg_level = SOL_SOCKET;
   header->cmsg_type = SCM_RIGHTS;
   std::memcpy(CMSG_DATA(header), &content, sizeof content);
+  if (content < 0) packet.message.msg_controllen = 0;
   sendmsg(sender, &packet.message, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
@@ -44,9 +45,9 @@ std::optional<FdMessage> receive_fd(int receiver) {
   Packet packet;
   const ssize_t size = recvmsg(receiver, &packet.message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
   const cmsghdr* header = CMSG_FIRSTHDR(&packet.message);
-  if (size != sizeof packet.number || !header) return std::nullopt;
+  if (size != sizeof packet.number) return std::nullopt;
   int content = -1;
-  std::memcpy(&content, CMSG_DATA(header), sizeof content);
+  if (header) std::memcpy(&content, CMSG_DATA(header), sizeof content);
   return FdMessage{packet.number, UniqueFd(content)};
 }
 

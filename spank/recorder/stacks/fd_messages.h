@@ -19,7 +19,7 @@ struct FdChannel {
 };
 FdChannel open_fd_channel();
 
-// Neither blocks.
+// Neither blocks. With a negative `content`, only the number is sent.
 void send_fd(int sender, std::size_t number, int content);
 std::optional<FdMessage> receive_fd(int receiver);
 

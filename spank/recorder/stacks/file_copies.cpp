@@ -22,14 +22,6 @@ bool is_the_nodes_own(const mntent& mount) {
   return (point == "/" || point == "/tmp") && has(kLocal, mount.mnt_type);
 }
 
-// A mapping's path has no links. One that is there now could lead to any mount.
-UniqueFd find_without_links(std::string_view path) {
-  UniqueFd found(open("/", O_PATH | O_CLOEXEC));
-  for (const auto name : split(path.substr(1), '/'))
-    found.reset(openat(found.get(), std::string(name).c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
-  return found;
-}
-
 }  // namespace
 
 FileCopier::FileCopier() {
@@ -53,7 +45,8 @@ UniqueFd FileCopier::copy(const MappedFile& file, uid_t owner, Duration alive_at
                           std::size_t room) const {
   // Root owns the system's libraries too, and its jobs would spend the whole budget on them.
   if (starts_with(file.path, "/usr/") || !is_on_own_mount(file)) return {};
-  const UniqueFd found = find_without_links(file.path);
+  const UniqueFd root(open("/", O_PATH | O_CLOEXEC));
+  const UniqueFd found = find_without_links(root.get(), file.path);
   struct stat status {};
   if (fstat(found.get(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_uid != owner ||
       static_cast<std::size_t>(status.st_size) > room) {

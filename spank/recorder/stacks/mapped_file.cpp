@@ -1,5 +1,6 @@
 #include "spank/recorder/stacks/mapped_file.h"
 
+#include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -51,6 +52,15 @@ std::pair<Duration, off_t> last_write(int fd) {
 }
 
 }  // namespace
+
+UniqueFd find_without_links(int root, std::string_view path) {
+  UniqueFd found(fcntl(root, F_DUPFD_CLOEXEC, 0));
+  for (const auto name : split(path, '/')) {
+    if (!name.empty())
+      found.reset(openat(found.get(), std::string(name).c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
+  }
+  return found;
+}
 
 bool is_the_mapped_file(int fd, const MappedFile& file, Duration mapped_at, Duration alive_at) {
   struct stat status {};

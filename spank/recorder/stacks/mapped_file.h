@@ -7,6 +7,10 @@
 
 namespace stepmortem {
 
+// With O_PATH. A path that the kernel has given has no links, and one that is there now could lead
+// to any mount.
+UniqueFd find_without_links(int root, std::string_view path);
+
 // True if `fd` is that inode, and has not changed since `mapped_at`. The process is known to have
 // lived until `alive_at`. Both are on the wall clock.
 bool is_the_mapped_file(int fd, const MappedFile& file, Duration mapped_at, Duration alive_at);

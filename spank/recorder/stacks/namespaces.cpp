@@ -4,18 +4,16 @@
 #include <sched.h>
 #include <unistd.h>
 
-#include "common/base/child.h"
 #include "common/base/text.h"
+#include "common/base/user_rights.h"
 #include "spank/recorder/stacks/fd_messages.h"
+#include "spank/recorder/stacks/mapped_file.h"
+#include "spank/recorder/stacks/namespace_reader.h"
 
 namespace stepmortem {
 namespace {
 
 constexpr std::size_t kMostThreadsTried = 512;
-
-std::string mount_namespace_path(pid_t thread) {
-  return format("/proc/{}/ns/mnt", thread);
-}
 
 // The recorder's and process 1's differ only in what systemd has made read-only.
 bool is_of_the_node(const std::string& name) {
@@ -30,7 +28,7 @@ std::optional<pid_t> find_thread_inside(const JobProcess& process, std::size_t& 
   for (const pid_t thread : process.threads) {
     if (tries_left == 0) break;
     --tries_left;
-    if (read_link(mount_namespace_path(thread))) return thread;
+    if (read_mount_namespace(thread)) return thread;
   }
   return std::nullopt;
 }
@@ -47,9 +45,23 @@ std::optional<pid_t> find_way_in(const JobProcess& process, ProcessTable& table)
   for (const auto& [pid, other] : table.all()) {
     if (other.step != process.step || other.mount_namespace != name) continue;
     const auto thread = find_thread_inside(other, tries_left);
-    if (thread && read_link(mount_namespace_path(*thread)) == name) return thread;
+    if (thread && read_mount_namespace(*thread) == name) return thread;
   }
   return std::nullopt;
+}
+
+UniqueFd open_root_of_copy(int mounts) {
+  // The container's /proc may not show us.
+  const UniqueFd self(open("/proc/self", O_PATH | O_DIRECTORY | O_CLOEXEC));
+  const UniqueFd own(openat(self.get(), "ns/mnt", O_RDONLY | O_CLOEXEC));
+  if (!own || setns(mounts, CLONE_NEWNS) != 0) return {};
+  take_private_mounts();
+  static std::vector<UniqueFd> copies;
+  copies.emplace_back(openat(self.get(), "ns/mnt", O_RDONLY | O_CLOEXEC));
+  UniqueFd root(open("/", O_PATH | O_DIRECTORY | O_CLOEXEC));
+  // We do not stay in there, where libdw would load its own helpers from the user's files.
+  if (setns(own.get(), CLONE_NEWNS) != 0) _exit(1);
+  return root;
 }
 
 }  // namespace
@@ -62,42 +74,33 @@ std::optional<pid_t> read_own_pid(pid_t pid) {
 }
 
 void note_namespaces(JobProcess& process) {
-  if (auto name = read_link(mount_namespace_path(process.pid)))
-    process.mount_namespace = std::move(*name);
+  if (auto name = read_mount_namespace(process.pid)) process.mount_namespace = std::move(*name);
   if (!process.own_pid) process.own_pid = read_own_pid(process.pid);
 }
 
 SharedFd catch_mount_namespace(const JobProcess& process, ProcessTable& table) {
   const auto thread = find_way_in(process, table);
   if (!thread) return nullptr;
-  const UniqueFd caught(open(mount_namespace_path(*thread).c_str(), O_RDONLY | O_CLOEXEC));
-  const auto name = read_link(format("/proc/self/fd/{}", caught.get()));
-  if (!name || is_of_the_node(*name)) return nullptr;
   FdChannel ends = open_fd_channel();
-  if (!ends.sender) return nullptr;
-  send_fd(ends.sender.get(), 0, caught.get());
+  const auto name = ends.sender ? read_mount_namespace(*thread, ends.sender.get()) : std::nullopt;
+  if (!name || is_of_the_node(*name)) return nullptr;
   return std::make_shared<UniqueFd>(std::move(ends.receiver));
-}
-
-UniqueFd open_root_of_living(pid_t thread) {
-  const auto name = read_link(mount_namespace_path(thread));
-  if (!name || is_of_the_node(*name)) return {};
-  return UniqueFd(open(format("/proc/{}/root", thread).c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
 }
 
 UniqueFd open_root_of_caught_namespace(int message) {
   const auto caught = receive_fd(message);
-  // The container's /proc may not show us.
-  const UniqueFd self(open("/proc/self", O_PATH | O_DIRECTORY | O_CLOEXEC));
-  const UniqueFd own(openat(self.get(), "ns/mnt", O_RDONLY | O_CLOEXEC));
-  if (!caught || !own || setns(caught->content.get(), CLONE_NEWNS) != 0) return {};
-  take_private_mounts();
-  static std::vector<UniqueFd> copies;
-  copies.emplace_back(openat(self.get(), "ns/mnt", O_RDONLY | O_CLOEXEC));
-  UniqueFd root(open("/", O_PATH | O_DIRECTORY | O_CLOEXEC));
-  // We do not stay in there, where libdw would load its own helpers from the user's files.
-  if (setns(own.get(), CLONE_NEWNS) != 0) _exit(1);
-  return root;
+  return caught ? open_root_of_copy(caught->content.get()) : UniqueFd();
+}
+
+UniqueFd LivingRoots::open_root_of(pid_t thread) {
+  const UniqueFd mounts(open(mount_namespace_path(thread).c_str(), O_RDONLY | O_CLOEXEC));
+  const auto name = read_link(format("/proc/self/fd/{}", mounts.get()));
+  if (!name || is_of_the_node(*name)) return {};
+  const auto [copy, is_new] = copies_.try_emplace(*name);
+  if (is_new) copy->second = open_root_of_copy(mounts.get());
+  // The process may have changed its root within the namespace.
+  return find_without_links(copy->second.get(),
+                            read_link(format("/proc/{}/root", thread)).value_or("/"));
 }
 
 }  // namespace stepmortem

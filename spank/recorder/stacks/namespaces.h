@@ -7,7 +7,7 @@
 
 namespace stepmortem {
 
-// These three take no lock of the process, so the recorder's loop may call them.
+// These three do not wait for a process that is stuck, so the recorder's loop may call them.
 
 // The id that a process or thread has in its own pid namespace; empty if it is gone.
 std::optional<pid_t> read_own_pid(pid_t pid);
@@ -22,8 +22,15 @@ SharedFd catch_mount_namespace(const JobProcess& process, ProcessTable& table);
 // that open files do not make the job's mounts busy. The copy lasts as long as the child.
 UniqueFd open_root_of_caught_namespace(int message);
 
-// The same without a copy, for a process that keeps its mounts busy itself. Empty if they are the
-// node's.
-UniqueFd open_root_of_living(pid_t thread);
+// The same for living processes, with one copy of each namespace. To open files through
+// /proc/PID/root instead would make a job's umount fail when the process has exited meanwhile.
+class LivingRoots {
+ public:
+  // Empty if its mounts are the node's.
+  UniqueFd open_root_of(pid_t thread);
+
+ private:
+  std::map<std::string, UniqueFd> copies_;  // By the namespace's name.
+};
 
 }  // namespace stepmortem

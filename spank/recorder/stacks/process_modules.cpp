@@ -80,6 +80,7 @@ Result<Dwfl_Module*> ProcessModules::load(std::uint64_t start, const Mapping& ma
     if (low <= address && address < high) return known;
   }
   auto file = open_file(mapping);
+  was_refused_a_file_ |= !file && file.error().code == EACCES;
   if (!file) return file.error();
   const WriteWatch watch(file->get());
   const char* path = mapping.file->path.c_str();

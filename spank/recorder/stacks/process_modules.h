@@ -29,6 +29,7 @@ class ProcessModules {
   const ModuleSymbols* symbols_of(const Frame& frame, SymbolFiles& symbols) const;
   // The names and the stack are cut to a length that an event can hold.
   Stack with_names(const Stack& stack, SymbolFiles& symbols) const;
+  bool was_refused_a_file() const { return was_refused_a_file_; }
   // If this fails, nothing that came from the files can be trusted.
   Result<void> check_for_writes() const;
 
@@ -45,6 +46,7 @@ class ProcessModules {
   Duration died_at_;
   UniqueFd root_;
   DwflSession session_;
+  bool was_refused_a_file_ = false;
   std::map<std::string, OpenFile> files_;  // By path and build-id.
 };
 

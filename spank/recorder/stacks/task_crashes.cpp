@@ -128,10 +128,9 @@ void TaskCrashes::unwind(const std::shared_ptr<const Crash>& crash) {
   WatchedStep& step = *crash->step;
   ++step.job->stacks_being_unwound;
   waiting_bytes_ += crash->sample.stack.size();
-  const auto work = [crash, uid = *step.facts().uid, gid = step.facts().gid](int output) {
+  const auto work = [crash, user = step.user()](int output) {
     unwind_sample(
-        {crash->process, crash->sample, crash->mount_namespace, uid, gid, crash->step->stacks},
-        output);
+        {crash->process, crash->sample, crash->mount_namespace, user, crash->step->stacks}, output);
   };
   const auto then = [this, crash](const std::string& output, const Result<void>& outcome) {
     --crash->step->job->stacks_being_unwound;

@@ -13,23 +13,7 @@ namespace {
 // A handler that prints a trace and raises the signal again takes no longer.
 constexpr std::chrono::seconds kLongestHandler{10};
 
-}  // namespace
-
-const SignalSample& first_delivery(const JobProcess& process, const SignalSample& fatal) {
-  const SignalSample* handled = process.handled.get();
-  const bool led_here = handled && handled->registers && handled->tid == fatal.tid &&
-                        fatal.code <= 0 && fatal.time - handled->time < kLongestHandler;
-  return led_here ? *handled : fatal;
-}
-
-void unwind_sample(const UnwindRequest& request, int output) {
-  UniqueFd root;
-  if (request.mount_namespace) root = open_root_of_caught_namespace(request.mount_namespace->get());
-  Unwinder unwinder(request.process, request.fatal.time, std::move(root));
-  if (const auto became = become_user(request.uid, request.gid); !became) {
-    write_all(output, encode_answer<event::TaskStack>(became.error()));
-    return;
-  }
+void unwind_and_answer(const UnwindRequest& request, Unwinder& unwinder, int output) {
   ThreadStack unwound = unwinder.unwind(request.fatal);
   const SignalSample& first = first_delivery(request.process, request.fatal);
   if (&first != &request.fatal && !unwound.complete) unwound = unwinder.unwind(first);
@@ -43,6 +27,29 @@ void unwind_sample(const UnwindRequest& request, int output) {
   SymbolFiles symbols;
   unwound.frames = unwinder.modules().with_names(unwound.frames, symbols);
   answer();
+}
+
+}  // namespace
+
+const SignalSample& first_delivery(const JobProcess& process, const SignalSample& fatal) {
+  const SignalSample* handled = process.handled.get();
+  const bool led_here = handled && handled->registers && handled->tid == fatal.tid &&
+                        fatal.code <= 0 && fatal.time - handled->time < kLongestHandler;
+  return led_here ? *handled : fatal;
+}
+
+void unwind_sample(const UnwindRequest& request, int output) {
+  UniqueFd root;
+  if (request.mount_namespace) root = open_root_of_caught_namespace(request.mount_namespace->get());
+  Unwinder unwinder(request.process, request.fatal.time, std::move(root));
+  const auto rights = UserRights::take(request.user);
+  if (!rights) {
+    write_all(output, encode_answer<event::TaskStack>(rights.error()));
+    return;
+  }
+  unwind_and_answer(request, unwinder, output);
+  if (unwinder.modules().was_refused_a_file())
+    rights->run_as_user([&] { unwind_and_answer(request, unwinder, output); });
 }
 
 std::vector<int> descriptors_for_unwinding(const JobProcess& process,

@@ -1,6 +1,7 @@
 // Turns the registers and stack bytes that perf copied at a crash into frames.
 #pragma once
 
+#include "spank/recorder/stacks/as_user.h"
 #include "spank/recorder/stacks/job_process.h"
 
 namespace stepmortem {
@@ -9,12 +10,11 @@ struct UnwindRequest {
   const JobProcess& process;
   const SignalSample& fatal;
   const SharedFd& mount_namespace;  // From catch_mount_namespace.
-  uid_t uid;
-  gid_t gid;
+  StepsUser user;
   const std::set<std::string>& known_stacks;  // These need no names.
 };
 
-// Call it in a child, which becomes the job's user and answers on `output` with a
+// Call it in a child, which takes the rights of the job's user and answers on `output` with a
 // TaskStack: a line without names, and then, since that takes longer, one with them.
 void unwind_sample(const UnwindRequest& request, int output);
 

@@ -1,5 +1,6 @@
 #include "spank/recorder/witnesses/file_systems.h"
 
+#include <fcntl.h>
 #include <mntent.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -7,7 +8,8 @@
 
 #include <cstring>
 
-#include "common/base/child.h"
+#include "common/base/files.h"
+#include "common/base/user_rights.h"
 #include "common/config/slurm_command.h"
 
 namespace stepmortem {
@@ -36,15 +38,24 @@ std::vector<std::string> list_mount_points(bool only_local) {
   return points;
 }
 
+// access() goes by the real uid, which is not the user's, and so does older glibc's faccessat(). A
+// kernel without this call leaves the question open.
+int why_no_write_access(const std::string& path) {
+  constexpr long kFaccessat2 = 439;  // On every processor.
+  const bool is_refused = syscall(kFaccessat2, AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) != 0;
+  return is_refused && errno != ENOSYS && errno != EPERM ? errno : 0;
+}
+
 // 0 if the user could open it for writing.
 int why_not_writable(const std::string& path) {
   struct stat status {};
   if (stat(path.c_str(), &status) == 0) {
     if (S_ISDIR(status.st_mode)) return EISDIR;
-    return access(path.c_str(), W_OK) == 0 ? 0 : errno;
+    return why_no_write_access(path);
   }
   const auto folder = folder_of(path) + "/.";
-  if (access(folder.c_str(), W_OK) != 0) return errno;
+  if (stat(folder.c_str(), &status) != 0) return errno;
+  if (const int error = why_no_write_access(folder)) return error;
   return is_full(folder) ? ENOSPC : 0;
 }
 
@@ -59,7 +70,7 @@ bool lies_in_an_empty_folder_of_roots(std::string path) {
 }  // namespace
 
 Result<std::string> find_full_file_system(const JobOutput& user, const std::string& path) {
-  if (const auto became = become_user(user.uid, user.gid); !became) return became.error();
+  if (const auto became = take_file_rights_of(user.uid, user.gid); !became) return became.error();
   auto points = list_mount_points(!starts_with(path, "/"));
   if (starts_with(path, "/")) {
     erase_if(points, [&](const std::string& point) {
@@ -78,7 +89,7 @@ Result<event::StepOutput> find_why_output_failed(const Config& config, std::uint
   const auto answer = run_slurm_command(config, "scontrol", {"show", "job", std::to_string(job)},
                                         Deadline::after(std::chrono::seconds(3)));
   if (!answer) return answer.error();
-  if (const auto became = become_user(user.uid, user.gid); !became) return became.error();
+  if (const auto became = take_file_rights_of(user.uid, user.gid); !became) return became.error();
   const auto setting = [&](const char* name) {
     return std::string(value_after(*answer, format("{}=", name)));
   };
@@ -91,8 +102,9 @@ Result<event::StepOutput> find_why_output_failed(const Config& config, std::uint
     errno = error;
     output.problem = errno_error("open the output file", path).message;
     // Where the working directory is gone too, the node may lack a mount.
+    struct stat status {};
     output.is_users_mistake = has(std::array{ENOENT, EACCES, EISDIR, ENOTDIR}, error) &&
-                              path_exists(setting("WorkDir")) &&
+                              stat(setting("WorkDir").c_str(), &status) == 0 &&
                               !lies_in_an_empty_folder_of_roots(path);
     break;
   }

@@ -2,9 +2,11 @@
 
 #include <ctime>
 
-#include "common/base/child.h"
 #include "common/base/hostlist.h"
+#include "common/base/secrets.h"
+#include "common/base/user_rights.h"
 #include "common/findings/standing.h"
+#include "common/logs/input/control_filter.h"
 #include "common/logs/input/log_scanner.h"
 #include "common/logs/report.h"
 #include "spank/recorder/witnesses/error_line.h"
@@ -97,14 +99,18 @@ std::vector<Finding> find_errors(const Catalogue& catalogue, std::string_view te
 Result<LogReading> read_job_output(const Config& config, const JobOutput& output) {
   LogReading reading;
   const Catalogue catalogue = load_node_rules(config, reading.notices);
-  if (const auto became = become_user(output.uid, output.gid); !became) return became.error();
+  if (const auto became = take_file_rights_of(output.uid, output.gid); !became)
+    return became.error();
   const auto tail = read_log_tail(output.path, output.offset, kTailBytes);
   if (!tail) return tail.error();
   if (tail->is_cut) {
     reading.notices.push_back(
         format("only the last {} KiB of the output were read", kTailBytes >> 10));
   }
-  reading.findings = find_errors(catalogue, tail->text, output.step_failed);
+  // Before any rule cuts a line short, and without the colours that may stand between name and
+  // value.
+  const auto text = mask_secrets(ControlFilter().clean(tail->text));
+  reading.findings = find_errors(catalogue, text, output.step_failed);
   keep_some_of_each_kind(reading);
   return reading;
 }

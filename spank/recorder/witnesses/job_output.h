@@ -23,10 +23,12 @@ struct JobOutput {
 std::vector<Finding> find_errors(const Catalogue& catalogue, std::string_view text,
                                  bool step_failed);
 
-// Call it in a Child, which becomes the job's user and reads the last 256 KiB of the output.
+// Call it in a Child, which takes the user's rights for files and reads the last 256 KiB of the
+// output.
 Result<LogReading> read_job_output(const Config& config, const JobOutput& output);
 
-// That answer comes from a process of the user's. This lets no kind through that can drain.
+// That answer comes from a process that has parsed the user's text. This lets no kind through that
+// can drain.
 LogReading distrust(LogReading answer);
 
 }  // namespace stepmortem

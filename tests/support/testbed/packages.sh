@@ -95,7 +95,7 @@ unpack_daemons() {
   done
   for program in "$dir"/usr/{bin,sbin}/*; do
     local wrapper=$dir/run/${program##*/} script preload=
-    # srun listens, and stepmortem starts it with next to no environment.
+    # srun listens, and a job may start it with next to no environment.
     if [[ $program == */srun ]]; then
       preload="[ ! -e \"$loopback\" ] || export LD_PRELOAD=\"\${LD_PRELOAD-$loopback}\""
     fi

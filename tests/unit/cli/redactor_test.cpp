@@ -49,5 +49,23 @@ TEST(Redactor, KeepsWhatAVendorNeeds) {
   }
 }
 
+TEST(Redactor, TakesAUsersNameOutOfWordsAndAHostOutOfAVariable) {
+  EXPECT_EQ(redacted("slurm-ann.out ann_solver banner"), "slurm-user1.out user1_solver banner");
+  Json event = {{"environment", {{"NCCL_COMM_ID", "gateway:1234"}, {"UCX_TLS", "rc,sm"}}}};
+  Redactor().redact(event);
+  EXPECT_EQ(to_line(event), R"({"environment":{"NCCL_COMM_ID":"hosts1","UCX_TLS":"rc,sm"}})");
+}
+
+// To name each of its hosts would outlast the test's time limit.
+TEST(Redactor, DoesNotExpandAMadeUpNodeList) {
+  std::string list;
+  for (int range = 0; range < 9000; ++range) list += format("r{}n[1-200000],", range);
+  Json event = {{"job_nodes", list}, {"summary", list}};
+  Redactor redactor;
+  redactor.learn(event);
+  redactor.redact(event);
+  EXPECT_EQ(event.at("job_nodes"), "hosts1");
+}
+
 }  // namespace
 }  // namespace stepmortem::test

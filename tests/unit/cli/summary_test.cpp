@@ -124,5 +124,51 @@ TEST_F(Show, RefusesInputWithoutEvents) {
   EXPECT_THAT(ran.err, HasSubstr("no job's events"));
 }
 
+TEST_F(Show, StepsOfOneInstantAreInTheOrderOfTheirNumbersAndACrashInThousandsTakesOneShortLine) {
+  for (int step = 0; step < 20000; step += step < 12 ? 1 : 2) {
+    const auto name = std::to_string(step);
+    add(1, "crash",
+        {{"signal", 11}, {"pid", 100 + step}, {"step", name}, {"stepd", name}, {"time_us", 1}});
+  }
+  const auto text = must(show(""));
+  EXPECT_THAT(text, HasSubstr("step 0-12,14,16,"));
+  for (const auto line : split(text, '\n')) EXPECT_LT(line.size(), 400U);
+  const auto names = each(show("--json").json().at("steps"), "step");
+  EXPECT_THAT(Texts(names.begin(), names.begin() + 3), ElementsAre("0", "1", "2"));
+}
+
+TEST_F(Show, APrintedMemlockLimitBlamesTheNodeOnlyIfTheNodeGaveIt) {
+  const auto blame_with = [&](const Json& given) {
+    lines.clear();
+    add(1, "step.start", {{"uid", 1042}});
+    add(1, "step.launch", {{"limits", {{"memlock", given}}}});
+    add(1, "task.exit", {{"rank", 0}, {"status", 256}});
+    add(1, "step.end", {{"failed", true}});
+    const Json finding = {{"kind", "verbs.memlock"},
+                          {"severity", "fail"},
+                          {"blame", "node"},
+                          {"summary", "no memory"},
+                          {"fields", {{"limit", "4 kbytes"}}}};
+    add(1, "log", {{"source", "stderr"}, {"findings", {finding}}});
+    return text_at(show("--json").json().at("verdict"), "blame");
+  };
+  EXPECT_EQ(blame_with(4096), "node");
+  EXPECT_EQ(blame_with(8 << 20), "unknown");
+  EXPECT_EQ(blame_with("unlimited"), "unknown");
+}
+
+TEST_F(Show, SaysWhenMigHidesWhichGpuTheJobHad) {
+  add(1, "step.start", {{"uid", 1042}});
+  const Json finding = {{"kind", "gpu.fault"},
+                        {"severity", "fail"},
+                        {"blame", "node"},
+                        {"summary", "Xid 79"},
+                        {"fields", {{"held", false}, {"mig", true}}}};
+  add(1, "task.exit", {{"rank", 0}, {"status", 256}});
+  add(1, "step.end", {{"failed", true}});
+  add(1, "log", {{"source", "node"}, {"findings", {finding}}});
+  EXPECT_THAT(must(show("")), AllOf(HasSubstr("Blame: unknown"), HasSubstr("MIG hides which GPU")));
+}
+
 }  // namespace
 }  // namespace stepmortem::test

@@ -1,5 +1,6 @@
 #include "common/config/config.h"
 
+#include "common/config/cluster_name.h"
 #include "common/config/keys.h"
 #include "tests/support/matchers.h"
 #include "tests/support/shell.h"
@@ -21,6 +22,34 @@ class Configuration : public testing::Test {
 
   Scratch files;
 };
+
+TEST_F(Configuration, RemoteCommandIsTheRestOfItsLineWithOrWithoutQuotes) {
+  for (const char* text : {"", "RemoteCommand=ssh -o BatchMode=yes # Ours.",
+                           "remotecommand = “ssh -o BatchMode=yes”\r\n",
+                           "NodeName=gpu07 RemoteCommand='ssh' -o Batch\"Mode\"=yes"})
+    EXPECT_THAT(good(text).remote_command, ElementsAre("ssh", "-o", "BatchMode=yes")) << text;
+  EXPECT_THAT(good("RemoteCommand=clush -o '-l a#b' -w %H").remote_command,
+              ElementsAre("clush", "-o", "-l a#b", "-w", "%H"));
+  EXPECT_THAT(problem("RemoteCommand="), HasSubstr("expected a command"));
+  EXPECT_THAT(problem("RemoteCommand=ssh -o 'x"), HasSubstr("a quote is not closed"));
+  EXPECT_THAT(problem("TaskStacks=crash"), HasSubstr("expected yes, crashes or no"));
+}
+
+TEST_F(Configuration, TheClustersNameIsFoundInSlurmConfAndItsIncludes) {
+  files.write("site.conf", "NodeName=n1 Comment=it's\r\n  clustername = \"Alpha\" # Ours.\r\n");
+  const auto conf =
+      "SlurmConf=" + files.write("slurm.conf", "#ClusterName=old\ninclude site.conf\n");
+  EXPECT_EQ(*find_cluster_name(good(conf)), "alpha");
+  EXPECT_EQ(*find_cluster_name(good(conf + "\nClusterName=Beta")), "beta");
+  EXPECT_FALSE(find_cluster_name(good("SlurmConf=" + files.path("none"))));
+}
+
+TEST_F(Configuration, SlurmsCommandsGetWhatLeadsThemToAConfiglessController) {
+  files.write_script("bin/squeue", "echo $SLURM_CONF_SERVER $TZ $* > " + files.path("got"));
+  files.write("main.conf", format("SlurmBinDir={0}/bin\nSpoolDir={0}/none", files.path()));
+  shell("SLURM_CONF_SERVER=ctl TZ=XXX-11 stepmortem show 1 --config " + files.path("main.conf"));
+  EXPECT_THAT(files.read("got"), AllOf(StartsWith("ctl XXX-11 "), HasSubstr("--local")));
+}
 
 TEST_F(Configuration, HasTheDocumentedDefaults) {
   const Config config = good("");

@@ -24,6 +24,19 @@ TEST(Catalogue, BuiltInRulesPassTheChecksOfSiteRules) {
   EXPECT_TRUE(catalogue) << catalogue.error().message;
 }
 
+TEST(Catalogue, ARuleWhoseValuesAreAllQuotedReadsLikeAPlainOne) {
+  const auto found = found_with(R"rule([rule fan]
+kind = "site.fan"
+match = "fan (?P<fan>\d+) has stopped"
+summary = "Fan {fan} has stopped"
+next = "Replace it."
+example = "fan 2 has stopped"
+)rule",
+                                "cooling: fan 3 has stopped\n");
+  ASSERT_EQ(found.size(), 1U);
+  EXPECT_EQ(found[0].summary(), "Fan 3 has stopped.");
+}
+
 TEST(Catalogue, EveryRuleWinsItsOwnExamples) {
   std::set<std::string_view> proven;
   for (const auto& file : builtin_rule_texts()) {

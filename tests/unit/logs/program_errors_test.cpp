@@ -205,6 +205,15 @@ TEST(Xids, CountAgainstTheStepThatHeldTheGpu) {
   EXPECT_EQ(held("31, pid=8", {{7}, {8}, "1"}), "dropped");
   add_gpu("0000:5e:00.0", 0);
   EXPECT_EQ(held("79, pid=9", {{7}, {8}, "0"}), "held=-");
+
+  // Under MIG, Slurm's numbers are those of instances.
+  add_gpu("0000:5e:00.0", 1);
+  EXPECT_EQ(held("79, pid=9", {{7}, {8}, "5"}), "held=false");
+  tree.write("/proc/driver/nvidia/capabilities/gpu0/mig/gi1/access", "");
+  for (const char* instance : {"0", "1"})
+    EXPECT_EQ(held("79, pid=8", {{7}, {8}, instance}), "held=false");
+  EXPECT_EQ(held("79, pid=7", {{7}, {8}, "0"}), "held=true");
+  EXPECT_EQ(held("31, pid=8", {{7}, {8}, "1"}), "dropped");
 }
 
 }  // namespace

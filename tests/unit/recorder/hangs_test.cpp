@@ -51,6 +51,8 @@ TEST(KernelStacks, NameTheFileSystemWhoseServerIsAwaited) {
   EXPECT_EQ(file_system_in({"cxiWaitEventWait [mmfslinux]", "gpfs_f_read [mmfslinux]"}), "GPFS");
   EXPECT_EQ(file_system_in({"jbd2_log_wait_commit [jbd2]", "ext4_sync_file [ext4]"}), "");
   EXPECT_EQ(file_system_in({"kernfs_drain", "kernfs_remove"}), "");
+  EXPECT_EQ(file_system_in({"nfs_lock_and_join_requests [nfs]", "nfs_writepages [nfs]"}), "NFS");
+  EXPECT_EQ(file_system_in({"nfs_wait_on_request [nfs]", "nfs_lock [nfs]"}), "");
 }
 
 TEST(KernelStacks, AWaitForAnotherProcesssFileLockIsNotTheServers) {

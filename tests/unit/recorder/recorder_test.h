@@ -19,7 +19,7 @@ class RecorderPartsTest : public testing::Test {
     config.run_dir = files.path("run");
     config.sys_root = files.path("root");
     config.slurm_bin_dir = files.path("bin");
-    config.task_stacks = false;
+    config.task_stacks = StacksTaken::kNone;
     EXPECT_TRUE(prepare_directories(config));
   }
 

@@ -1,0 +1,32 @@
+// What RemoteCommand is given, and what is made of its complaints.
+#pragma once
+
+#include <set>
+
+#include "common/base/child.h"
+#include "common/config/config.h"
+
+namespace stepmortem {
+
+// Whether it is run once for all hosts, as clush and pdsh are.
+bool takes_hostlist(const Config& config);
+
+// Runs this program with `arguments` on `hosts`, which are one host or a hostlist.
+ChildTask remote_task(const Config& config, const std::string& hosts,
+                      const std::vector<std::string>& arguments, Duration time_limit);
+
+// Keeps, of all that the command prints beside the answers, the reason why each host gave none.
+class Complaints {
+ public:
+  explicit Complaints(std::set<std::string> hosts) : hosts_(std::move(hosts)) {}
+
+  void add(std::string_view line);
+  // Empty if nothing was said.
+  std::string about(const std::string& host) const;
+
+ private:
+  std::set<std::string> hosts_;
+  std::map<std::string, std::string> by_host_;  // Under "" is the last that names no host.
+};
+
+}  // namespace stepmortem

@@ -1,0 +1,50 @@
+#include "cli/summary/cuts.h"
+
+namespace stepmortem {
+namespace {
+
+// No job pauses for longer between two steps.
+constexpr Duration kLongestPause = std::chrono::hours(14 * 24);
+constexpr Duration kRounding = std::chrono::seconds(1);
+
+bool is_cut_of(const RemovalMark& cut, const Summary& summary) {
+  const auto began_later = [&](const Step& step) {
+    return step.name == "batch" && step.restart == 0 &&
+           step.started > cut.time + kRounding + summary.clock_skew;
+  };
+  return (!cut.uid || !summary.uid || cut.uid == summary.uid) &&
+         summary.started - cut.time < kLongestPause && !any_of(summary.steps, began_later);
+}
+
+}  // namespace
+
+std::string describe_cut(const RemovalMark& cut) {
+  return format("{} of its steps {} removed from {} by {}, for {}", count_of(cut.records, "record"),
+                cut.records == 1 ? "was" : "were",
+                cut.node.empty() ? "the archive" : "the spool of " + cut.node,
+                format_time(cut.time), name_of(cut.by));
+}
+
+bool may_be_cut_of(const RemovalMark& cut, const std::optional<event::JobState>& told) {
+  return !told || told->restarts > 0 ||
+         std::chrono::seconds(told->submit_seconds.value_or(0)) <= cut.time + kRounding;
+}
+
+void note_cuts(const CollectedJob& collected, Summary& summary) {
+  bool lacks_trouble = false;
+  for (const auto& [node, cut] : collected.cuts) {
+    if (!is_cut_of(cut, summary) || (!summary.later_job && !may_be_cut_of(cut, collected.slurm)))
+      continue;
+    summary.cuts.insert(node);
+    summary.notes.push_back(format("The job was cut: {}.", describe_cut(cut)));
+    lacks_trouble |= cut.had_trouble;
+  }
+  Verdict& verdict = summary.verdict;
+  if (!lacks_trouble || verdict.is_final) return;
+  verdict.blame = Blame::kUnknown;
+  verdict.summary += "; but some of its steps were removed, and the cause may be among them";
+  verdict.next = "Read the job's own output. The nodes may still have those steps: try --collect.";
+  verdict.nodes.clear();
+}
+
+}  // namespace stepmortem

@@ -1,0 +1,18 @@
+// What a summary says of the records that retention has removed.
+#pragma once
+
+#include "cli/summary/summary.h"
+
+namespace stepmortem {
+
+// "17 records of its steps were removed from the archive at TIME, for ArchiveMaxSize".
+std::string describe_cut(const RemovalMark& cut);
+
+// Whether the cut was not that of an earlier job with the id. `told` is Slurm's job, if it is
+// known.
+bool may_be_cut_of(const RemovalMark& cut, const std::optional<event::JobState>& told);
+
+// Adds notes, and withholds the blame if the first failure may be among what was removed.
+void note_cuts(const CollectedJob& collected, Summary& summary);
+
+}  // namespace stepmortem

@@ -1,0 +1,81 @@
+#include "cli/summary/free_text.h"
+
+#include <cstring>
+
+#include "common/events/event.h"
+#include "common/logs/catalogue/catalogue.h"
+#include "common/logs/decode.h"
+#include "common/logs/wording.h"
+
+namespace stepmortem {
+namespace {
+
+// Each is kept if it is one word.
+constexpr std::string_view kNamesAndPlaces[] = {
+    "rule",        "same_as",     "overruled_by", "exception",  "mistake",   "file",
+    "place",       "library",     "call",         "hook",       "plugin",    "step",
+    "ranks",       "from_ranks",  "from_tasks",   "local_rank", "peer_rank", "hosts",
+    "host",        "failed_node", "peer",         "peer_name",  "device",    "interface",
+    "file_system", "wc_status",   "signal_name",  "at",         "first",     "last",
+    "address"};
+// Our own words for a code, and what rules capture from a compiler's or a library's fixed text.
+constexpr std::string_view kFixedPhrases[] = {"wc_text",  "vendor_text", "status_text", "xid_text",
+                                              "function", "limit",       "wanted",      "aborts"};
+
+bool is_text_of_errno(std::string_view text) {
+  for (int code = 1; code <= EHWPOISON; ++code) {
+    if (text == std::strerror(code)) return true;
+  }
+  return false;
+}
+
+bool may_stay(const Finding& finding, const std::string& name, const Json& value) {
+  if (value.is_number() || value.is_boolean()) return true;
+  if (!value.is_string()) return false;
+  const auto& text = value.get_ref<const std::string&>();
+  // The verdict needs Slurm's reason, such as TIME LIMIT.
+  if (name == "reason") return finding.kind == kind::kJobEnded && text.size() <= 40;
+  return has(kFixedPhrases, name) || is_text_of_errno(text) ||
+         (has(kNamesAndPlaces, name) && words(text).size() == 1);
+}
+
+std::string word_anew(const std::string& wording, const Fields& fields) {
+  std::string text = fill_in(wording, fields, "...");
+  return ends_with(text, ".") ? text : text + '.';
+}
+
+// A site's rule may have the name of one of ours. The sentence is then still made of listed fields.
+void drop_free_text(Finding& finding) {
+  static const auto built_in = Catalogue::load("");
+  Json kept = Json::object();
+  Fields texts;
+  for (const auto& field : finding.fields.items()) {
+    if (!may_stay(finding, field.key(), field.value())) continue;
+    kept[field.key()] = field.value();
+    texts[field.key()] =
+        field.value().is_string() ? field.value().get<std::string>() : to_line(field.value());
+  }
+  finding.fields = std::move(kept);
+  add_advice(texts);
+  const Rule* rule = built_in ? built_in->rule_named(field(texts, "rule")) : nullptr;
+  finding.detail = rule ? word_anew(rule->summary, texts)
+                   : finding.kind == kind::kErrorLine
+                       ? "..."
+                       : format("The job printed an error of kind {}.", finding.kind);
+  finding.next = rule ? word_anew(rule->next, texts) : "Read the job's own output.";
+  if (const auto point = field(texts, "file_system"); !point.empty())
+    finding.detail = format("{} is full: {}", point, finding.detail);
+}
+
+}  // namespace
+
+std::string without_free_text(std::string_view line) {
+  Event event = line_has_type(line, event::Log::kType) ? parse_event(line).value_or({}) : Event();
+  auto log = event.as<event::Log>();
+  if (!log || !is_job_output(log->source)) return std::string(line);
+  for (auto& finding : log->findings) drop_free_text(finding);
+  event.json.update(to_json(*log));
+  return to_line(event.json);
+}
+
+}  // namespace stepmortem

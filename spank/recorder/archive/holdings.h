@@ -1,0 +1,38 @@
+// What the archive holds: each job with its owner, size and age, and its entries in the index.
+#pragma once
+
+#include <map>
+
+#include "common/config/config.h"
+
+namespace stepmortem {
+
+// In each slot of the index, it remembers what the slot's jobs were found to be.
+constexpr const char* kMeasuredFile = ".bytes";
+
+struct JobUsage {
+  std::optional<std::int64_t> uid;
+  std::uint64_t bytes = 0;
+  Duration newest{};          // When the last of its files was written.
+  std::uint64_t records = 0;  // Of one step on one node. With none, all its nodes were clean.
+  bool has_ended = false;     // As far as the names of its files show.
+};
+JobUsage measure_job(const Config& config, std::uint32_t job);
+
+struct IndexEntry {
+  std::string slot, name;
+};
+
+struct HeldJob {
+  std::uint32_t id = 0;
+  JobUsage usage;
+  std::vector<IndexEntry> entries;  // Oldest first.
+};
+
+struct Holdings {
+  std::vector<HeldJob> jobs;  // In the order of their last entries.
+  std::vector<IndexEntry> aliases, removal_marks;
+};
+Holdings list_holdings(const Config& config, Duration now);
+
+}  // namespace stepmortem

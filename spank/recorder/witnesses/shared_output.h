@@ -1,0 +1,26 @@
+// Nothing in a file says which job wrote a line. Where several write to one, as the tasks of an
+// array do without %a, each would get the errors of the others.
+#pragma once
+
+#include "common/config/config.h"
+#include "common/events/recorder_events.h"
+
+namespace stepmortem {
+
+bool has_number_in_name(std::string_view path, std::int64_t number);
+
+struct BatchOutput {
+  std::uint32_t job = 0;
+  uid_t uid = 0;
+  event::LogSource source = event::LogSource::kStderr;
+  Duration started{};  // The batch step, by this node's clock.
+};
+
+// The user's other jobs that had the same file while this one ran, on whichever node: "41,43", or
+// "40_*" for an array's other tasks. Empty if there is none. It asks Slurm, so call it in a child.
+Result<std::string> find_jobs_sharing_output(const Config& config, const BatchOutput& output);
+
+// Keeps of the findings only Slurm's notices that name the job.
+void leave_out_what_may_be_anothers(event::Log& log, std::uint32_t job);
+
+}  // namespace stepmortem
