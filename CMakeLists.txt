@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(stepmortem VERSION 0.2.0 LANGUAGES CXX)
+project(stepmortem VERSION 0.3.0 LANGUAGES CXX)
 
 option(STEPMORTEM_PLUGIN "Build the SPANK plugin, which needs Slurm's headers" ON)
 option(STEPMORTEM_STATIC_RUNTIME "Link libstdc++ statically into the plugin and the health check" ON)

@@ -84,21 +84,18 @@ class NodeAsker {
   }
 
   void ask(const AnswerJoiner::Take& take, const AnswerJoiner::Take& take_event) {
-    Call* call = nullptr;
-    // What a host says of other nodes, or says twice, does not count.
-    const auto is_awaited = [&](const std::string& node) {
-      return call->destination.hosts.count(node) > 0;
-    };
     AnswerJoiner answers(
         [&](const std::string& node, std::string_view answer) {
-          if (call->destination.hosts.erase(node) > 0) take(node, answer);
+          if (!is_awaited(node)) return;
+          speaking_->destination.hosts.erase(node);
+          take(node, answer);
         },
         [&](const std::string& node, std::string_view line) {
           if (take_event && is_awaited(node)) take_event(node, line);
         });
     for (start_calls(); !calls_.empty(); start_calls()) {
       wait_for_output();
-      calls_.remove_if([&](Call& one) { return follow(*(call = &one), answers); });
+      calls_.remove_if([&](Call& call) { return follow(call, answers); });
     }
     for (const auto& destination : waiting_) {
       for (const auto& [node, host] : destination.hosts)
@@ -119,6 +116,13 @@ class NodeAsker {
   struct LikeFailures {
     std::set<std::string> nodes, reasons;
   };
+
+  // What a host says of other nodes, or says twice, does not count.
+  bool is_awaited(const std::string& node) const {
+    const auto host = speaking_->destination.hosts.find(node);
+    return host != speaking_->destination.hosts.end() &&
+           (label_ == host->second || !speaking_->complaints.is_host(label_));
+  }
 
   void fail(const std::string& node, const std::string& host, const std::string& why) {
     LikeFailures& like = failures_[without_host(why, host)];
@@ -157,6 +161,8 @@ class NodeAsker {
     const auto outcome = call.command.outcome();
     if (outcome) call.command.output() += '\n';
     take_lines(call.command.output(), [&](std::string_view line) {
+      speaking_ = &call;
+      label_ = line.substr(0, line.find(": "));
       if (!answers.add(line)) return call.complaints.add(line);
       call.command.renew_time_limit();
     });
@@ -178,6 +184,8 @@ class NodeAsker {
   const Deadline deadline_;
   std::deque<Destination> waiting_;
   std::list<Call> calls_;
+  Call* speaking_ = nullptr;  // Whose line is being read.
+  std::string label_;         // What stands before that line, as clush and pdsh put the host there.
   std::map<std::string, LikeFailures> failures_;  // By the reason without its host.
 };
 

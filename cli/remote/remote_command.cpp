@@ -62,7 +62,7 @@ void Complaints::add(std::string_view line) {
   for (auto word : words(line)) {
     if (ends_with(word, ":")) word.remove_suffix(1);
     word.remove_prefix(word.find('@') + 1);
-    if (host.empty() && hosts_.count(std::string(word)) > 0) host = word;
+    if (host.empty() && is_host(std::string(word))) host = word;
   }
   // clush and pdsh put the host before ssh's lines, and close with its exit status, which says
   // less.

@@ -20,6 +20,7 @@ class Complaints {
  public:
   explicit Complaints(std::set<std::string> hosts) : hosts_(std::move(hosts)) {}
 
+  bool is_host(const std::string& name) const { return hosts_.count(name) > 0; }
   void add(std::string_view line);
   // Empty if nothing was said.
   std::string about(const std::string& host) const;

@@ -66,7 +66,7 @@ if [ "$1" = 1 ] && [ -d /run/systemd/system ]; then systemctl start stepmortem-r
 
 %files
 %license COPYING
-%doc README.md docs/*.md docs/*.png
+%doc README.md CHANGELOG.md docs/*.md docs/*.png
 %dir /etc/stepmortem
 %config(noreplace) /etc/stepmortem/stepmortem.conf
 /usr/bin/stepmortem

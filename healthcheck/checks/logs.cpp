@@ -86,27 +86,28 @@ bool lasts_until_reboot(const Finding& finding) {
          may_be_raised(finding);
 }
 
-// Only Severity= makes it drain.
-Finding as_lasting_fault(const Evidence& evidence, const Finding& finding) {
-  return as_evidence(finding, Severity::kWarn,
-                     boot_mark(evidence.seen.logs.reading.cursor.boot) + "; ");
-}
-
-// It may have been mended since, so nothing makes it drain.
-Finding from_before_first_check(const Finding& finding, Severity most) {
-  Finding old = as_evidence(finding, most, "before the first check, ");
-  old.fields["old"] = true;
-  return old;
+// It only warns if Severity= did not ask for a drain when it was logged, or if that was before the
+// first check: the GPU may have been reset since, with no word to us.
+Finding as_lasting_fault(const Evidence& evidence, const Finding& finding, bool is_new) {
+  Finding fault = as_evidence(finding, Severity::kWarn,
+                              boot_mark(evidence.seen.logs.reading.cursor.boot) + "; ");
+  const auto chosen = evidence.config.severities.find(finding.kind);
+  if (!is_new || chosen == evidence.config.severities.end() || chosen->second != Severity::kFail)
+    fault.fields.erase("conclusive");
+  return fault;
 }
 
 // One fault is reported once, however many lines and witnesses tell of it.
 void add_fault(Finding fault, std::vector<OpenFault>& faults) {
-  const auto is_same = [&](const Finding& other) {
+  OpenFault* same = first_of(faults, [&](const Finding& other) {
     return other.kind == fault.kind &&
-           flag_at(other.fields, "old") == flag_at(fault.fields, "old") &&
            text_at(other.fields, "adapter") == text_at(fault.fields, "adapter");
-  };
-  if (!any_of(faults, is_same)) faults.push_back({std::move(fault)});
+  });
+  if (!same) {
+    faults.push_back({std::move(fault)});
+  } else if (may_be_raised(fault) && !may_be_raised(*same)) {
+    *same = {std::move(fault)};
+  }
 }
 
 }  // namespace
@@ -128,12 +129,11 @@ std::vector<OpenFault> open_log_faults(const Evidence& evidence) {
     if (!is_over) add_fault(std::move(fault), faults);
   }
   for (const auto& finding : logs.reading.earlier) {
-    if (lasts_until_reboot(finding))
-      add_fault(from_before_first_check(finding, Severity::kWarn), faults);
+    if (lasts_until_reboot(finding)) add_fault(as_lasting_fault(evidence, finding, false), faults);
   }
   for (const auto* source : {&logs.reading.findings, &logs.lustre}) {
     for (const auto& finding : *source) {
-      if (lasts_until_reboot(finding)) add_fault(as_lasting_fault(evidence, finding), faults);
+      if (lasts_until_reboot(finding)) add_fault(as_lasting_fault(evidence, finding, true), faults);
       if (!is_grave(finding)) continue;
       add_fault(finding.kind == kind::kLustreLbug ? as_lbug(evidence, finding)
                                                   : as_fatal_error(evidence, finding),
@@ -153,9 +153,11 @@ void check_logs(const Evidence& evidence, std::vector<Finding>& findings) {
     }
   }
   for (const auto& finding : logs.reading.earlier) {
-    if (finding.severity == Severity::kFail && is_about_the_node(finding) &&
-        !lasts_until_reboot(finding))
-      findings.push_back(from_before_first_check(finding, Severity::kInfo));
+    if (finding.severity != Severity::kFail || !is_about_the_node(finding) ||
+        lasts_until_reboot(finding))
+      continue;
+    findings.push_back(as_evidence(finding, Severity::kInfo, "before the first check, "));
+    findings.back().fields["old"] = true;
   }
 }
 

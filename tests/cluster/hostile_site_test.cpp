@@ -17,6 +17,7 @@ class HostileSite : public SlurmCluster {
     files().append("plugstack.conf", format("required {} {}\n", built("tests/libsite_plugin.so"),
                                             files().path("hooks.log")));
     configure(format("ArchiveDir={}\nNodeName=login UserQueries=yes", files().path("archive")));
+    files().write("with-spank-prolog", "");
     if (has_stepmortem) add_accounting();
     for (const char* node : {"n1", "n2"}) sysfs(node).add_infiniband_port("mlx5_0");
     start(2, write_hooks());

@@ -66,10 +66,10 @@ TEST_F(JobEnds, ANodeWhoseSlurmdDiesIsNamedAndNotTheOneThatPrintsTheNotice) {
   }
   EXPECT_THAT(told(archived(requeued)),
               HasSubstr("Slurm lost n2 (Not responding), and requeued the job"));
-  wait_until("list has the three jobs of which a node reported", [&] {
+  wait_until("list has all four, also the one of which no node reported", [&] {
     const auto all = listed();
     return std::count_if(all.begin(), all.end(),
-                         [](auto& one) { return contains(one, "Slurm lost n2"); }) == 3;
+                         [](auto& one) { return contains(one, "Slurm lost n2"); }) == 4;
   });
 }
 

@@ -36,8 +36,7 @@ TEST_F(LogDrain, AFatalErrorDrainsUntilTheAdapterWorksAndAnOldOneNever) {
   node.log_in_kernel(kFatal);
   EXPECT_FALSE(drained_after_a_run());
   node.log_in_kernel(kFatal);
-  EXPECT_THAT(check(), ElementsAre("hca.fatal fail node"));
-  EXPECT_THAT(check(), IsEmpty());
+  for (int look = 0; look < 2; ++look) EXPECT_THAT(check(), ElementsAre("hca.fatal fail node"));
   EXPECT_TRUE(drained_after_a_run());  // Looking did not use the line up.
   EXPECT_THAT(reason_of("n1"), StartsWith("mlx5_0 fatal: "));
   node.set_link("mlx5_0", false);

@@ -254,8 +254,9 @@ TEST_F(TaskStacks, AreTakenAfterTheRingHasOverflowed) {
   kill(recorder("n1"), SIGCONT);
   // The records that got through may name the program and still lack some of its mappings.
   wait_for_events(1, "step.note", 1);
+  // The reader of namespaces is the one child that stays.
   wait_until("the recorder has listed the processes anew",
-             [&] { return run(format("pgrep -P {}", recorder("n1"))).status == 1; });
+             [&] { return run(format("pgrep -cP {}", recorder("n1"))).out == "1\n"; });
   wait_until_recorder_has_copied("unheard");
   go();
   EXPECT_THAT(functions_of(1), Contains("solver::update_cell(int)"));

@@ -103,7 +103,7 @@ os.execv("/bin/true", ["true"])
              [&] { return starts_with(run("cat /proc/$(cat pid)/wchan").out, "request_wait"); });
   must(run("scancel 1"));
   run("srun crasher");
-  EXPECT_THAT(to_line(summary_of(2).at("crashes")), HasSubstr("SIGSEGV"));
+  EXPECT_THAT(to_line(summary_of(2).at("crashes")), HasSubstr("update_cell"));
   kill(server->pid(), SIGCONT);
 }
 

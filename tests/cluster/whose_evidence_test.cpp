@@ -18,7 +18,7 @@ class WhoseEvidence : public SiteTest {
     const pid_t controller = std::stoi(files().read("slurmctld.pid"));
     must(run(format("kill -KILL {}", controller)));
     wait_until("the controller has gone", [&] { return !is_alive(controller); });
-    launch("exec slurmctld -D -c");
+    launch("rm state/job_state*; exec slurmctld -D -c");
     // slurmd refuses a job whose id it has lately ended.
     const pid_t slurmd = std::stoi(files().read("n1.pid"));
     must(run(format("kill -KILL {}", slurmd)));
@@ -127,7 +127,7 @@ TEST_F(WhoseEvidence, AfterAColdStartANewJobDoesNotGetTheVerdictOfAnOldOne) {
   EXPECT_THAT(shown.err,
               AllOf(HasSubstr("it is COMPLETED"), HasSubstr("An earlier job had this id")));
   EXPECT_EQ(must(on_login("annotate")), "Wrote 0 comments.");
-  EXPECT_THAT(must(on_login("show 1 --before tomorrow")), HasSubstr("status 3"));
+  EXPECT_THAT(must(on_login("show 1 --before now")), HasSubstr("status 3"));
 }
 
 TEST_F(WhoseEvidence, AStepWhoseOwnerIsUnknownIsShownToNoUser) {

@@ -55,7 +55,8 @@ TEST(Manual, HasEveryOption) {
 }
 
 TEST(Manual, LinksOnlyToPagesAndHeadingsThatExist) {
-  EXPECT_EQ(must(shell(format("cd {}; ", source("")) + R"x(for page in README.md docs/*.md; do
+  EXPECT_EQ(must(shell(format("cd {}; ", source("")) +
+                       R"x(for page in README.md CHANGELOG.md docs/*.md; do
       grep -oE '\]\([^)]+\)' $page | tr -d '])(' | grep -v ^http | while IFS='#' read -r file heading; do
         target=$([ "$file" ] && echo ${page%${page##*/}}$file || echo $page)
         [ -e $target ] && { [ ! "$heading" ] ||

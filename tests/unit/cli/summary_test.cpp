@@ -127,8 +127,12 @@ TEST_F(Show, RefusesInputWithoutEvents) {
 TEST_F(Show, StepsOfOneInstantAreInTheOrderOfTheirNumbersAndACrashInThousandsTakesOneShortLine) {
   for (int step = 0; step < 20000; step += step < 12 ? 1 : 2) {
     const auto name = std::to_string(step);
-    add(1, "crash",
-        {{"signal", 11}, {"pid", 100 + step}, {"step", name}, {"stepd", name}, {"time_us", 1}});
+    const auto add_to_step = [&](const char* type, Json members) {
+      members.update({{"step", name}, {"stepd", name}, {"time_us", 1}});
+      add(1, type, members);
+    };
+    add_to_step("crash", {{"signal", 11}, {"pid", 100 + step}});
+    add_to_step("crash.stack", {{"frames", {{{"path", "/no/such/lib.so"}, {"offset", "0x10"}}}}});
   }
   const auto text = must(show(""));
   EXPECT_THAT(text, HasSubstr("step 0-12,14,16,"));

@@ -186,5 +186,16 @@ TEST_F(Rules, AKindsRowSaysWhetherItCanTakeTheBlame) {
   }
 }
 
+TEST_F(Rules, AnExitStatusBlamesNobodyBesideAFaultInSharedOutput) {
+  for (const bool has_fault : {true, false}) {
+    begin(1);
+    end(1, 5, 1 << 8);
+    event::Log shared{event::LogSource::kStderr, {}, {}, "43"};
+    if (has_fault) shared.kinds_left_out = {"gpu.fault"};
+    add(1, 5, "log", to_json(shared));
+    EXPECT_EQ(ruling(), has_fault ? "output-shared: unknown" : "first-failure: application");
+  }
+}
+
 }  // namespace
 }  // namespace stepmortem::test

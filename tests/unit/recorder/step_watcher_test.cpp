@@ -25,8 +25,9 @@ class Watching : public RecorderPartsTest {
     sysfs.log_in_kernel("booted");
     files.write_script(
         "bin/squeue",
-        format("echo ${{3#--jobs=}} >> {}\necho \"${{3#--jobs=}}|CANCELLED|0|0|0|n1|0|None|name\"",
-               files.path("asked")));
+        format(
+            "echo ${{5#--jobs=}} >> {}\necho \"${{5#--jobs=}}|CANCELLED|0|0|0|0|n1|0|None|name\"",
+            files.path("asked")));
     watcher.emplace(config, helpers, upkeep);
   }
 

@@ -32,7 +32,8 @@ class Sweep : public testing::Test {
         must(shell(format("du -scB1 {}/jobs/0/0/* | tail -n 1", config.archive_dir))));
   }
   static std::string jobs_in(const Config& config) {
-    return must(shell(format("ls -v {}/jobs/0/0 | grep -v removed | xargs", config.archive_dir)));
+    return must(shell(format("mkdir -p {0}/jobs/0/0; ls -v {0}/jobs/0/0 | sed /removed/d | xargs",
+                             config.archive_dir)));
   }
 
  private:
