@@ -121,7 +121,7 @@ TEST(HostileSites, SeeNothingOfAnyCommandOrFeature) {
     }
     EXPECT_THAT(to_line(with.summary_of(2).at("verdict")), HasSubstr("KeyError: 7"));
     EXPECT_THAT(to_line(with.summary_of(failed).at("crashes")), HasSubstr("update_cell"));
-    EXPECT_THAT(on_login("stacks 1"), HasSubstr("train.py:7"));
+    wait_until("py-spy has run", [&] { return contains(on_login("stacks 1"), "train.py:7"); });
     EXPECT_THAT(on_login("show 1 --collect"), HasSubstr("the job is running"));
     EXPECT_THAT(on_login("fleet --collect"), StartsWith("2 nodes: 2 ok"));
     EXPECT_THAT(on_login("doctor"), HasSubstr("n1 answers through ssh"));

@@ -138,13 +138,23 @@ TEST_F(Recorder, AProcessThatOutlastsUnkillableStepTimeoutIsStuck) {
 TEST_F(Recorder, AnUnkillableJobIsArchivedWhileItIsStuck) {
   SKIP_UNLESS_ROOT();
   configure("ArchiveDir=" + files().path("archive"));
-  start(1, "UnkillableStepTimeout=3");
+  start(1, "UnkillableStepTimeout=600\nKillWait=1");
+  // The recorder is told of a shorter timeout, so that slurmstepd goes on waiting for its task.
+  files().write_script("slurm/scontrol", "echo 'UnkillableStepTimeout = 3 sec'");
+  configure("SlurmBinDir=" + files().path("slurm"));
   start_recorder("n1");
-  const pid_t pid = fail_with_a_dying_process();
+  submit("-o out", "exec sleep 600");
+  const pid_t task = wait_for_events(1, "task.start", 1)[0].at("pid");
+  wait_for_events(1, "fabric", 2);
+  wait_until("it runs", [&] { return read_attribute(format("/proc/{}/comm", task)) == "sleep"; });
+  ASSERT_EQ(ptrace(PTRACE_SEIZE, task, nullptr, PTRACE_O_TRACEEXIT), 0);
+  must(run("scancel 1"));
   wait_until("it is listed", [&] {
     return contains(run("stepmortem --node login list --kind slurm.unkillable").out, "\n1 ");
   });
-  let_die(pid);
+  EXPECT_THAT(events(1, "step.end"), IsEmpty());
+  let_die(task);
+  wait_until("the rest is archived", [&] { return run("grep -rq step.end archive").status == 0; });
 }
 
 TEST_F(Recorder, AHungGpfsLogCostsNeitherStacksNorTheKernelsLog) {

@@ -80,31 +80,20 @@ TEST_F(UnseenHelpers, NoLookMakesAnUmountFail) {
   EXPECT_NE(must(run("grep -cv ^0 seen")), "0");
 }
 
-// The exec closes a file on a mount whose server has stopped.
-TEST_F(UnseenHelpers, AProcessThatIsStuckInAnExecDoesNotHoldUpTheRecorder) {
-  PrivateMounts mounts;
-  must(run("mkdir served mount; touch served/file"));
-  const auto server = run_in_background("exec bindfs -f served mount");
-  wait_until("it is mounted", [&] { return path_exists(files().path("mount/file")); });
-  start_recorded(1, "KillWait=60");
-  files().write("stuck.py", R"(
-import os, signal, time
-signal.signal(signal.SIGTERM, signal.SIG_IGN)
-held = open("mount/file", "w")
-open("pid", "w").write(str(os.getpid()))
-while not os.path.exists("go"): time.sleep(0.05)
-os.execv("/bin/true", ["true"])
-)");
-  job = submit("-o out", "python3 stuck.py");
-  wait_until("it has the file open", [&] { return !files().read("pid").empty(); });
-  kill(server->pid(), SIGSTOP);
+// Only some kernels make it wait for a process that is stuck in an exec, so here it is stopped.
+TEST_F(UnseenHelpers, AReaderOfNamespacesThatHangsDoesNotHoldUpTheRecorder) {
+  start_recorded(1);
+  hold_job(1, "exec crasher");
+  std::string reader;
+  wait_until("the reader runs", [&] {
+    reader = must(run(
+        format("ps --ppid {} -o pid=,cls=,ni= | awk '/FF|-20/ {{ print $1 }}'", recorder("n1"))));
+    return !reader.empty();
+  });
+  kill(std::stoi(reader), SIGSTOP);
   release();
-  wait_until("it is stuck",
-             [&] { return starts_with(run("cat /proc/$(cat pid)/wchan").out, "request_wait"); });
-  must(run("scancel 1"));
-  run("srun crasher");
-  EXPECT_THAT(to_line(summary_of(2).at("crashes")), HasSubstr("update_cell"));
-  kill(server->pid(), SIGCONT);
+  EXPECT_THAT(to_line(summary_of(1).at("crashes")), HasSubstr("update_cell"));
+  EXPECT_FALSE(is_alive(std::stoi(reader)));
 }
 
 TEST_F(UnseenHelpers, WithTaskStacksCrashesNoLivingThreadIsLookedAt) {

@@ -13,7 +13,7 @@ SlurmCluster::SlurmCluster() {
       format("SpoolDir={0}/spool.%n\nRunDir={0}/run.%n\nSysRoot={0}/root.%n\n"
              "SlurmConf={0}/slurm.conf\nSlurmBinDir={1}\nBootGrace=0",
              files_.path(), built("daemons/run")));
-  if (!std::getenv("OLD")) configure(R"(RemoteCommand=sh -c 'eval "$1"')");
+  configure(R"(RemoteCommand=sh -c 'eval "$1"')");
   files_.write(
       "plugstack.conf",
       format("required {} config={}\nrequired {}\n", built("lib/stepmortem/spank_stepmortem.so"),

@@ -18,6 +18,7 @@ using namespace std::chrono_literals;
 // An admin who asks wants to know of this moment, and the last routine look may be minutes old.
 constexpr Duration kPauseBetweenRounds = 250ms;
 constexpr Duration kLongestWaitForACpu = 1s;
+constexpr Duration kYoungestSpiedOn = 1s;
 constexpr std::size_t kVariableBytes = 4096;
 
 struct Round {
@@ -227,6 +228,8 @@ class StackReader {
         !any_of(thread.stack.frames, is_of_interpreter)) {
       return false;
     }
+    // py-spy opens files through the process's own mounts, which a script may unmount after it.
+    if (request_.look.at - thread.seen->process->known.loaded_at < kYoungestSpiedOn) return false;
     const unsigned looks = thread.trail.equal_looks;
     return request_.look.occasion != Occasion::kRoutine ||
            (thread.seen->is_first() && looks > 1 && (looks & (looks - 1)) == 0);
