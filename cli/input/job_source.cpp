@@ -77,7 +77,7 @@ struct Absence {
 };
 
 Error explain_absence(const Config& config, const JobName& name, const JobChoice& choice,
-                      Absence absence) {
+                      const Absence& absence) {
   const auto& [told, cut, notes] = absence;
   const std::string& job = choice.job;
   const auto where = config.spool_dir +
@@ -187,10 +187,10 @@ Result<Summary> summarize_named_job(const Config& config, const JobName& name,
   auto summaries = summarize(std::move(collected), {config.clock_skew, name.step});
   if (choice.owner)
     erase_if(summaries, [&](const Summary& summary) { return summary.uid != choice.owner; });
-  if (summaries.empty()) return explain_absence(config, name, choice, std::move(absence));
+  if (summaries.empty()) return explain_absence(config, name, choice, absence);
   if (const Summary& earlier = summaries.back(); earlier.later_job) {
     absence.notes.push_back(describe_earlier_job(earlier));
-    Error error = explain_absence(config, name, choice, std::move(absence));
+    Error error = explain_absence(config, name, choice, absence);
     if (earlier.array_job == earlier.job) error.code = ESRCH;
     return error;
   }

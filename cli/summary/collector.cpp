@@ -109,6 +109,8 @@ class Collector::State {
       result.jobs.insert(line.envelope.job);
       OpenPart& open = part_of(line);
       open.writers_are_done |= source.writer_is_done;
+      open.plugins_file_is_archived |=
+          source.writer_is_done && starts_with(line.envelope.writer, "plugin");
       take(line, open);
     }
   }
@@ -149,6 +151,7 @@ class Collector::State {
     std::optional<Duration> start_snapshot;
     std::optional<Duration> end_snapshot;
     bool writers_are_done = false;
+    bool plugins_file_is_archived = false;
     bool plugins_file_is_damaged = false;
     bool awaits_record_end = false;
     bool has_record_end = false;
@@ -184,11 +187,12 @@ class Collector::State {
     if (part.is_damaged && !seen_to_vanish && !surely_rebooted) part.vanished = {};
   }
 
-  // The nodes' spools may still have what the archive has lost.
+  // The nodes' spools may still have what the archive has lost. The mark counts the plugin's files:
+  // a recorder's may have arrived after the cut.
   void make_up_for_cut(const OpenPart& open) {
     const auto cut = result.cuts.find("");
-    if (!archive_was_cut_ || cut == result.cuts.end() || open.writers_are_done || !open.part.end ||
-        open.part.last_seen > cut->second.time + std::chrono::seconds(1))
+    if (!archive_was_cut_ || cut == result.cuts.end() || open.plugins_file_is_archived ||
+        !open.part.end || open.part.last_seen > cut->second.time + std::chrono::seconds(1))
       return;
     if (--cut->second.records == 0) result.cuts.erase(cut);
   }

@@ -1,10 +1,10 @@
 #include "cli/summary/cuts.h"
 
+#include "cli/summary/reused_ids.h"
+
 namespace stepmortem {
 namespace {
 
-// No job pauses for longer between two steps.
-constexpr Duration kLongestPause = std::chrono::hours(14 * 24);
 constexpr Duration kRounding = std::chrono::seconds(1);
 
 bool is_cut_of(const RemovalMark& cut, const Summary& summary) {
@@ -19,10 +19,10 @@ bool is_cut_of(const RemovalMark& cut, const Summary& summary) {
 }  // namespace
 
 std::string describe_cut(const RemovalMark& cut) {
-  return format("{} of its steps {} removed from {} by {}, for {}", count_of(cut.records, "record"),
-                cut.records == 1 ? "was" : "were",
-                cut.node.empty() ? "the archive" : "the spool of " + cut.node,
-                format_time(cut.time), name_of(cut.by));
+  return format("{} of its steps {} removed from {} for {}, last at {}",
+                count_of(cut.records, "record"), cut.records == 1 ? "was" : "were",
+                cut.node.empty() ? "the archive" : "the spool of " + cut.node, name_of(cut.by),
+                format_time(cut.time));
 }
 
 bool may_be_cut_of(const RemovalMark& cut, const std::optional<event::JobState>& told) {

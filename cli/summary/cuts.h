@@ -5,7 +5,7 @@
 
 namespace stepmortem {
 
-// "17 records of its steps were removed from the archive at TIME, for ArchiveMaxSize".
+// "17 records of its steps were removed from the archive for ArchiveMaxSize, last at TIME".
 std::string describe_cut(const RemovalMark& cut);
 
 // Whether the cut was not that of an earlier job with the id. `told` is Slurm's job, if it is

@@ -18,9 +18,9 @@ constexpr std::string_view kNamesAndPlaces[] = {
     "host",        "failed_node", "peer",         "peer_name",  "device",    "interface",
     "file_system", "wc_status",   "signal_name",  "at",         "first",     "last",
     "address"};
-// Our own words for a code, and what rules capture from a compiler's or a library's fixed text.
-constexpr std::string_view kFixedPhrases[] = {"wc_text",  "vendor_text", "status_text", "xid_text",
-                                              "function", "limit",       "wanted",      "aborts"};
+// Our own words for a code, and what rules capture from a library's fixed text.
+constexpr std::string_view kFixedPhrases[] = {"wc_text", "vendor_text", "status_text", "xid_text",
+                                              "limit",   "wanted",      "aborts"};
 
 bool is_text_of_errno(std::string_view text) {
   for (int code = 1; code <= EHWPOISON; ++code) {
@@ -35,6 +35,9 @@ bool may_stay(const Finding& finding, const std::string& name, const Json& value
   const auto& text = value.get_ref<const std::string&>();
   // The verdict needs Slurm's reason, such as TIME LIMIT.
   if (name == "reason") return finding.kind == kind::kJobEnded && text.size() <= 40;
+  // In C++, a whole declaration.
+  if (name == "function")
+    return words(text).size() == 1 || (contains(text, "(") && contains(text, ")"));
   return has(kFixedPhrases, name) || is_text_of_errno(text) ||
          (has(kNamesAndPlaces, name) && words(text).size() == 1);
 }
@@ -51,17 +54,18 @@ void drop_free_text(Finding& finding) {
   Fields texts;
   for (const auto& field : finding.fields.items()) {
     if (!may_stay(finding, field.key(), field.value())) continue;
-    kept[field.key()] = field.value();
-    texts[field.key()] =
-        field.value().is_string() ? field.value().get<std::string>() : to_line(field.value());
+    Json& value = kept[field.key()] = field.value();
+    if (value.is_string() && (field.key() == "file" || field.key() == "library"))
+      value = std::string(base_name(value.get<std::string>()));
+    texts[field.key()] = value.is_string() ? value.get<std::string>() : to_line(value);
   }
   finding.fields = std::move(kept);
   add_advice(texts);
   const Rule* rule = built_in ? built_in->rule_named(field(texts, "rule")) : nullptr;
-  finding.detail = rule ? word_anew(rule->summary, texts)
-                   : finding.kind == kind::kErrorLine
-                       ? "..."
-                       : format("The job printed an error of kind {}.", finding.kind);
+  finding.detail = rule ? word_anew(rule->summary, texts) : "...";
+  // An error line is quoted, and so needs no sentence.
+  if (starts_with(finding.detail, "...") && finding.kind != kind::kErrorLine)
+    finding.detail = format("An error of kind {}.", finding.kind);
   finding.next = rule ? word_anew(rule->next, texts) : "Read the job's own output.";
   if (const auto point = field(texts, "file_system"); !point.empty())
     finding.detail = format("{} is full: {}", point, finding.detail);

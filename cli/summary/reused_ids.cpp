@@ -13,7 +13,6 @@ using namespace std::chrono_literals;
 
 // A step starts on all its nodes within this time, whatever their clocks say.
 constexpr Duration kLongestLaunch = 10min;
-constexpr Duration kLongestPause = 14 * 24h;
 
 std::optional<std::int64_t> start_told_in(const NodeStep& part) {
   const auto* answer = best_answer(part);

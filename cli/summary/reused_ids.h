@@ -5,6 +5,9 @@
 
 namespace stepmortem {
 
+// No job pauses for longer between two steps.
+constexpr Duration kLongestPause = std::chrono::hours(14 * 24);
+
 // Returns the parts of each job that has had this id, in order of their start.
 std::vector<std::vector<NodeStep>> tell_jobs_apart(std::vector<NodeStep> parts);
 

@@ -10,11 +10,13 @@ namespace {
 // Slurm still works where a node's clock is some minutes off the controller's.
 constexpr Duration kWorstSkew = std::chrono::minutes(10);
 
-bool tells_the_end(const NodeStep& part) {
+// A script may exit with 0 although Slurm has ended its job.
+bool tells_the_end(const NodeStep& part, const event::JobState& told) {
   const auto* answer = best_answer(part);
   const Task* script = script_of(part);
   return answer ? (*answer)->state != "COMPLETING" && (*answer)->state != "RUNNING"
-                : script && script->wait_status == 0;
+                : script && script->wait_status == 0 &&
+                      has(std::array{"COMPLETED", "COMPLETING", "RUNNING"}, told.state);
 }
 
 // By the controller's clock. Nothing if no recorder asked it, or if the job was to run again.
@@ -43,8 +45,9 @@ bool lacks_a_node(const std::vector<NodeStep>& parts) {
   return static_cast<int>(nodes.size()) < most;
 }
 
-bool needs_slurms_answer(const std::vector<NodeStep>& parts) {
-  return lacks_a_node(parts) || !any_of(parts, tells_the_end);
+bool adds_to_record(const event::JobState& told, const std::vector<NodeStep>& parts) {
+  return lacks_a_node(parts) ||
+         !any_of(parts, [&](const NodeStep& part) { return tells_the_end(part, told); });
 }
 
 bool is_later_job(const event::JobState& told, const Summary& summary) {

@@ -8,8 +8,8 @@ namespace stepmortem {
 
 // Whether a step's end is missing, on a node that has sent something or on one that has not.
 bool lacks_a_node(const std::vector<NodeStep>& parts);
-// Whether the record leaves open how the job ended.
-bool needs_slurms_answer(const std::vector<NodeStep>& parts);
+// Whether the answer says more of the job's end than the record does.
+bool adds_to_record(const event::JobState& told, const std::vector<NodeStep>& parts);
 
 // Whether Slurm's job was submitted after the summary's had run.
 bool is_later_job(const event::JobState& told, const Summary& summary);

@@ -83,7 +83,7 @@ void settle_state(const Run& last, Summary& summary) {
 Summary summarize_one(std::uint32_t job, std::vector<NodeStep> parts, const CollectedJob& collected,
                       const Viewpoint& view) {
   const auto& told = collected.slurm;
-  const bool needs_answer = told && view.step.empty() && needs_slurms_answer(parts);
+  const bool needs_answer = told && view.step.empty() && adds_to_record(*told, parts);
   Summary summary;
   summary.job = job;
   summary.clock_skew = view.clock_skew;

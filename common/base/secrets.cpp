@@ -1,35 +1,46 @@
 #include "common/base/secrets.h"
 
+#include <array>
+
 #include "common/base/text.h"
 
 namespace stepmortem {
 namespace {
 
 // The plugin uses this too, and has no library of regular expressions.
-constexpr std::string_view kSecretAnywhere[] = {
-    "password",   "passwd",      "passphrase", "secret",        "token",
-    "credential", "credentials", "apikey",     "authorization", "cookie"};
-constexpr std::string_view kSecretAtTheEnd[] = {"pass", "pwd",       "pw",        "auth",
-                                                "sig",  "signature", "sessionid", "pat"};
+
+// A word of a name ends in one of these. The second list has those that prose uses too, as in
+// "forward pass: out of memory".
+constexpr std::string_view kSurelySecret[] = {
+    "password",   "passwd",      "passphrase", "secret",       "secrets", "token",
+    "credential", "credentials", "creds",      "jwt",          "apikey",  "cookie",
+    "accesskey",  "secretkey",   "privatekey", "authorization"};
+constexpr std::string_view kMaybeSecret[] = {"pass",      "pwd",       "pw",  "auth",  "sig",
+                                             "signature", "sessionid", "pat", "tokens"};
 // TOKEN_FILE and InvalidTokenError are followed by no secret.
-constexpr std::string_view kHarmlessAtTheEnd[] = {"error", "exception", "warning", "file", "path",
-                                                  "dir",   "id",        "ids",     "len",  "length",
-                                                  "size",  "type",      "count"};
-// As in "Authorization: Bearer".
-constexpr std::string_view kSchemes[] = {"bearer", "basic",     "token",
-                                         "digest", "negotiate", "apikey"};
+constexpr std::string_view kHarmlessLastWords[] = {"error", "exception", "warning", "file",
+                                                   "path",  "dir",       "len",     "length",
+                                                   "size",  "type",      "count"};
+constexpr std::string_view kHarmlessValues[] = {"none", "null", "true", "false"};
 constexpr std::string_view kTokenStarts[] = {"hf_",         "ghp_",   "gho_", "ghs_",  "ghu_",
                                              "github_pat_", "glpat-", "sk-",  "xoxb-", "xoxp-",
                                              "AKIA",        "ASIA",   "AIza", "eyJ"};
 constexpr std::size_t kShortestToken = 20;
+constexpr std::size_t kLongestUrl = 2048;
 constexpr std::string_view kQuotesOfValues = "'\"`";
+
+enum class Secrecy { kNone, kMaybe, kSure };
 
 bool is_upper(char letter) {
   return letter >= 'A' && letter <= 'Z';
 }
 
+bool is_digit(char letter) {
+  return letter >= '0' && letter <= '9';
+}
+
 bool is_in_name(char letter) {
-  return is_upper(letter) || (letter >= 'a' && letter <= 'z') || (letter >= '0' && letter <= '9') ||
+  return is_upper(letter) || is_digit(letter) || (letter >= 'a' && letter <= 'z') ||
          letter == '_' || letter == '-' || letter == '.';
 }
 
@@ -37,9 +48,25 @@ std::vector<std::string> words_of_name(std::string_view name) {
   std::string spaced;
   for (std::size_t at = 0; at < name.size(); ++at) {
     if (at > 0 && is_upper(name[at]) && name[at - 1] >= 'a') spaced += ' ';
-    spaced += contains("_-.0123456789", name.substr(at, 1)) ? ' ' : name[at];
+    spaced += contains("_-.", name.substr(at, 1)) ? ' ' : name[at];
   }
   return transformed(words(spaced), in_lower_case);
+}
+
+Secrecy secrecy_of(std::string_view name) {
+  const auto parts = words_of_name(name);
+  if (parts.empty() || has(kHarmlessLastWords, parts.back())) return Secrecy::kNone;
+  const auto ends_in = [](const auto& list, std::string_view word) {
+    word = word.substr(0, word.find_last_not_of("0123456789") + 1);
+    return any_of(list, [&](auto end) { return ends_with(word, end); });
+  };
+  if (any_of(parts, [&](auto& part) { return ends_in(kSurelySecret, part); }))
+    return Secrecy::kSure;
+  // A bare "key" is a dictionary's, and P_Key and Q_Key are no secrets.
+  const std::string before = parts.size() > 1 ? parts[parts.size() - 2] : "";
+  if ((parts.back() == "key" || parts.back() == "keys") && before.size() > 1)
+    return has(std::array{"api", "access", "private"}, before) ? Secrecy::kSure : Secrecy::kMaybe;
+  return ends_in(kMaybeSecret, parts.back()) ? Secrecy::kMaybe : Secrecy::kNone;
 }
 
 // Where one lies in a line.
@@ -48,92 +75,163 @@ struct Secret {
   explicit operator bool() const { return end > begin; }
 };
 
-std::size_t skip(std::string_view line, std::size_t at, std::string_view these) {
-  return std::min(line.find_first_not_of(these, at), line.size());
-}
+// Looks at what follows one name in a line.
+class SecretFinder {
+ public:
+  SecretFinder(std::string_view line, std::size_t begin, std::size_t end)
+      : line_(line), name_(line.substr(begin, end - begin)), begin_(begin), end_(end) {}
 
-std::size_t end_of_word(std::string_view line, std::size_t at) {
-  return std::min(line.find_first_of(" \t'\"`", at), line.size());
-}
-
-// A quoted value may hold blanks.
-Secret value_at(std::string_view line, std::size_t at) {
-  if (starts_with(line.substr(at), "b'")) ++at;  // Python's bytes.
-  at = skip(line, at, "\\");
-  if (at == line.size() || !contains(kQuotesOfValues, line.substr(at, 1))) {
-    const std::size_t end = end_of_word(line, at);
-    const bool is_scheme = has(kSchemes, in_lower_case(line.substr(at, end - at)));
-    const std::size_t next = skip(line, end, " ");
-    if (is_scheme && next > end) return {next, end_of_word(line, next)};
-    // A quote that more text follows is a part of the value.
-    return {at, end + 1 < line.size() && line[end] > ' ' && is_in_name(line[end + 1])
-                    ? end_of_word(line, end + 1)
-                    : end};
+  Secret find() const {
+    for (const auto slashes : {"://", ":\\/\\/"}) {
+      if (is_at(end_, slashes)) return in_url(end_ + std::string_view(slashes).size(), "@");
+    }
+    if (equal_ignoring_case(line_.substr(end_, 9), "%3A%2F%2F")) return in_url(end_ + 9, "%40");
+    if (is_known_token()) return {begin_, end_};
+    if (equal_ignoring_case(name_, "bearer") && is_at(end_, " ")) return word_at(skip(end_, " "));
+    if (starts_with(name_, "KEY-----") && ends_with(line_.substr(0, begin_), "PRIVATE "))
+      return {begin_ + 8, line_.size()};
+    if (const Secret secret = starts_with(name_, "-") ? of_option() : Secret()) return secret;
+    if (const Secret secret = value_of_name()) return secret;
+    // As in "ann:password@tcp(db)".
+    const auto rest =
+        is_at(end_, ":") && !is_at(end_, "::") ? text_of(word_at(end_ + 1, kLongestUrl)) : "";
+    const auto sign = rest.rfind('@');
+    return sign == rest.npos || contains(rest.substr(0, sign), "://")
+               ? Secret()
+               : Secret{end_ + 1, end_ + 1 + sign};
   }
-  std::size_t end = at + 1;
-  while (end < line.size() && line[end] != line[at])
-    end += line[end] == '\\' && line[at - 1] != '\\' ? 2U : 1U;
-  return {at + 1, std::min(end, line.size())};
-}
 
-// NAME=VALUE, NAME: VALUE, "NAME": "VALUE", --NAME VALUE or '--NAME', 'VALUE'.
-Secret find_value(std::string_view line, std::string_view name, std::size_t at) {
-  const std::size_t sign = skip(line, at, " \t\\'\"]");
-  const auto rest = line.substr(sign);
-  if ((starts_with(rest, "=") || starts_with(rest, ":")) && !starts_with(rest, "::"))
-    return value_at(line, skip(line, sign + 1, " \t=>"));
-  if (!starts_with(name, "-") || sign == at) return {};
-  const std::size_t value = skip(line, starts_with(rest, ",") ? sign + 1 : at, " \t");
-  return starts_with(line.substr(value), "-") ? Secret() : value_at(line, value);
-}
+ private:
+  bool is_at(std::size_t at, std::string_view text) const {
+    return at <= line_.size() && starts_with(line_.substr(at), text);
+  }
+  bool is_one_of(std::size_t at, std::string_view letters) const {
+    return at < line_.size() && letters.find(line_[at]) != letters.npos;
+  }
+  std::size_t skip(std::size_t at, std::string_view letters) const {
+    return std::min(line_.find_first_not_of(letters, at), line_.size());
+  }
+  std::string_view text_of(Secret secret) const {
+    return line_.substr(secret.begin, secret.end - secret.begin);
+  }
 
-// A password may hold a slash or an at sign, but a path with an at sign is none.
-Secret find_in_url(std::string_view line, std::size_t at) {
-  const std::size_t begin = at + 3;
-  const auto url = line.substr(begin, end_of_word(line, begin) - begin);
-  const auto authority = url.substr(0, url.find('/'));
-  const auto colon = authority.find(':');
-  const bool has_port =
-      colon != url.npos && parse_integer<std::uint16_t>(authority.substr(colon + 1));
-  const bool goes_on = !contains(authority, "@") && colon != url.npos && !has_port;
-  const auto sign = (goes_on ? url : authority).rfind('@');
-  return sign == url.npos ? Secret() : Secret{begin, begin + sign};
-}
+  // Up to one of `stops`, an escaped line break, or a quote that no more of the word follows.
+  Secret stretch_at(std::size_t at, std::string_view stops, std::size_t limit) const {
+    std::size_t end = at;
+    for (; end < line_.size() && end - at < limit; ++end) {
+      const bool goes_on =
+          end + 1 < line_.size() && is_in_name(line_[end + 1]) && line_[end - 1] != ' ';
+      if (is_one_of(end, stops) || is_at(end, "\\r") || is_at(end, "\\n") ||
+          (is_one_of(end, kQuotesOfValues) && !goes_on))
+        break;
+    }
+    return {at, end};
+  }
+  Secret word_at(std::size_t at, std::size_t limit = std::string_view::npos) const {
+    return stretch_at(at, " \t", limit);
+  }
 
-Secret find_secret(std::string_view line, std::size_t begin, std::size_t end) {
-  const auto name = line.substr(begin, end - begin);
-  const auto rest = line.substr(end);
-  if (starts_with(rest, "://")) return find_in_url(line, end);
-  const auto starts_name = [&](std::string_view start) { return starts_with(name, start); };
-  const bool is_random =
-      std::any_of(name.begin() + std::min<std::size_t>(name.size(), 4), name.end(),
-                  [](char letter) { return is_upper(letter) || (letter >= '0' && letter <= '9'); });
-  if (name.size() >= kShortestToken && is_random && any_of(kTokenStarts, starts_name))
-    return {begin, end};
-  if (equal_ignoring_case(name, "bearer") && starts_with(rest, " "))
-    return value_at(line, skip(line, end, " "));
-  if (starts_with(name, "KEY-----") && ends_with(line.substr(0, begin), "PRIVATE "))
-    return {begin + 8, line.size()};
-  // As in "curl -u ann:password".
-  const bool names_user = name == "-u" || name == "--user";
-  if (!names_user && !starts_with(name, "-") && !contains(rest.substr(0, 4), "=") &&
-      !contains(rest.substr(0, 4), ":"))
-    return {};
-  if (!names_user && !sounds_secret(name)) return {};
-  const Secret value = find_value(line, name, end);
-  return !names_user || contains(line.substr(value.begin, value.end - value.begin), ":") ? value
-                                                                                         : Secret();
-}
+  // Nothing unless a quote or a bracket opens there. It may have been cut before its end.
+  Secret enclosed_at(std::size_t at) const {
+    if (is_at(at, "b'")) ++at;  // Python's bytes.
+    const bool is_escaped = is_at(at, "\\");
+    at = skip(at, "\\");
+    if (!is_one_of(at, "'\"`([{")) return {};
+    const char open = line_[at];
+    const char close = open == '(' ? ')' : open == '[' ? ']' : open == '{' ? '}' : open;
+    std::size_t end = at + 1;
+    for (int depth = 1; end < line_.size(); ++end) {
+      depth += line_[end] == close ? -1 : line_[end] == open ? 1 : 0;
+      if (depth == 0) break;
+      if (line_[end] == '\\' && !is_escaped) ++end;
+    }
+    return {at + 1, std::min(end, line_.size())};
+  }
+
+  bool is_known_token() const {
+    const auto is_random = [](char letter) { return is_upper(letter) || is_digit(letter); };
+    return name_.size() >= kShortestToken && any_of(name_.substr(4), is_random) &&
+           any_of(kTokenStarts, [&](auto start) { return starts_with(name_, start); });
+  }
+
+  // A password may hold a slash or an at sign. But a path with an at sign is none, unless a colon
+  // comes before that.
+  Secret in_url(std::size_t begin, std::string_view at_sign) const {
+    const auto url = text_of(word_at(begin, kLongestUrl));
+    const auto authority = url.substr(0, url.find('/'));
+    const auto sign = (contains(authority, ":") ? url : authority).rfind(at_sign);
+    if (sign != url.npos) return {begin, begin + sign};
+    // What has a colon and no port was cut within its password.
+    const auto colon = authority.find(':');
+    const bool is_cut =
+        begin + authority.size() == line_.size() && colon != url.npos && !starts_with(url, "[") &&
+        !all_of(authority.substr(colon + 1), [](char one) { return is_digit(one) || one == '.'; });
+    return is_cut ? Secret{begin, line_.size()} : Secret();
+  }
+
+  // --password VALUE, '--password', 'VALUE', curl's -u ann:VALUE, and the -p of two programs.
+  Secret of_option() const {
+    const bool takes_p = starts_with(name_, "-p") &&
+                         (contains(line_.substr(0, std::min(begin_, kLongestUrl)), "mysql") ||
+                          contains(line_.substr(0, std::min(begin_, kLongestUrl)), "sshpass"));
+    const bool takes_user = starts_with(name_, "-u") || ends_with(name_, "-user");
+    if (takes_p && name_.size() > 2) return word_at(begin_ + 2);
+    if (takes_user && is_at(end_, ":")) return word_at(end_ + 1);
+    const std::size_t comma = skip(end_, "\\'\"");
+    const std::size_t at = skip(is_at(comma, ",") ? comma + 1 : end_, " \t");
+    if (at == end_ || is_at(at, "-") || !(takes_p || takes_user || sounds_secret(name_))) return {};
+    const Secret enclosed = enclosed_at(at);
+    const Secret value = enclosed ? enclosed : word_at(at);
+    return !takes_user || contains(text_of(value), ":") ? value : Secret();
+  }
+
+  // NAME=VALUE, NAME: VALUE, "NAME": "VALUE", ('NAME', 'VALUE') or <NAME>VALUE</NAME>.
+  Secret value_of_name() const {
+    const std::size_t sign = skip(end_, " \t\\'\"]");
+    const bool is_pair =
+        is_at(sign, ",") && is_one_of(end_, kQuotesOfValues) && is_one_of(begin_ - 2, "(");
+    const bool is_tag = is_at(end_, ">") && is_one_of(begin_ - 1, "<");
+    const bool is_assigned = is_at(sign, "=");
+    if (!is_pair && !is_tag && !is_assigned && (!is_at(sign, ":") || is_at(sign, "::"))) return {};
+    // The last part of a path is followed by what went wrong with the file.
+    if (is_one_of(begin_ - 1, "/") && !is_assigned) return {};
+    const bool is_key_of_query = name_ == "key" && is_one_of(begin_ - 1, "?&");
+    const Secrecy secrecy = is_key_of_query ? Secrecy::kMaybe : secrecy_of(name_);
+    if (secrecy == Secrecy::kNone) return {};
+    const std::size_t at = skip(sign + 1, " \t=>");
+    if (const Secret enclosed = enclosed_at(at); enclosed || is_pair) return enclosed;
+    if (is_tag) return stretch_at(at, "<", line_.npos);
+    if (is_harmless(text_of(stretch_at(at, " \t,;)]}", kShortestToken)))) return {};
+    if (is_assigned) return word_at(at);
+    // A header's value has several words.
+    return secrecy == Secrecy::kSure ? stretch_at(at, "", line_.npos) : Secret();
+  }
+
+  // As in pad_token=None, max_tokens=4096 and PWD=/home/ann.
+  bool is_harmless(std::string_view value) const {
+    const bool is_count =
+        value.size() <= 6 && all_of(value, is_digit) && !contains(in_lower_case(name_), "pass");
+    return is_count || has(kHarmlessValues, in_lower_case(value)) ||
+           (name_ == "PWD" && starts_with(value, "/"));
+  }
+
+  const std::string_view line_, name_;
+  const std::size_t begin_, end_;
+};
 
 void add_masked_line(std::string_view line, std::string& masked) {
   std::size_t copied = 0;
   for (std::size_t at = 0; at < line.size();) {
+    if (!is_in_name(line[at])) {
+      // The letter of an escaped line break is no part of the name that follows.
+      at += line.substr(at, 2) == "\\n" ? 2U : 1U;
+      continue;
+    }
     const std::size_t begin = at;
     while (at < line.size() && is_in_name(line[at])) ++at;
-    const Secret secret = at > begin ? find_secret(line, begin, at) : Secret();
+    const Secret secret = SecretFinder(line, begin, at).find();
     if (secret) masked.append(line.substr(copied, secret.begin - copied)).append("***");
     if (secret) copied = at = secret.end;
-    if (at == begin) ++at;
   }
   masked += line.substr(copied);
 }
@@ -141,13 +239,7 @@ void add_masked_line(std::string_view line, std::string& masked) {
 }  // namespace
 
 bool sounds_secret(std::string_view name) {
-  auto parts = words_of_name(name);
-  if (parts.empty() || name == "PWD" || has(kHarmlessAtTheEnd, parts.back())) return false;
-  // A bare "key" is a dictionary's, and P_Key and Q_Key are no secrets.
-  if (parts.back() == "key" && parts.size() > 1 && parts[parts.size() - 2].size() > 1) return true;
-  return has(kSecretAtTheEnd, parts.back()) || any_of(parts, [](const std::string& part) {
-           return any_of(kSecretAnywhere, [&](auto word) { return ends_with(part, word); });
-         });
+  return secrecy_of(name) != Secrecy::kNone;
 }
 
 std::string mask_secrets(std::string_view text) {

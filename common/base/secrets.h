@@ -10,8 +10,8 @@ namespace stepmortem {
 bool sounds_secret(std::string_view name);
 
 // Puts *** in place of the user and password of a URL, a bearer token, the value of a name that
-// sounds secret, and a token that is known by its start. Lines stay lines. Call it before a text is
-// cut.
+// sounds secret, and a token that is known by its start. In doubt it masks too much, so match a
+// text first.
 std::string mask_secrets(std::string_view text);
 
 }  // namespace stepmortem

@@ -121,10 +121,12 @@ Result<std::set<std::uint32_t>> ask_accounting_for_node_failures(const Config& c
 
 JobStates ask_for_jobs_of_lost_nodes(const Config& config, Duration since, Deadline deadline) {
   constexpr std::size_t kJobsInACommand = 5000;
-  auto jobs =
-      run_squeue(config, {"--all", "--states=NODE_FAIL"}, deadline.within(deadline.remaining() / 3))
-          .value_or({});
-  const auto accounted = ask_accounting_for_node_failures(config, since, deadline).value_or({});
+  const auto listed =
+      ask_accounting_for_node_failures(config, since, deadline.within(deadline.remaining() / 2));
+  const auto accounted = listed.value_or({});
+  // The controller sends its whole table of jobs, and forgets them in minutes.
+  auto jobs = listed ? JobStates()
+                     : run_squeue(config, {"--all", "--states=NODE_FAIL"}, deadline).value_or({});
   for (auto next = accounted.begin(); next != accounted.end();) {
     std::vector<std::string> ids;
     while (next != accounted.end() && ids.size() < kJobsInACommand)

@@ -54,12 +54,11 @@ bool may_be_shared(WatchedStep& step, const JobOutput& file) {
   return step.id().step == "batch" && !is_own;
 }
 
-void record_unless_shared(const StepPointer& step, const JobOutput& file, event::LogSource source,
-                          LogReading reading, Helpers& helpers) {
-  const BatchOutput output{step->id().job, file.uid, source, step->facts().started};
-  const auto record = [step, file, source, reading = std::move(reading),
-                       &helpers](const Result<std::string>& others) {
-    if (!others) step->note("Slurm did not say whether other jobs share the job's output.");
+void record_unless_shared(const StepPointer& step, const BatchOutput& output, LogReading reading,
+                          Helpers& helpers) {
+  const auto record = [step, file = output.file, source = output.source,
+                       reading = std::move(reading), &helpers](const Result<std::string>& others) {
+    if (!others) step->note("It is not known whether other jobs share the job's output.");
     if (!others || others->empty()) return record_reading(step, file, source, reading, helpers);
     event::Log log{source, reading.findings, reading.notices, *others};
     leave_out_what_may_be_anothers(log, step->id().job);
@@ -74,14 +73,20 @@ void record_unless_shared(const StepPointer& step, const JobOutput& file, event:
 
 void read_file_of(const StepPointer& step, const JobOutput& file, event::LogSource source,
                   Helpers& helpers) {
-  const auto record = [step, file, source, &helpers](const Result<LogReading>& answer) {
-    if (!answer) return step->write_log(source, answer);
-    LogReading reading = distrust(*answer);
-    const bool has_doubt = !reading.findings.empty() && may_be_shared(*step, file);
-    (has_doubt ? record_unless_shared : record_reading)(step, file, source, std::move(reading),
-                                                        helpers);
+  const auto record = [step, file, source, &helpers](const Result<OutputReading>& answer) {
+    if (!answer) return step->write_log(source, answer.error());
+    LogReading reading = distrust(answer->reading);
+    if (reading.findings.empty() || !may_be_shared(*step, file))
+      return record_reading(step, file, source, std::move(reading), helpers);
+    const BatchOutput output{step->id().job,
+                             file,
+                             source,
+                             step->facts().started,
+                             answer->others_may_write,
+                             any_of(reading.findings, blames_the_site)};
+    record_unless_shared(step, output, std::move(reading), helpers);
   };
-  ask_as_user<LogReading>(
+  ask_as_user<OutputReading>(
       step, helpers, [step, file] { return read_job_output(step->config(), file); }, record);
 }
 

@@ -113,6 +113,21 @@ TEST_F(Accounting, AJobWhoseOnlyNodeDiedHasOneVerdictEverywhere) {
   must(run(format("kill -CONT {}", recorder("n1"))));
 }
 
+TEST_F(Accounting, AScriptThatExitsWithZeroDoesNotHideThatSlurmLostItsNode) {
+  use_archive();
+  add_accounting();
+  start(1, "ReturnToService=0");
+  job = submit_as(kAnn, "--no-requeue", "trap 'exit 0' TERM; touch trapped; sleep 600 & wait");
+  wait_until("it runs", [&] { return path_exists(files().path("home/trapped")); });
+  must(run("scontrol update NodeName=n1 State=DOWN Reason='Not responding'"));
+  EXPECT_EQ(wait_for_events(job, "task.exit", 1)[0].at("status"), 0);
+  wait_for_events(job, "step.end", 1);
+  wait_until("Slurm's word counts", [&] {
+    return starts_with(told(run("stepmortem show 1 --node n1 --json").json()),
+                       "node slurm.node_failure");
+  });
+}
+
 TEST_F(Accounting, ARunWithTheClockAheadDoesNotStopLaterOnes) {
   start_site(1);
   must(run("faketime '+1 year' stepmortem --node login annotate"));

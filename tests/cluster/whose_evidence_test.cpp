@@ -49,6 +49,26 @@ TEST_F(WhoseEvidence, OutputThatTwoJobsShareBlamesNoNode) {
   EXPECT_THAT(told(summary_of(submit("-w n2 -o mine", kGpuFails))), StartsWith("node gpu.fault"));
 }
 
+TEST_F(WhoseEvidence, OutputIsSharedByWhateverWayItsNameComesAbout) {
+  start_recorded(2);
+  must(run("ln -s home alias; touch home/both; chmod 666 home/both"));
+  const std::tuple<const char*, int, const char*> pairs[] = {
+      {"-a 1 -o task.%a", kAnn, "-a 1 -o task.%a"},
+      {"-o log", kAnn, "-o ../alias/log"},
+      {"-o %u.log", kAnn, "-o daemon.log"},
+      {"-o both", kBob, "-o both"}};
+  for (const auto& [own, user, others] : pairs) {
+    files().remove("go");
+    job = submit_as(kAnn, format("-w n1 --open-mode=append {}", own), after("../go") + "exit 1");
+    wait_for_events(job, "task.start", 1);
+    summary_of(submit_as(user, format("-w n2 --open-mode=append {}", others), kGpuFails));
+    release();
+    EXPECT_THAT(told(summary_of(job)), StartsWith("unknown")) << own;
+  }
+  EXPECT_THAT(told(summary_of(submit_as(kAnn, "-a 100 -o alone", kGpuFails))),
+              StartsWith("node gpu.fault"));
+}
+
 TEST_F(WhoseEvidence, AnArraysTasksGetEachOthersErrorsUnderNoPattern) {
   start_recorded(1);
   int first = 1;

@@ -20,9 +20,12 @@ void add_usage(const std::string& path, JobUsage& usage) {
   }
   const auto name = base_name(path);
   usage.newest = std::max<Duration>(usage.newest, std::chrono::seconds(status.st_mtime));
+  const auto writer = name.substr(0, name.find_first_of(". "));
+  usage.writer = usage.writer.empty() || usage.writer == writer ? writer : "*";
   usage.has_ended |=
       contains(name, ".batch.") || contains(name, ".extern.") || contains(name, ".clean-");
-  if (contains(name, ".recorder-")) return;
+  // A node sends an unfinished file again.
+  if (contains(name, ".recorder-") || !ends_with(name, ".jsonl")) return;
   if (!contains(name, ".clean-")) ++usage.records;
   if (!usage.uid) usage.uid = read_uid_in(path);
 }
@@ -36,8 +39,8 @@ std::optional<std::uint32_t> job_of(std::string_view entry) {
 std::string to_measured_file(std::size_t entries, const UsageByJob& jobs) {
   std::string text = format("{}\n", entries);
   for (const auto& [job, usage] : jobs) {
-    text += format("{} {} {} {} {}\n", job, usage.uid.value_or(-1), usage.bytes,
-                   usage.newest / std::chrono::seconds(1), usage.records);
+    text += format("{} {} {} {} {} {}\n", job, usage.uid.value_or(-1), usage.bytes,
+                   usage.newest / std::chrono::seconds(1), usage.records, usage.writer);
   }
   return text;
 }
@@ -52,10 +55,10 @@ UsageByJob read_measured_file(const std::string& path, std::size_t entries) {
     const auto number = [&](std::size_t index) {
       return parse_integer<std::uint64_t>(fields[index]).value_or(0);
     };
-    if (fields.size() != 5) continue;
+    if (fields.size() != 6) continue;
     jobs[static_cast<std::uint32_t>(number(0))] = {parse_integer<std::uint32_t>(fields[1]),
                                                    number(2), std::chrono::seconds(number(3)),
-                                                   number(4)};
+                                                   number(4), std::string(fields[5])};
   }
   return jobs;
 }

@@ -15,7 +15,8 @@ struct JobUsage {
   std::uint64_t bytes = 0;
   Duration newest{};          // When the last of its files was written.
   std::uint64_t records = 0;  // Of one step on one node. With none, all its nodes were clean.
-  bool has_ended = false;     // As far as the names of its files show.
+  std::string writer;  // The node whose files these are, up to a dot in its name; "*" for several.
+  bool has_ended = false;  // As far as the names of its files show.
 };
 JobUsage measure_job(const Config& config, std::uint32_t job);
 

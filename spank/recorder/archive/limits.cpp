@@ -73,7 +73,8 @@ Result<ArchiveLimits> read_agreed_limits(const Config& config) {
     return now - one.time > kLongestSilence && unlink(one.path.c_str()) == 0;
   });
   return ArchiveLimits{upper_median(statements, &Statement::max_age),
-                       upper_median(statements, &Statement::max_bytes), now};
+                       upper_median(statements, &Statement::max_bytes), now,
+                       statements.size() == 1};
 }
 
 }  // namespace stepmortem

@@ -10,6 +10,7 @@ struct ArchiveLimits {
   Duration max_age{};
   std::uint64_t max_bytes = 0;
   Duration now{};
+  bool is_one_nodes_word = false;  // As when it is the first to be upgraded.
 };
 
 // Files this node's ArchiveMaxAge and ArchiveMaxSize in the archive, in place of its earlier ones.

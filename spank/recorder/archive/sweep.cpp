@@ -41,6 +41,11 @@ class Sweeper {
         holdings_(list_holdings(config, limits.now)) {}
 
   std::vector<std::string> sweep() {
+    // What nobody else has confirmed holds only for the node's own files.
+    erase_if(holdings_.jobs, [this](const HeldJob& job) {
+      return limits_.is_one_nodes_word && !job.usage.writer.empty() &&
+             job.usage.writer != split(config_.node, '.').front();
+    });
     remove_old_marks();
     erase_if(holdings_.jobs, [this](const HeldJob& job) { return remove_if_old(job); });
     for (const auto& job : holdings_.jobs) bytes_ += job.usage.bytes;
@@ -109,7 +114,7 @@ class Sweeper {
                        {by, usage.uid, usage.records, true}, wall_time());
       static_cast<void>(touch_file(
           config_, format("{}/{}/{}{}", archived::index_directory(config_),
-                          archived::index_slot(limits_.now), job.id, archived::kRemovedSuffix)));
+                          archived::index_slot(wall_time()), job.id, archived::kRemovedSuffix)));
     }
     if (usage.bytes > 0) log_.add(by, usage.uid, job.id, usage.bytes);
     remove_with_empty_parents(archived::job_directory(config_, job.id));

@@ -1,5 +1,6 @@
 #include "spank/recorder/witnesses/error_line.h"
 
+#include "common/base/secrets.h"
 #include "common/base/text.h"
 #include "common/logs/catalogue/pattern.h"
 #include "common/logs/input/blanks.h"
@@ -45,7 +46,8 @@ std::optional<ErrorLine> find_last_error_line(std::string_view output, const Cat
         !catalogue.match(text, {Writer::kProgram, text.size(), false})) {
       if (ends_with(text, ":")) (text += ' ') += following;  // As GROMACS's "Fatal error:".
       const auto end = static_cast<std::size_t>(line->data() - output.data()) + line->size() + 1;
-      return ErrorLine{cut_at_word(trim(text), kLongestQuote), std::min(end, output.size())};
+      return ErrorLine{cut_at_word(mask_secrets(trim(text)), kLongestQuote),
+                       std::min(end, output.size())};
     }
     following = std::move(text);
   }

@@ -1,12 +1,13 @@
 #include "spank/recorder/witnesses/job_output.h"
 
+#include <sys/stat.h>
+
 #include <ctime>
 
 #include "common/base/hostlist.h"
 #include "common/base/secrets.h"
 #include "common/base/user_rights.h"
 #include "common/findings/standing.h"
-#include "common/logs/input/control_filter.h"
 #include "common/logs/input/log_scanner.h"
 #include "common/logs/report.h"
 #include "spank/recorder/witnesses/error_line.h"
@@ -66,6 +67,10 @@ std::vector<Finding> find_errors(const Catalogue& catalogue, std::string_view te
   TaskExits exits;
   const auto take = [&](LogEvent&& event) {
     note_task_exits(event, exits);
+    // Only now, so that what is taken for a secret cannot hide a fault from the rules.
+    for (auto& [name, value] : event.fields) value = mask_secrets(value);
+    event.evidence = mask_secrets(event.evidence);
+    for (auto& frame : event.call_trace) frame = mask_secrets(frame);
     tally.add(std::move(event));
   };
   LogScanner scanner(catalogue, Writer::kProgram, take);
@@ -96,7 +101,7 @@ std::vector<Finding> find_errors(const Catalogue& catalogue, std::string_view te
   return findings;
 }
 
-Result<LogReading> read_job_output(const Config& config, const JobOutput& output) {
+Result<OutputReading> read_job_output(const Config& config, const JobOutput& output) {
   LogReading reading;
   const Catalogue catalogue = load_node_rules(config, reading.notices);
   if (const auto became = take_file_rights_of(output.uid, output.gid); !became)
@@ -107,12 +112,12 @@ Result<LogReading> read_job_output(const Config& config, const JobOutput& output
     reading.notices.push_back(
         format("only the last {} KiB of the output were read", kTailBytes >> 10));
   }
-  // Before any rule cuts a line short, and without the colours that may stand between name and
-  // value.
-  const auto text = mask_secrets(ControlFilter().clean(tail->text));
-  reading.findings = find_errors(catalogue, text, output.step_failed);
+  reading.findings = find_errors(catalogue, tail->text, output.step_failed);
   keep_some_of_each_kind(reading);
-  return reading;
+  struct stat status {};
+  const bool is_private = stat(output.path.c_str(), &status) == 0 && status.st_uid == output.uid &&
+                          (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+  return OutputReading{std::move(reading), !is_private};
 }
 
 LogReading distrust(LogReading answer) {

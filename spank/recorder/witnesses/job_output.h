@@ -23,9 +23,20 @@ struct JobOutput {
 std::vector<Finding> find_errors(const Catalogue& catalogue, std::string_view text,
                                  bool step_failed);
 
+struct OutputReading {
+  LogReading reading;
+  bool others_may_write = false;  // Other users, to that file.
+
+  template <typename Key>
+  void keys(Key& key) {
+    reading.keys(key);
+    key("others_may_write", others_may_write);
+  }
+};
+
 // Call it in a Child, which takes the user's rights for files and reads the last 256 KiB of the
 // output.
-Result<LogReading> read_job_output(const Config& config, const JobOutput& output);
+Result<OutputReading> read_job_output(const Config& config, const JobOutput& output);
 
 // That answer comes from a process that has parsed the user's text. This lets no kind through that
 // can drain.

@@ -1,8 +1,11 @@
 #include "spank/recorder/witnesses/shared_output.h"
 
+#include <sys/stat.h>
+
 #include <filesystem>
 
 #include "common/base/hostlist.h"
+#include "common/base/user_rights.h"
 #include "common/config/slurm_command.h"
 #include "common/events/spool.h"
 
@@ -14,6 +17,9 @@ using namespace std::chrono_literals;
 constexpr Duration kTimeToAnswer = 3s;
 // The controller forgets a job after MinJobAge, which is five minutes unless a site has lowered it.
 constexpr Duration kSurelyRemembered = 1min;
+// Thousands of an array's tasks may fail at once by one mistake, and the controller must not send
+// all of the user's jobs to each. The later ones go by their file's name.
+constexpr long kMostTasksAsking = 64;
 constexpr char kSeparator = '\x1f';  // A path may hold a bar.
 
 // In the controller's seconds.
@@ -29,12 +35,12 @@ bool overlaps(const RunTime& other, const RunTime& own) {
 
 struct OutputFile {
   std::string path;
-  bool is_the_jobs_own = false;  // Its pattern has the job's or the task's id.
+  std::string letters;  // Those after the % signs of its pattern.
 };
 
 struct ListedJob {
   RunTime time;
-  std::optional<long> het_job, array;
+  std::optional<long> het_job, array, task;
   OutputFile out, error;
 };
 
@@ -48,8 +54,7 @@ OutputFile fill_in_pattern(std::string_view pattern, const PatternValues& values
     const auto letter =
         std::min(pattern.find_first_not_of("0123456789", mark + 1), pattern.size() - 1);
     const auto value = values.find(pattern[letter]);
-    file.is_the_jobs_own |= contains("jJ", pattern.substr(letter, 1)) ||
-                            (pattern[letter] == 'a' && values.at('a') != "N/A");
+    file.letters += pattern[letter];
     file.path.append(pattern.substr(0, mark))
         .append(value == values.end() ? pattern.substr(mark, letter - mark + 1) : value->second);
     pattern.remove_prefix(letter + 1);
@@ -60,16 +65,16 @@ OutputFile fill_in_pattern(std::string_view pattern, const PatternValues& values
 }
 
 // Those that have begun.
-Result<std::map<long, ListedJob>> list_batch_jobs(const Config& config, const std::string& choice) {
+Result<std::map<long, ListedJob>> list_batch_jobs(const Config& config,
+                                                  std::vector<std::string> choice) {
   std::string columns;
   for (const char* name :
        {"JobID", "State", "BatchFlag", "StartTime", "EndTime", "HetJobID", "ArrayJobID",
-        "ArrayTaskID", "BatchHost", "Name", "WorkDir", "StdOut", "StdErr"})
+        "ArrayTaskID", "BatchHost", "Name", "UserName", "WorkDir", "StdOut", "StdErr"})
     columns += format("{}{}:{}", columns.empty() ? "" : ",", name, kSeparator);
-  const auto answer = run_slurm_command(
-      config, "squeue",
-      {"--noheader", "--local", "--all", "--states=all", choice, "--Format=" + columns},
-      Deadline::after(kTimeToAnswer));
+  choice.insert(choice.begin(),
+                {"--noheader", "--local", "--all", "--states=all", "--Format=" + columns});
+  const auto answer = run_slurm_command(config, "squeue", choice, Deadline::after(kTimeToAnswer));
   if (!answer) return answer.error();
   std::map<long, ListedJob> jobs;
   for (auto line : split(*answer, '\n')) {
@@ -79,8 +84,9 @@ Result<std::map<long, ListedJob>> list_batch_jobs(const Config& config, const st
     if (!parse_integer<long>(id) || next() == "PENDING" || next() == "0") continue;
     ListedJob job{{number(), number()}, number()};
     const PatternValues values = {{'j', id},     {'J', id},     {'A', next()}, {'a', next()},
-                                  {'N', next()}, {'x', next()}, {'Z', next()}};
-    if (values.at('a') != "N/A") job.array = parse_integer<long>(values.at('A'));
+                                  {'N', next()}, {'x', next()}, {'u', next()}, {'Z', next()}};
+    job.task = parse_integer<long>(values.at('a'));
+    if (job.task) job.array = parse_integer<long>(values.at('A'));
     job.out = fill_in_pattern(next(), values);
     const auto error = next();
     job.error = error.empty() ? job.out : fill_in_pattern(error, values);
@@ -96,12 +102,12 @@ Result<std::map<long, ListedJob>> list_batch_jobs(const Config& config, const st
 std::set<long> find_forgotten_twins(const Config& config, const BatchOutput& output,
                                     const RunTime& own) {
   const auto answer =
-      run_slurm_command(
-          config, "sacct",
-          {"--noheader", "--local", "--allocations", "--parsable2", format("--user={}", output.uid),
-           "--starttime=" + format_time(std::chrono::seconds(own.start.value_or(0))),
-           "--format=JobIDRaw,Start,End,NodeList,WorkDir,SubmitLine"},
-          Deadline::after(kTimeToAnswer))
+      run_slurm_command(config, "sacct",
+                        {"--noheader", "--local", "--allocations", "--parsable2",
+                         format("--user={}", output.file.uid),
+                         "--starttime=" + format_time(std::chrono::seconds(own.start.value_or(0))),
+                         "--format=JobIDRaw,Start,End,NodeList,WorkDir,SubmitLine"},
+                        Deadline::after(kTimeToAnswer))
           .value_or("");
   std::map<std::string_view, std::set<long>> by_command;
   std::string_view own_command;
@@ -114,6 +120,15 @@ std::set<long> find_forgotten_twins(const Config& config, const BatchOutput& out
     if (job != output.job && overlaps(time, own)) by_command[line].insert(*job);
   }
   return by_command[own_command];
+}
+
+// A link may lead to its folder, as from /home to /gpfs/home.
+bool is_same_file(const std::string& path, const std::string& other) {
+  struct stat one {
+  }, two{};
+  return path == other ||
+         (base_name(path) == base_name(other) && stat(path.c_str(), &one) == 0 &&
+          stat(other.c_str(), &two) == 0 && one.st_dev == two.st_dev && one.st_ino == two.st_ino);
 }
 
 // Finer than the controller's seconds.
@@ -138,38 +153,51 @@ bool has_number_in_name(std::string_view path, std::int64_t number) {
 Result<std::string> find_jobs_sharing_output(const Config& config, const BatchOutput& output) {
   constexpr std::size_t kLongestList = 60;
   // The job alone is cheap to ask for, and mostly settles it.
-  auto jobs = list_batch_jobs(config, format("--jobs={}", output.job));
+  auto jobs = list_batch_jobs(config, {format("--jobs={}", output.job)});
   if (!jobs) return jobs.error();
   if (jobs->count(output.job) == 0) return std::string();
   const ListedJob own = jobs->at(output.job);
   const OutputFile& file = output.source == event::LogSource::kStderr ? own.error : own.out;
-  if (file.is_the_jobs_own) return std::string();
-  if (own.array) return format("{}_*", *own.array);
-  jobs = list_batch_jobs(config, format("--user={}", output.uid));
+  const auto has_letter = [&](const char* letter) { return contains(file.letters, letter); };
+  if (has_letter("j") || has_letter("J") || (has_letter("A") && (has_letter("a") || !own.array)))
+    return std::string();
+  if (own.task >= kMostTasksAsking && own.array != output.job && !output.blames_the_site)
+    return has_letter("a") ? "" : format("{}_*", *own.array);
+
+  const auto user = format("--user={}", output.file.uid);
+  jobs = list_batch_jobs(config,
+                         output.others_may_write ? std::vector<std::string>() : std::vector{user});
   if (!jobs) return jobs.error();
   std::set<long> others;
+  if (file.letters.find_first_of("Aa") == std::string::npos &&
+      wall_time() - output.started >= kSurelyRemembered)
+    others = find_forgotten_twins(config, output, own.time);
+  erase_if(*jobs, [&](const auto& entry) {
+    const auto& [id, other] = entry;
+    others.erase(id);
+    return id == output.job || (own.het_job > 0 && other.het_job == own.het_job) ||
+           !overlaps(other.time, own.time) ||
+           (other.time.end == own.time.start && ended_here_before(config, id, output.started));
+  });
+  if (const auto taken = take_file_rights_of(output.file.uid, output.file.gid); !taken)
+    return taken.error();
   for (const auto& [id, other] : *jobs) {
-    const bool is_own_part = id == output.job || (own.het_job > 0 && other.het_job == own.het_job);
-    if (is_own_part || (other.out.path != file.path && other.error.path != file.path) ||
-        !overlaps(other.time, own.time))
-      continue;
-    if (other.time.end != own.time.start || !ended_here_before(config, id, output.started))
+    if (is_same_file(other.out.path, file.path) || is_same_file(other.error.path, file.path))
       others.insert(id);
   }
-  if (others.empty() && wall_time() - output.started >= kSurelyRemembered) {
-    others = find_forgotten_twins(config, output, own.time);
-    erase_if(others, [&](long id) { return jobs->count(id) > 0; });
-  }
   return cut_list(compress_numbers(others), kLongestList);
+}
+
+// The others would leave the blame with the application, where an exit status puts it anyway.
+bool blames_the_site(const Finding& finding) {
+  return finding.severity != Severity::kInfo && finding.blame != Blame::kApplication &&
+         finding.kind != kind::kErrorLine && finding.kind != kind::kRankDied;
 }
 
 void leave_out_what_may_be_anothers(event::Log& log, std::uint32_t job) {
   erase_if(log.findings, [&](const Finding& finding) {
     if (const auto named = integer_at(finding.fields, "job")) return named != job;
-    // The others would leave the blame with the application, where an exit status puts it anyway.
-    if (finding.severity != Severity::kInfo && finding.blame != Blame::kApplication &&
-        finding.kind != kind::kErrorLine && finding.kind != kind::kRankDied)
-      log.kinds_left_out.insert(finding.kind);
+    if (blames_the_site(finding)) log.kinds_left_out.insert(finding.kind);
     return true;
   });
 }

@@ -36,8 +36,9 @@ class NodeState : public testing::Test {
   }
   Result<LogReading> read_as(const JobOutput& output) const {
     auto answer =
-        run_in_child<LogReading>([&] { return read_job_output(config, output); }, deadline);
-    return answer ? distrust(std::move(*answer)) : answer;
+        run_in_child<OutputReading>([&] { return read_job_output(config, output); }, deadline);
+    if (!answer) return answer.error();
+    return distrust(std::move(answer->reading));
   }
 
   const std::string lbug_start =

@@ -179,6 +179,17 @@ TEST(ErrorLines, AreTheLastThatCallThemselvesAnError) {
   EXPECT_TRUE(ends_with(quoted(words), " lengthy...")) << quoted(words);
 }
 
+TEST(Secrets, AreMaskedInFindingsAndHideNoFault) {
+  const auto found = find_errors(builtin_catalogue(),
+                                 "OSError: writing the token: No space left on device\n", true);
+  ASSERT_FALSE(found.empty());
+  EXPECT_EQ(found[0].kind, "storage.full");
+  for (const char* line : {"KeyError: 'pg://ann:S3CR@db'\n", "FATAL: password=S3CR\n"}) {
+    const auto stored = to_line(to_json(find_errors(builtin_catalogue(), line, true)));
+    EXPECT_TRUE(contains(stored, "***") && !contains(stored, "S3CR")) << stored;
+  }
+}
+
 TEST(Xids, CountAgainstTheStepThatHeldTheGpu) {
   const ScratchTree tree;
   Config config;

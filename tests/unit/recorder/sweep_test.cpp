@@ -69,6 +69,20 @@ TEST_F(Sweep, GoesByTheLimitsOfMostNodes) {
   EXPECT_EQ(jobs_in(first), "");
 }
 
+TEST_F(Sweep, ByTheOnlyNodeThatHasStatedItsLimitsLeavesOtherNodesJobs) {
+  Config config = make_archive("archive");
+  const auto all = jobs_in(config);
+  must(shell(format("rm -r {}/limits", config.archive_dir)));
+  config.node = "n2";
+  config.archive_max_bytes = 1;
+  config.archive_max_age = {};
+  ASSERT_TRUE(sweep_archive(config, "", true));
+  EXPECT_EQ(jobs_in(config), all);
+  config.node = "n3";
+  ASSERT_TRUE(sweep_archive(config, "", true));
+  EXPECT_EQ(jobs_in(config), "");
+}
+
 // As on Lustre, where a node stamps files by its own clock. Here it is the others that are a year
 // back.
 TEST_F(Sweep, GoesByATimeThatOtherNodesHaveSeenToo) {
