@@ -38,7 +38,7 @@ class LargeSite {
       files_.write(archived::node_file(config_, format("cn{}", number), archived::kReportSuffix),
                    node.text());
       table += format(
-          "cn{}|{}\n", number,
+          "cn{0}|cn{0}|{1}\n", number,
           is_well ? "idle|Unknown|none" : "idle+drain|1|" + sign_text("mlx5_0:1 down: DOWN"));
     }
     print_for("sinfo", table);
