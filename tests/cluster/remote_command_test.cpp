@@ -89,7 +89,8 @@ TEST_F(RemoteCommand, RunsABoundedNumberAtOnceAndEndsThemAtTheTimeout) {
   EXPECT_EQ(must(run("wc -l < started")), "64");
   EXPECT_THAT(screen, AllOf(testing::ContainsRegex(" 64  silent .*no answer in time"),
                             testing::ContainsRegex("136  silent .*not asked in time")));
-  EXPECT_EQ(run("ps -o pid= -p $(paste -sd, started)").out, "");
+  // The command kills them and does not wait, since one may be unkillable.
+  wait_until("they have gone", [&] { return run("ps -p $(paste -sd, started)").status == 1; });
 }
 
 }  // namespace
