@@ -89,7 +89,8 @@ Result<std::map<long, ListedJob>> list_batch_jobs(const Config& config,
     if (job.task) job.array = parse_integer<long>(values.at('A'));
     job.out = fill_in_pattern(next(), values);
     const auto error = next();
-    job.error = error.empty() ? job.out : fill_in_pattern(error, values);
+    // Slurm 24.11 prints a null pointer for a job without --error.
+    job.error = error.empty() || error == "(null)" ? job.out : fill_in_pattern(error, values);
     // One that was cancelled while it waited has a start, and no node.
     if (!values.at('N').empty() && values.at('N') != "n/a")
       jobs[*parse_integer<long>(id)] = std::move(job);
