@@ -89,6 +89,13 @@ unpack_daemons() {
   if [[ $(patchelf --print-rpath "$dir/usr/sbin/slurmd-wlm") != "$libraries":* ]]; then
     patchelf --force-rpath --set-rpath "$libraries:$libraries/slurm-wlm" "$dir/usr/sbin/slurmd-wlm"
   fi
+  # The same goes for slurmstepd and the Prologs of SPANK plugins. A wrapper script will not do,
+  # since from 24.11 it starts task hooks through a descriptor of its own file.
+  if [[ ! $dir/with-rpath/slurmstepd -nt $dir/usr/sbin/slurmstepd-wlm ]]; then
+    mkdir -p "$dir/with-rpath"
+    patchelf --force-rpath --set-rpath "$libraries:$libraries/slurm-wlm" \
+      --output "$dir/with-rpath/slurmstepd" "$dir/usr/sbin/slurmstepd-wlm"
+  fi
   # Debian names the daemons slurmd-wlm and so on, and Slurm 24.11 goes by its own name.
   for program in "$dir"/usr/{bin,sbin}/*-wlm; do
     if [[ -e $program ]]; then ln -sfn "${program##*/}" "${program%-wlm}"; fi
