@@ -20,6 +20,16 @@ class ClusterTest : public testing::Test, protected SlurmCluster {
   // srun may never return once a slurmstepd is dead, so this returns while it runs.
   void launch(const std::string& command) { launched_.push_back(run_in_background(command)); }
 
+  // Mounts a folder through FUSE, with no cache, so that the mount hangs while the server is
+  // stopped.
+  std::unique_ptr<Background> serve_folder(const std::string& folder,
+                                           const std::string& mount) const {
+    auto server = run_in_background(
+        format("exec bindfs -f -o attr_timeout=0,entry_timeout=0 {} {}", folder, mount));
+    wait_until("it is mounted", [&] { return run("mountpoint -q " + mount).status == 0; });
+    return server;
+  }
+
   int slurmstepd_of(int job) const { return wait_for_events(job, "step.start", 1)[0].at("pid"); }
 
  private:

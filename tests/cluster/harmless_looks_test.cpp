@@ -7,12 +7,16 @@ namespace {
 
 class HarmlessLooks : public HangTest {
  protected:
-  // Returns how many gave a stack with this function.
-  std::string look_many_times(int count, const std::string& function) const {
-    return must(
-        run(format("seq {} | xargs -P 2 -I@ sh -c 'stepmortem stacks {} --here --node n1 | "
-                   "stepmortem stacks --full - | grep -m 1 {}; :' | wc -l",
-                   count, job, function)));
+  // Two at a time. Returns what each printed, errors too.
+  Texts look_ten_times() const {
+    run(
+        format("seq 10 | xargs -P 2 -I@ sh -c 'exec > look@ 2>&1; "
+               "stepmortem stacks {} --here --node n1 | stepmortem stacks --full -'",
+               job));
+    Texts looks;
+    for (int number = 1; number <= 10; ++number)
+      looks.push_back(files().read(format("look{}", number)));
+    return looks;
   }
 
   std::size_t perf_rings() const {
@@ -25,7 +29,7 @@ TEST_F(HarmlessLooks, ARankInEpollWaitSeesNoInterruption) {
   start_job("", "srun waiter epoll");
   wait_for_stacks(
       [](const Json& answer) { return contains(text_at(answer, "summary"), "in epoll_wait"); });
-  EXPECT_NE(look_many_times(10, "epoll_wait"), "0");
+  EXPECT_THAT(look_ten_times(), Contains(HasSubstr("epoll_wait")));
   release();
   EXPECT_THAT(told(summary_of(job)), HasSubstr("exited with status 0"));
   EXPECT_EQ(files().read("out.1"), "0 interruptions\n");
@@ -37,7 +41,14 @@ TEST_F(HarmlessLooks, AHundredLooksLeaveAnMpiJobsResultAsItWas) {
   start_recorded(1);
   start_job("-n2", mpirun("deadlock repeat 200"));
   wait_until("it runs", [&] { return contains(files().read("out.1"), "running"); });
-  for (int tens = 0; tens < 10; ++tens) EXPECT_EQ(look_many_times(10, "solve"), "10");
+  // A rank may be anywhere in its loop, so only main() is sure to be on its stack. On a busy
+  // machine it may also go without a CPU for a whole look.
+  const auto shows_a_rank = testing::ContainsRegex(" main +deadlock");
+  for (int tens = 0; tens < 10; ++tens) {
+    EXPECT_THAT(look_ten_times(),
+                AllOf(Contains(shows_a_rank), testing::Each(testing::AnyOf(
+                                                  shows_a_rank, HasSubstr("got no CPU in time")))));
+  }
   release();
   EXPECT_THAT(told(summary_of(job)), HasSubstr("exited with status 0"));
   EXPECT_THAT(ticket("-n2", mpirun("deadlock repeat 200")), HasSubstr("exited with status 0"));
@@ -48,9 +59,7 @@ TEST_F(HarmlessLooks, AHundredLooksLeaveAnMpiJobsResultAsItWas) {
 TEST_F(HarmlessLooks, ADeadFileSystemHangsNeitherTheCommandNorTheRecorder) {
   PrivateMounts mounts;
   must(run("mkdir served mount; cp $(command -v waiter) served"));
-  const auto server =
-      run_in_background("exec bindfs -f -o attr_timeout=0,entry_timeout=0 served mount");
-  wait_until("it is mounted", [&] { return path_exists(files().path("mount/waiter")); });
+  const auto server = serve_folder("served", "mount");
   start_recorded(1, "KillWait=1");
   // The second job's own program lies there, so that its reader hangs too.
   const int beside = submit("-n2 -o out", "until [ -e go ]; do sleep 0.1; done; " +

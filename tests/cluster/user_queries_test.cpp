@@ -148,9 +148,7 @@ print(refused)
 TEST_F(UserQueries, WithoutArchiveUserAHungArchiveHoldsUpOnlyOneQueryToo) {
   PrivateMounts mounts;
   must(run("mkdir -m 700 server archive"));
-  const auto fuse =
-      run_in_background("exec bindfs -f -o attr_timeout=0,entry_timeout=0 server archive");
-  wait_until("it is mounted", [&] { return run("mountpoint -q archive").status == 0; });
+  const auto fuse = serve_folder("server", "archive");
   use_archive();
   configure("NodeName=login UserQueries=yes");
   start_recorded(1);
@@ -165,9 +163,7 @@ TEST_F(UserQueries, WithoutArchiveUserAHungArchiveHoldsUpOnlyOneQueryToo) {
 TEST_F(UserQueries, AHungArchiveHoldsUpOneQueryWhichIsNotRoots) {
   PrivateMounts mounts;
   must(run("mkdir -m 755 server archive; chown daemon server"));
-  const auto fuse =
-      run_in_background("exec bindfs -f -o attr_timeout=0,entry_timeout=0 server archive");
-  wait_until("it is mounted", [&] { return run("mountpoint -q archive").status == 0; });
+  const auto fuse = serve_folder("server", "archive");
   use_archive();
   configure("ArchiveUser=daemon\nNodeName=login UserQueries=yes");
   start_recorded(1);
