@@ -39,6 +39,13 @@ Result<std::string> run_slurm_command(const Config& config, const std::string& p
   return Error{format("{} did not return in time", command), ETIMEDOUT};
 }
 
+bool is_held_for_a_reason(std::string_view state) {
+  constexpr std::string_view kHeld[] = {"down", "drain", "fail", "reboot"};
+  return any_of(split(state, '+'), [&](std::string_view flag) {
+    return any_of(kHeld, [&](std::string_view start) { return starts_with(flag, start); });
+  });
+}
+
 Result<SlurmSettings> read_slurm_settings(const Config& config, Deadline deadline) {
   const auto text = run_slurm_command(config, "scontrol", {"show", "config"}, deadline);
   if (!text) return text.error();

@@ -163,8 +163,9 @@ Result<std::vector<SlurmNode>> ask_for_nodes(const Config& config, const std::st
     const auto node = trim(take_field(line, '|'));
     const auto address = trim(take_field(line, '|'));
     const auto state = trim(take_field(line, '|'));
-    const auto since = parse_integer<std::int64_t>(trim(take_field(line, '|')));
     // Without a reason, the time is "Unknown" and the text is "none".
+    auto since = parse_integer<std::int64_t>(trim(take_field(line, '|')));
+    if (!is_held_for_a_reason(state)) since.reset();
     if (!state.empty() && !contains(node, " "))
       found[node] = {
           {std::string(node), std::string(state),

@@ -48,6 +48,7 @@ std::optional<NodeRecord> parse_sinfo_record(std::string_view output, const std:
   std::transform(states.begin(), states.end(), states.begin(),
                  [](unsigned char letter) { return std::toupper(letter); });
   for (const auto state : split(states, '+')) node.states.emplace_back(state);
+  if (!is_held_for_a_reason(fields[1])) return node;
   // Without a reason, the time is "Unknown" and the text is "none".
   node.reason_time = parse_integer<std::int64_t>(fields[2]).value_or(0);
   if (node.reason_time != 0 || fields[3] != "none") node.reason = fields[3];

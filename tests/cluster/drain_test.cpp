@@ -92,6 +92,17 @@ TEST_F(Drain, AnothersReasonIsNeitherReplacedNorCleared) {
   }
 }
 
+TEST_F(Drain, ANodeThatWasResumedIsInServiceLikeAnyOther) {
+  start_healthy();
+  update("State=DRAIN Reason='bad DIMM'");
+  update("State=RESUME");
+  EXPECT_THAT(run("stepmortem fleet --json").json().at("other_drains"), IsEmpty());
+  must(check_with_link(false));
+  EXPECT_THAT(reason_of("n1"), StartsWith("mlx5_0:1 down"));
+  must(check_with_link(true));
+  EXPECT_THAT(run("stepmortem fleet --json").json().at("drains_by_cause"), IsEmpty());
+}
+
 TEST_F(Drain, AnEditedReasonIsNoLongerOurs) {
   start_drained();
   const auto ours = reason_of("n1");

@@ -20,7 +20,6 @@ class EpilogUnderOurDrain : public DrainTest {
 };
 
 TEST_F(EpilogUnderOurDrain, ThatFailsKeepsTheNodeOutUntilAnAdminResumesIt) {
-  add_accounting();  // Without it, Slurm 24.11 keeps the reason of a node that was resumed.
   end_job_with_epilog("exit 1");
   must(run("gzip < n1.log > n1.log.1.gz; : > n1.log"));
   for (int round = 0; round < 2; ++round) must(check_with_link(true));

@@ -1,8 +1,10 @@
 #include "healthcheck/drain/reason.h"
 
+#include "common/events/job_query.h"
 #include "healthcheck/drain/scontrol.h"
 #include "healthcheck/observe/logs.h"
 #include "tests/support/matchers.h"
+#include "tests/support/scratch.h"
 
 namespace stepmortem::test {
 namespace {
@@ -91,6 +93,25 @@ TEST(NodeRecords, ACommentCannotPassForAStateOrAReason) {
   EXPECT_EQ(nodes[0].reason, "fan [slot@2]\nsecond line");
   EXPECT_EQ(nodes[0].reason_time, 1767225600);
   EXPECT_EQ(nodes[1].reason, "");
+}
+
+TEST(NodeRecords, AReasonThatSlurmLeftOnANodeInServiceIsNone) {
+  const Scratch files;
+  Config config;
+  config.node = "n1";
+  config.slurm_bin_dir = files.path();
+  const auto deadline = Deadline::after(10s);
+  const auto expect_reason = [&](const char* state, const char* reason) {
+    files.write_script("sinfo", format("printf 'n1\\037{}\\0371767225600\\037fan\\037\\n'", state));
+    EXPECT_EQ(ScontrolCluster(config, deadline).read_this_node()->reason, reason) << state;
+    files.write_script("sinfo", format("echo 'n1|n1|{}|1767225600|fan'", state));
+    EXPECT_EQ(ask_for_nodes(config, "", deadline)->at(0).reason, reason) << state;
+  };
+  for (const char* state : {"idle", "mixed+completing", "idle+cloud+powered_down"})
+    expect_reason(state, "");
+  for (const char* state :
+       {"idle+drain", "down+not_responding", "mixed+fail", "allocated+reboot_requested"})
+    expect_reason(state, "fan");
 }
 
 }  // namespace
