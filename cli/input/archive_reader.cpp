@@ -139,7 +139,7 @@ class Walker {
       for (const auto& folder : list(directory)) {
         for (const auto& name : list(format("{}/{}", directory, folder))) {
           auto path = format("{}/{}/{}", directory, folder, name);
-          if (!ends_with(name, ".jsonl.part") && may_be_ours(part, path))
+          if (!ends_with(name, archived::kUnfinishedSuffix) && may_be_ours(part, path))
             paths.push_back(std::move(path));
         }
       }
@@ -183,7 +183,7 @@ class Walker {
   }
 
   void read_file_of_events(const std::string& path) {
-    if (!ends_with(path, ".jsonl")) return skip({path + " is not a file of events"});
+    if (!ends_with(path, event::kEventFileSuffix)) return skip({path + " is not a file of events"});
     const auto file = open_regular_file(path);
     if (!file) return skip(file.error());
     tell(kFile, printable(path));

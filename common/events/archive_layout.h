@@ -13,6 +13,9 @@ namespace stepmortem::archived {
 constexpr mode_t kSettled = S_IXUSR;  // The archive has what it needs of this file.
 constexpr mode_t kCopied = S_IXGRP;   // It has all of it.
 
+// A file has this at the end of its name until it is whole.
+constexpr std::string_view kUnfinishedSuffix = ".part";
+
 // A folder such as "jobs", in this cluster's part of the archive.
 std::string folder(const Config& config, std::string_view name);
 

@@ -1,6 +1,8 @@
 // The keys that every event has, whatever its type. docs/events.md describes the format.
 #pragma once
 
+#include <string_view>
+
 #include "common/base/clock.h"
 
 namespace stepmortem {
@@ -25,6 +27,7 @@ struct EventOrigin {
 namespace event {
 
 constexpr int kFormat = 1;
+constexpr std::string_view kEventFileSuffix = ".jsonl";
 constexpr std::size_t kMaxLineSize = std::size_t{1} << 20;
 
 // For an event with no keys of its own, and for a member that a reader has no use for.

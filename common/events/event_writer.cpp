@@ -89,7 +89,8 @@ Result<void> EventWriter::write(std::string_view type, std::string_view members)
 }
 
 std::string step_file_path(const Config& config, const StepId& step, std::string_view writer) {
-  return format("{}/{}.{}.jsonl", job_directory(config, step.job), step.step, writer);
+  return format("{}/{}.{}{}", job_directory(config, step.job), step.step, writer,
+                event::kEventFileSuffix);
 }
 
 Result<void> create_event_file(const Config& config, EventWriter& writer) {
@@ -102,7 +103,8 @@ Result<void> create_event_file(const Config& config, EventWriter& writer) {
   }
   const auto directory = node_events_directory(config);
   if (auto made = make_private_directory(directory); !made) return made;
-  return writer.create_file(format("{}/{}.jsonl", directory, writer.origin().writer));
+  return writer.create_file(
+      format("{}/{}{}", directory, writer.origin().writer, event::kEventFileSuffix));
 }
 
 Result<std::string> mark_step_open(const Config& config, const StepId& step,

@@ -198,7 +198,8 @@ std::optional<std::int64_t> read_uid_in(const std::string& path) {
 Result<std::vector<std::string>> list_event_files(const std::string& directory) {
   auto names = list_directory(directory);
   if (!names) return names.error().code == ENOENT ? std::vector<std::string>() : names;
-  erase_if(*names, [](const std::string& name) { return !ends_with(name, ".jsonl"); });
+  erase_if(*names,
+           [](const std::string& name) { return !ends_with(name, event::kEventFileSuffix); });
   return transformed(*names, [&](const std::string& name) { return directory + '/' + name; });
 }
 

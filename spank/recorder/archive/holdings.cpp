@@ -25,7 +25,7 @@ void add_usage(const std::string& path, JobUsage& usage) {
   usage.has_ended |=
       contains(name, ".batch.") || contains(name, ".extern.") || contains(name, ".clean-");
   // A node sends an unfinished file again.
-  if (contains(name, ".recorder-") || !ends_with(name, ".jsonl")) return;
+  if (contains(name, ".recorder-") || !ends_with(name, event::kEventFileSuffix)) return;
   if (!contains(name, ".clean-")) ++usage.records;
   if (!usage.uid) usage.uid = read_uid_in(path);
 }

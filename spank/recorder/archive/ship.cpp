@@ -160,8 +160,9 @@ Shipment plan_shipment(const Config& config, std::uint32_t job, const std::vecto
     shipment.entries.insert(std::to_string(job));
     if (!shipment.alias.empty()) shipment.entries.insert(shipment.alias);
   } else if (const auto clean = describe_clean_node(events)) {
-    shipment.contents.emplace_back(place_of(config, clean->origin.writer + ".jsonl"),
-                                   to_line(clean->json) + '\n');
+    shipment.contents.emplace_back(
+        place_of(config, format("{}{}", clean->origin.writer, event::kEventFileSuffix)),
+        to_line(clean->json) + '\n');
     shipment.entries.insert(format("{}{}", job, archived::kCleanSuffix));
   }
   return shipment;

@@ -9,6 +9,7 @@
 #include "common/base/trusted_directory.h"
 #include "common/events/archive_access.h"
 #include "common/events/archive_cluster.h"
+#include "common/events/archive_layout.h"
 #include "spank/recorder/archive/mount.h"
 
 namespace stepmortem {
@@ -40,7 +41,7 @@ Result<Duration> touch_file(const Config& config, const std::string& path) {
 
 Result<void> write_whole(const std::string& path, std::string_view content) {
   // Of a fixed name, so that a second try replaces what a kill left behind.
-  const auto unfinished = path + ".part";
+  const auto unfinished = format("{}{}", path, archived::kUnfinishedSuffix);
   UniqueFd file(
       open(unfinished.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0640));
   if (!file || !write_all(file.get(), content) || fsync(file.get()) != 0 ||

@@ -78,7 +78,7 @@ use_debian() {
 
 # unpack_daemons DIR: Slurm, MUNGE, OpenSM and the fabric simulator, to be run from DIR/run.
 unpack_daemons() {
-  local dir=$1 program libraries loopback=${1%/*}/tests/libloopback_only.so
+  local dir=$1 program libraries rpath loopback=${1%/*}/tests/libloopback_only.so
   unpack_packages "$dir" slurmd slurmctld slurm-client slurm-wlm-basic-plugins libslurm-dev \
     munge opensm ibsim-utils libumad2sim0 infiniband-diags
   mkdir -p "$dir/run"
@@ -86,15 +86,15 @@ unpack_daemons() {
   ln -sfn "$libraries" "$dir/libraries"
   # From 24.11, slurmd runs a copy of itself with no environment to start the health check.
   install_packages patchelf
+  rpath=(--force-rpath --set-rpath "$libraries:$libraries/slurm-wlm")
   if [[ $(patchelf --print-rpath "$dir/usr/sbin/slurmd-wlm") != "$libraries":* ]]; then
-    patchelf --force-rpath --set-rpath "$libraries:$libraries/slurm-wlm" "$dir/usr/sbin/slurmd-wlm"
+    patchelf "${rpath[@]}" "$dir/usr/sbin/slurmd-wlm"
   fi
   # The same goes for slurmstepd and the Prologs of SPANK plugins. A wrapper script will not do,
   # since from 24.11 it starts task hooks through a descriptor of its own file.
   if [[ ! $dir/with-rpath/slurmstepd -nt $dir/usr/sbin/slurmstepd-wlm ]]; then
     mkdir -p "$dir/with-rpath"
-    patchelf --force-rpath --set-rpath "$libraries:$libraries/slurm-wlm" \
-      --output "$dir/with-rpath/slurmstepd" "$dir/usr/sbin/slurmstepd-wlm"
+    patchelf "${rpath[@]}" --output "$dir/with-rpath/slurmstepd" "$dir/usr/sbin/slurmstepd-wlm"
   fi
   # Debian names the daemons slurmd-wlm and so on, and Slurm 24.11 goes by its own name.
   for program in "$dir"/usr/{bin,sbin}/*-wlm; do
