@@ -22,30 +22,37 @@ bool is_of_the_node(const std::string& name) {
   return name == own || name == first;
 }
 
-// A thread of the process that is still in a namespace. The last one to exit stays in it while it
-// frees the process's memory.
-std::optional<pid_t> find_thread_inside(const JobProcess& process, std::size_t& tries_left) {
+struct CaughtNamespace {
+  std::string name;
+  UniqueFd message;
+};
+
+// Through a thread of the process that is still in a namespace. The last one to exit stays in it
+// while it frees the process's memory. Any may leave at any moment, so the only test is to open it.
+std::optional<CaughtNamespace> catch_through(const JobProcess& process, std::size_t& tries_left) {
+  FdChannel ends = tries_left > 0 ? open_fd_channel() : FdChannel();
   for (const pid_t thread : process.threads) {
-    if (tries_left == 0) break;
+    if (!ends.sender || tries_left == 0) break;
     --tries_left;
-    if (read_mount_namespace(thread)) return thread;
+    if (auto name = read_mount_namespace(thread, ends.sender.get()))
+      return CaughtNamespace{std::move(*name), std::move(ends.receiver)};
   }
   return std::nullopt;
 }
 
-std::optional<pid_t> find_way_in(const JobProcess& process, ProcessTable& table) {
+std::optional<CaughtNamespace> catch_through_any(const JobProcess& process, ProcessTable& table) {
   std::size_t tries_left = kMostThreadsTried;
-  if (const auto own = find_thread_inside(process, tries_left)) return own;
+  if (auto own = catch_through(process, tries_left)) return own;
   const std::string& name = process.mount_namespace;
   if (is_of_the_node(name)) return std::nullopt;
   tries_left = kMostThreadsTried;
   // One that ended too soon to be looked at is most likely where its parent is.
   const JobProcess* parent = table.find(process.parent);
-  if (name.empty()) return parent ? find_thread_inside(*parent, tries_left) : std::nullopt;
+  if (name.empty()) return parent ? catch_through(*parent, tries_left) : std::nullopt;
   for (const auto& [pid, other] : table.all()) {
-    if (other.step != process.step || other.mount_namespace != name) continue;
-    const auto thread = find_thread_inside(other, tries_left);
-    if (thread && read_mount_namespace(*thread) == name) return thread;
+    if (pid == process.pid || other.step != process.step || other.mount_namespace != name) continue;
+    auto caught = catch_through(other, tries_left);
+    if (caught && caught->name == name) return caught;
   }
   return std::nullopt;
 }
@@ -79,12 +86,9 @@ void note_namespaces(JobProcess& process) {
 }
 
 SharedFd catch_mount_namespace(const JobProcess& process, ProcessTable& table) {
-  const auto thread = find_way_in(process, table);
-  if (!thread) return nullptr;
-  FdChannel ends = open_fd_channel();
-  const auto name = ends.sender ? read_mount_namespace(*thread, ends.sender.get()) : std::nullopt;
-  if (!name || is_of_the_node(*name)) return nullptr;
-  return std::make_shared<UniqueFd>(std::move(ends.receiver));
+  auto caught = catch_through_any(process, table);
+  if (!caught || is_of_the_node(caught->name)) return nullptr;
+  return std::make_shared<UniqueFd>(std::move(caught->message));
 }
 
 UniqueFd open_root_of_caught_namespace(int message) {
