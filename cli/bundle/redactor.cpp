@@ -92,17 +92,8 @@ std::set<std::string> Redactor::expand(std::string_view list) {
   return expand_hostlist(list);
 }
 
-// Also as a part of a word, as in "ann_solver" or "slurm-ann.out".
 std::string Redactor::redact_users(std::string text) const {
-  const auto is_in_word = [&](std::size_t at) {
-    return at < text.size() && std::isalnum(static_cast<unsigned char>(text[at]));
-  };
-  for (const auto& [name, stand_in] : users_) {
-    for (auto at = text.find(name); at != text.npos; at = text.find(name, at + 1)) {
-      if (!is_in_word(at - 1) && !is_in_word(at + name.size()))
-        text.replace(at, name.size(), stand_in);
-    }
-  }
+  for (const auto& [name, stand_in] : users_) text = replace_word(std::move(text), name, stand_in);
   return text;
 }
 

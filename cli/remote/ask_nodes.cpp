@@ -44,18 +44,6 @@ struct Call {
   Complaints complaints;
 };
 
-// "ssh: connect to host HOST port 22: ...", so that a thousand such nodes are one line.
-std::string without_host(std::string reason, const std::string& host) {
-  const auto is_in_name = [&](std::size_t at) {
-    return at < reason.size() && std::isalnum(static_cast<unsigned char>(reason[at]));
-  };
-  for (auto at = reason.find(host); at != reason.npos; at = reason.find(host, at + 1)) {
-    if (!is_in_name(at - 1) && !is_in_name(at + host.size()))
-      reason.replace(at, host.size(), "HOST");
-  }
-  return reason;
-}
-
 class NodeAsker {
  public:
   NodeAsker(const Config& config, const NodeQuestion& question, Deadline deadline)
@@ -125,7 +113,8 @@ class NodeAsker {
   }
 
   void fail(const std::string& node, const std::string& host, const std::string& why) {
-    LikeFailures& like = failures_[without_host(why, host)];
+    // "ssh: connect to host HOST port 22: ...", so that a thousand such nodes are one line.
+    LikeFailures& like = failures_[replace_word(why, host, "HOST")];
     like.nodes.insert(node);
     like.reasons.insert(why);
   }

@@ -1,6 +1,7 @@
 #include "common/base/text.h"
 
 #include <algorithm>
+#include <cctype>
 
 namespace stepmortem {
 namespace {
@@ -119,6 +120,18 @@ std::string cut_at_word(std::string_view text, std::size_t limit) {
 std::string cut_list(const std::string& list, std::size_t limit) {
   if (list.size() <= limit) return list;
   return list.substr(0, std::min(list.rfind(',', limit), limit)) + ",...";
+}
+
+std::string replace_word(std::string text, std::string_view word, std::string_view replacement) {
+  const auto is_in_a_word = [&](std::size_t at) {
+    return at < text.size() && std::isalnum(static_cast<unsigned char>(text[at]));
+  };
+  for (auto at = word.empty() ? text.npos : text.find(word); at != text.npos;) {
+    const bool stands_alone = !is_in_a_word(at - 1) && !is_in_a_word(at + word.size());
+    if (stands_alone) text.replace(at, word.size(), replacement);
+    at = text.find(word, at + (stands_alone ? replacement.size() : 1));
+  }
+  return text;
 }
 
 std::string count_of(std::size_t count, std::string_view noun) {

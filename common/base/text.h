@@ -66,6 +66,9 @@ std::string cut_at_word(std::string_view text, std::size_t limit);
 // Of a list with commas: the items that fit into `limit` bytes, and ",...".
 std::string cut_list(const std::string& list, std::size_t limit);
 
+// Wherever no letter or digit touches `word`, so also in "ann_solver" and "slurm-ann.out".
+std::string replace_word(std::string text, std::string_view word, std::string_view replacement);
+
 // "1 node", "2 nodes".
 std::string count_of(std::size_t count, std::string_view noun);
 

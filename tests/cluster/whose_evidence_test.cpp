@@ -69,6 +69,23 @@ TEST_F(WhoseEvidence, OutputIsSharedByWhateverWayItsNameComesAbout) {
               StartsWith("node gpu.fault"));
 }
 
+// The recorder turns to slurmdbd only for a job that has run for a minute.
+TEST_F(WhoseEvidence, OutputIsSharedWithAJobThatTheControllerHasForgotten) {
+  add_accounting();
+  start_recorded(1, "MinJobAge=2");
+  const auto script =
+      format("if [ $SLURM_JOB_ID = 2 ]; then {}; fi; sleep 60; {}exit 1", kGpuFails, after("go"));
+  job = submit("-o out --open-mode=append", script);
+  wait_for_events(job, "task.start", 1);
+  submit("-o out --open-mode=append", script);
+  const int apart = submit("-o other", format("sleep 60; {}{}", after("go"), kGpuFails));
+  wait_until("job 2 is forgotten", [&] { return run("scontrol show job 2").status != 0; });
+  release();
+  EXPECT_THAT(told(summary_of(job)),
+              AllOf(StartsWith("unknown"), testing::EndsWith("is shared with job 2")));
+  EXPECT_THAT(told(summary_of(apart)), StartsWith("node gpu.fault"));
+}
+
 TEST_F(WhoseEvidence, AnArraysTasksGetEachOthersErrorsUnderNoPattern) {
   start_recorded(1);
   int first = 1;
