@@ -46,6 +46,13 @@ bool runs_on_drained_nodes(std::string_view setting) {
          (has(states, "ANY") || has(states, "IDLE") || setting == "CYCLE");
 }
 
+// Before 23.02, Slurm takes the journal's half-closed socket for a dead one, and skips some of the
+// lines that `slurmd -D` has for standard error (SchedMD's bug 13307).
+bool may_lose_log_lines(SlurmSettings& slurm) {
+  return starts_with(slurm["SLURM_VERSION"], "22.") && !starts_with(slurm["SlurmdLogFile"], "/") &&
+         has(split("(null),quiet,fatal", ','), slurm["SlurmdSyslogDebug"]);
+}
+
 }  // namespace
 
 std::string config_named_in(std::string_view script) {
@@ -79,6 +86,12 @@ void diagnose_health_program(const Config& config, SlurmSettings& slurm, Diagnos
                             "before it has drained that node",
                             limit),
                      "Set HealthCheckTimeout=60 or more in slurm.conf."});
+  }
+  if (may_lose_log_lines(slurm)) {
+    found.push_back({Severity::kWarn, topic,
+                     "this slurmd loses lines on their way to the journal, so a node may be "
+                     "undrained although its Epilog has failed",
+                     "Set SlurmdLogFile, or SlurmdSyslogDebug=error, in slurm.conf."});
   }
   if (found.size() > before) return;
   found.push_back(

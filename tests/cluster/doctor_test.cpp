@@ -75,6 +75,18 @@ TEST_F(Doctor, FindsARecorderWithAnotherNameForTheNode) {
   EXPECT_THAT(problems(), ElementsAre(HasSubstr("takes this node for host7")));
 }
 
+TEST_F(Doctor, FindsASlurmdThatWouldLoseTheLineOfAFailedEpilog) {
+  start(1, good_settings());
+  const auto is_warned_after = [&](const std::string& change) {
+    must(run(change + " && scontrol reconfigure"));
+    return any_of(problems("warn"), [](const auto& seen) { return contains(seen, "loses lines"); });
+  };
+  EXPECT_FALSE(is_warned_after("true"));
+  EXPECT_EQ(is_warned_after("sed -i /^SlurmdLogFile=/d slurm.conf"),
+            contains(must(run("slurmd -V")), " 22."));
+  EXPECT_FALSE(is_warned_after("echo SlurmdSyslogDebug=error >> slurm.conf"));
+}
+
 TEST_F(Doctor, FindsUnsafeFoldersAndMissingWitnesses) {
   SKIP_UNLESS_ROOT();
   start(1, good_settings());
