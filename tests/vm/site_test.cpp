@@ -88,5 +88,59 @@ TEST_F(RealSite, TheUnitTakesStacksThroughRestartsOfSlurmdAndOfItself) {
   EXPECT_EQ(must(systemctl("show --value -p NRestarts stepmortem-recorder")), "0");
 }
 
+// These two need systemd too, so each is a suite with a boot of its own.
+using RealJournal = RealSite;
+using RealAutomount = RealSite;
+
+TEST_F(RealJournal, TellsOfAnEpilogThatFailedUnderOurDrain) {
+  configure_node("DrainAfter=0\nResumeAfter=0\nFlapLimit=100");
+  // Slurm 22.05 drops lines on the other way to the journal, which is standard error.
+  start_slurm("SlurmdSyslogDebug=error\nEpilog=" +
+              files().write_script("epilog", "[ $SLURM_JOB_ID = 1 ]"));
+  must(run("sed -i /^SlurmdLogFile=/d slurm.conf; scontrol reconfigure"));
+  must(services("systemd " + files().path()));
+  must(run_health_check("n1"));
+  const auto end_job_under_our_drain = [&] {
+    files().remove("go");
+    const int job = submit("-o out", "until [ -e go ]; do sleep 0.2; done");
+    wait_for_events(job, "task.start", 1);
+    must(guest("cable pull"));
+    wait_until("n1 is drained", [&] { return must(run_health_check("n1")), is_drained("n1"); });
+    files().write("go", "");
+    wait_for_job_to_end(job);
+    must(guest("reset"));
+    wait_until("the drain is no longer ours", [&] {
+      return must(run_health_check("n1")), !contains(reason_of("n1"), "[stepmortem");
+    });
+  };
+  end_job_under_our_drain();
+  EXPECT_FALSE(is_drained("n1"));
+  end_job_under_our_drain();
+  EXPECT_THAT(reason_of("n1"), StartsWith("Epilog error"));
+}
+
+TEST_F(RealAutomount, AUsersQueryMountsAnArchiveThatHasExpired) {
+  configure_node("ArchiveDir=/auto/archive\nUserQueries=yes");
+  start_slurm();
+  must(services("systemd " + files().path()));
+  must(services("automount"));
+  must(shell("mkdir -m 700 /auto/archive; systemctl restart stepmortem-recorder"));
+  wait_until("the recorder is up", [] { return path_exists("/run/stepmortem/queries.sock"); });
+  const auto as_user = [&](const std::string& command) {
+    return run("setpriv --reuid 1 --regid 1 --clear-groups " + command);
+  };
+  EXPECT_EQ(as_user("srun sh -c 'exit 3'").status, 3);
+  summary_of(1);
+  files().write("archive-only.conf", "Include stepmortem.conf\nSpoolDir=/nowhere\n");
+  wait_until("the job is archived", [&] {
+    return contains(run("stepmortem show 1 --config archive-only.conf").out, "with status 3");
+  });
+  must(shell("rm -r /var/spool/stepmortem/jobs/1"));
+
+  wait_until("it is unmounted", [] { return shell("systemctl stop auto.mount").status == 0; });
+  ASSERT_EQ(must(shell("findmnt --noheadings --output FSTYPE /auto")), "autofs");
+  EXPECT_THAT(must(as_user("stepmortem show 1")), HasSubstr("exited with status 3"));
+}
+
 }  // namespace
 }  // namespace stepmortem::test
