@@ -5,12 +5,15 @@
 
 #include <csignal>
 
+#include "common/base/files.h"
+
 namespace stepmortem {
 namespace {
 
+constexpr sched_param kOrdinary{0}, kLowestRealTime{1};
+
 void give_priority_up(int /*signal*/) {
-  const sched_param ordinary{};
-  sched_setscheduler(0, SCHED_OTHER | SCHED_RESET_ON_FORK, &ordinary);
+  sched_setscheduler(0, SCHED_OTHER | SCHED_RESET_ON_FORK, &kOrdinary);
 }
 
 }  // namespace
@@ -18,9 +21,8 @@ void give_priority_up(int /*signal*/) {
 void take_priority_over_jobs() {
   constexpr rlimit kLongestRun{500000, RLIM_INFINITY};
   signal(SIGXCPU, give_priority_up);
-  const sched_param lowest{1};
   if (setrlimit(RLIMIT_RTTIME, &kLongestRun) == 0 &&
-      sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &lowest) == 0) {
+      sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &kLowestRealTime) == 0) {
     return;
   }
   // Real-time scheduling is often forbidden in a cgroup.
@@ -29,13 +31,26 @@ void take_priority_over_jobs() {
 }
 
 void share_priority_with(pid_t child) {
-  const sched_param lowest{1};
-  if (!has_real_time_priority() || sched_setscheduler(child, SCHED_FIFO, &lowest) != 0)
+  if (!has_real_time_priority() || sched_setscheduler(child, SCHED_FIFO, &kLowestRealTime) != 0)
     setpriority(PRIO_PROCESS, static_cast<id_t>(child), -20);
 }
 
 bool has_real_time_priority() {
   return (sched_getscheduler(0) & ~SCHED_RESET_ON_FORK) == SCHED_FIFO;
+}
+
+UnpreemptedRead::UnpreemptedRead()
+    : former_policy_(sched_getscheduler(0)),
+      is_raised_(!has_real_time_priority() &&
+                 sched_setscheduler(0, SCHED_FIFO, &kLowestRealTime) == 0) {}
+
+UnpreemptedRead::~UnpreemptedRead() {
+  if (is_raised_) sched_setscheduler(0, former_policy_, &kOrdinary);
+}
+
+std::string read_file_of_process(const std::string& path, std::size_t limit) {
+  const UnpreemptedRead unpreempted;
+  return read_file(path, limit).value_or("");
 }
 
 }  // namespace stepmortem

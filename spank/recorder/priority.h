@@ -1,9 +1,11 @@
 // Lets the recorder's loop run as soon as it is woken, on a node whose every CPU is busy: crashes
-// wait in a ring of limited size. Its children get no such favour, and a loop that runs on for
+// wait in a ring of limited size. Its children do not inherit that, and a loop that runs on for
 // half a second loses it.
 #pragma once
 
 #include <sys/types.h>
+
+#include <string>
 
 namespace stepmortem {
 
@@ -12,5 +14,23 @@ void take_priority_over_jobs();
 bool has_real_time_priority();
 // For a child for which the loop waits.
 void share_priority_with(pid_t child);
+
+// To read a process's memory, or its stat, status, maps or environ, takes a reference to all that
+// it has mapped. If the reader is preempted there and the process exits, its program stays open,
+// and the umount that a script runs next fails. So a child has real-time priority for such a read.
+class UnpreemptedRead {
+ public:
+  UnpreemptedRead();
+  UnpreemptedRead(const UnpreemptedRead&) = delete;
+  UnpreemptedRead& operator=(const UnpreemptedRead&) = delete;
+  ~UnpreemptedRead();
+
+ private:
+  int former_policy_;
+  bool is_raised_;
+};
+
+// One of those files; empty if it cannot be read.
+std::string read_file_of_process(const std::string& path, std::size_t limit);
 
 }  // namespace stepmortem

@@ -61,7 +61,10 @@ TEST_F(UnseenHelpers, AProgramOnTheUsersOwnFuseMountStillGetsItsStack) {
   EXPECT_THAT(to_line(summary_of(job).at("crashes")), HasSubstr("update_cell"));
 }
 
-TEST_F(UnseenHelpers, NoLookMakesAnUmountFail) {
+// The `ps` of another test could make an umount fail.
+using UnseenHelpersAlone = UnseenHelpers;
+
+TEST_F(UnseenHelpersAlone, NoLookMakesAnUmountFail) {
   start_recorded(1);
   const char* asked = std::getenv("UMOUNTS");
   const int rounds = parse_integer<int>(asked ? asked : "").value_or(500) / 10;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "common/base/text.h"
+#include "spank/recorder/priority.h"
 #include "spank/recorder/stacks/perf_events.h"
 
 namespace stepmortem {
@@ -22,6 +23,7 @@ std::string copy_stack(pid_t thread, std::uint64_t stack_pointer) {
   }
   std::string stack(kThreadStackBytes, '\0');
   const iovec whole{stack.data(), stack.size()};
+  const UnpreemptedRead unpreempted;
   const ssize_t size = process_vm_readv(thread, &whole, 1, pieces.data(), pieces.size(), 0);
   stack.resize(static_cast<std::size_t>(std::max<ssize_t>(size, 0)));
   return stack;

@@ -1,6 +1,7 @@
 #include "spank/recorder/hangs/threads.h"
 
 #include "common/base/checksum.h"
+#include "spank/recorder/priority.h"
 
 namespace stepmortem {
 namespace {
@@ -43,7 +44,7 @@ void add_details(SeenThread& thread) {
 }  // namespace
 
 std::uint64_t count_wake_ups(pid_t thread) {
-  const auto status = read_file(format("/proc/{0}/task/{0}/status", thread), 1 << 16).value_or("");
+  const auto status = read_file_of_process(format("/proc/{0}/task/{0}/status", thread), 1 << 16);
   return parse_integer<std::uint64_t>(value_after(status, "voluntary_ctxt_switches:")).value_or(0);
 }
 
@@ -62,7 +63,7 @@ std::vector<SeenThread> observe_threads(const LookedProcess& process, std::size_
     if (process.has_exited || threads.size() == kMostThreadsListed) break;
     if (process.trapped.count(tid) > 0) continue;
     const auto status = parse_process_status(
-        read_attribute(format("/proc/{}/task/{}/stat", process.known.pid, tid)).value_or(""));
+        read_file_of_process(format("/proc/{}/task/{}/stat", process.known.pid, tid), 1 << 12));
     if (status && status->state != 'Z' && status->state != 'X')
       threads.push_back({&process, tid, status->state});
   }

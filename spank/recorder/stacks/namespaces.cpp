@@ -6,6 +6,7 @@
 
 #include "common/base/text.h"
 #include "common/base/user_rights.h"
+#include "spank/recorder/priority.h"
 #include "spank/recorder/stacks/fd_messages.h"
 #include "spank/recorder/stacks/mapped_file.h"
 #include "spank/recorder/stacks/namespace_reader.h"
@@ -74,7 +75,7 @@ UniqueFd open_root_of_copy(int mounts) {
 }  // namespace
 
 std::optional<pid_t> read_own_pid(pid_t pid) {
-  const auto status = read_file(format("/proc/{}/status", pid), std::size_t{1} << 20).value_or("");
+  const auto status = read_file_of_process(format("/proc/{}/status", pid), std::size_t{1} << 20);
   const auto pids = words(value_after(status, "NSpid:"));
   const auto own = pids.empty() ? std::nullopt : parse_integer<pid_t>(pids.back());
   return own > 0 ? own : std::nullopt;

@@ -1,5 +1,7 @@
 #include "spank/recorder/stacks/process_scan.h"
 
+#include "spank/recorder/priority.h"
+
 namespace stepmortem {
 namespace {
 
@@ -7,7 +9,7 @@ constexpr std::size_t kMostMapsBytes = std::size_t{16} << 20;
 
 std::vector<std::string> read_code_mappings(pid_t thread) {
   std::vector<std::string> lines;
-  const auto maps = read_file(format("/proc/{}/maps", thread), kMostMapsBytes).value_or("");
+  const auto maps = read_file_of_process(format("/proc/{}/maps", thread), kMostMapsBytes);
   for (const auto line : split(maps, '\n')) {
     const MapsLine map = parse_maps_line(line);
     if (!map.path.empty() && contains(map.permissions, "x")) lines.emplace_back(line);

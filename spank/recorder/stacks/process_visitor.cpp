@@ -1,5 +1,6 @@
 #include "spank/recorder/stacks/process_visitor.h"
 
+#include "spank/recorder/priority.h"
 #include "spank/recorder/stacks/fd_messages.h"
 #include "spank/recorder/watched_step.h"
 
@@ -15,7 +16,7 @@ constexpr std::size_t kMostFilesInARound = 200;  // Their copies must all fit in
 
 // Not SLURM_PROCID, which under mpirun is that of its daemon.
 std::optional<int> read_mpi_rank(pid_t pid) {
-  const auto environment = read_file(format("/proc/{}/environ", pid), 4 << 20).value_or("");
+  const auto environment = read_file_of_process(format("/proc/{}/environ", pid), 4 << 20);
   const auto entries = split(environment, '\0');
   const auto value_of = [&](std::string_view name) {
     const auto* entry =
