@@ -12,6 +12,10 @@ namespace {
 
 constexpr sched_param kOrdinary{0}, kLowestRealTime{1};
 
+bool is_real_time(int policy) {
+  return (policy & ~SCHED_RESET_ON_FORK) == SCHED_FIFO;
+}
+
 void give_priority_up(int /*signal*/) {
   sched_setscheduler(0, SCHED_OTHER | SCHED_RESET_ON_FORK, &kOrdinary);
 }
@@ -36,12 +40,12 @@ void share_priority_with(pid_t child) {
 }
 
 bool has_real_time_priority() {
-  return (sched_getscheduler(0) & ~SCHED_RESET_ON_FORK) == SCHED_FIFO;
+  return is_real_time(sched_getscheduler(0));
 }
 
 UnpreemptedRead::UnpreemptedRead()
     : former_policy_(sched_getscheduler(0)),
-      is_raised_(!has_real_time_priority() &&
+      is_raised_(!is_real_time(former_policy_) &&
                  sched_setscheduler(0, SCHED_FIFO, &kLowestRealTime) == 0) {}
 
 UnpreemptedRead::~UnpreemptedRead() {
