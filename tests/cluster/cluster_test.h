@@ -14,6 +14,12 @@ namespace stepmortem::test {
 
 constexpr int kNobody = 65534;
 
+// A script that exits with 1 on SIGTERM, and not before. Slurm signals its children first, so a
+// plain `wait` could end it with 0.
+inline std::string answering_sigterm(const std::string& start) {
+  return format("trap 'exit 1' TERM; {}\nwhile :; do sleep 0.1 & wait $!; done", start);
+}
+
 // Job ids start at 1 in each test.
 class ClusterTest : public testing::Test, protected SlurmCluster {
  protected:

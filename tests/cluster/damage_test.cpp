@@ -97,7 +97,7 @@ TEST_F(Damage, ToALostServerDoesNotBlameTheApplication) {
 
 TEST_F(Damage, ToACancelDoesNotBlameTheApplication) {
   start_recorded(1);
-  submit("-o out", "trap 'exit 1' TERM; touch started; sleep 600 & wait");
+  submit("-o out", answering_sigterm("touch started"));
   wait_until("the script runs", [&] { return path_exists(files().path("started")); });
   must(run("scancel 1"));
   expect_no_other_blame_than("none");

@@ -148,7 +148,7 @@ TEST_F(Verdict, SuccessAndACancelAreNobodysFault) {
   must(run("srun -N2 true"));
   expect_verdict("none", "exited with status 0");
 
-  submit("-N2 -o out", "trap 'exit 1' TERM; srun sleep 600 & wait");
+  submit("-N2 -o out", answering_sigterm("srun sleep 600 &"));
   wait_for_events(2, "task.start", 3);
   must(run("scancel 2"));
   expect_verdict("none", "the job was cancelled", 2);
@@ -159,11 +159,10 @@ TEST_F(Verdict, SuccessAndACancelAreNobodysFault) {
 TEST_F(Verdict, ASlowEpilogDoesNotMakeACancelOrARequeueTheScriptsFault) {
   configure("TaskStacks=no");  // So that the signal is not seen.
   start_recorded(1, "Epilog=" + files().write_script("epilog", "exec /bin/sleep 600"));
-  constexpr const char* kAnswersWithOne =
-      "trap 'exit 1' TERM; touch up.$SLURM_JOB_ID; sleep 600 & wait";
-  const int cancelled = submit("-o out.%j", kAnswersWithOne);
-  const int requeued = submit("-o out.%j", kAnswersWithOne);
-  const int without_output = submit("-o /dev/null", kAnswersWithOne);
+  const auto script = answering_sigterm("touch up.$SLURM_JOB_ID");
+  const int cancelled = submit("-o out.%j", script);
+  const int requeued = submit("-o out.%j", script);
+  const int without_output = submit("-o /dev/null", script);
   const int failed =
       submit("-o out.%j", "touch up.4; until [ -e go ]; do sleep 0.05; done; exit 1");
   wait_until("all four run", [&] { return run("ls up.{1..4}").status == 0; });
@@ -186,7 +185,7 @@ TEST_F(Verdict, ASlowEpilogDoesNotMakeACancelOrARequeueTheScriptsFault) {
 TEST_F(Verdict, AnExitOnSlurmsSigtermIsNoFailureButOneOnTheJobsOwnIs) {
   SKIP_UNLESS_ROOT();
   start_recorded(1);
-  launch("srun sh -c \"trap 'exit 1' TERM; touch started; sleep 600 & wait\"");
+  launch("srun sh -c " + quote(answering_sigterm("touch started")));
   wait_until("the task runs", [&] { return path_exists(files().path("started")); });
   must(run("scancel --signal=TERM 1.0"));
   expect_verdict("none", "exited with status 1 on n1, after Slurm sent SIGTERM");
