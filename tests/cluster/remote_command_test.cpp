@@ -1,4 +1,4 @@
-// How stacks and --collect reach other nodes: with a real sshd, and real clush.
+// How stacks and --collect reach other nodes: with a real sshd, and real clush and pdsh.
 #include "tests/cluster/site_test.h"
 
 namespace stepmortem::test {
@@ -44,8 +44,12 @@ TEST_P(EachRemoteCommand, ReachesNodesByTheirAddressAndListsTheOthersWithSshsRea
               testing::ContainsRegex("warn  RemoteCommand: .*Permission denied"));
 }
 
-INSTANTIATE_TEST_SUITE_P(Of, EachRemoteCommand, testing::Values("", "RemoteCommand=clush -w %H"),
-                         [](const auto& one) { return *one.param ? "Clush" : "Ssh"; });
+INSTANTIATE_TEST_SUITE_P(Of, EachRemoteCommand,
+                         testing::Values("", "RemoteCommand=clush -w %H",
+                                         "RemoteCommand=pdsh -R ssh -w %H"),
+                         [](const auto& one) {
+                           return Texts({"Ssh", "Clush", "Pdsh"}).at(one.index);
+                         });
 
 TEST_F(RemoteCommand, NamesStayText) {
   start_recorded(1);
