@@ -235,7 +235,7 @@ TEST_F(Archive, OneUsersFloodTakesOnlyTheirOwnJobsAndShowSaysWhatWasCut) {
   configure("ArchiveMaxSize=200K");
   const Background& log = start_recorder("n1");
   start(1);
-  run("setpriv --reuid 1 --regid 1 --clear-groups srun false");
+  run(as(1) + "srun false");
   wait_until_archived("n1", 1);
   const int flood = submit("-o out.%j",
                            "for step in $(seq 25); do srun false; done; until [ -e go ]; do sleep "

@@ -30,9 +30,6 @@ class HostileSite : public SlurmCluster {
     return std::stoi(must(run(format("cd home; {} sbatch --parsable -o out.%j {} --wrap {}",
                                      as(uid), options, quote(script)))));
   }
-  static std::string as(int uid) {
-    return format("setpriv --reuid {0} --regid {0} --clear-groups ", uid);
-  }
 
   // Job 1 lives all the while, with a checkpoint in scratch. `meanwhile` gets the id of a failed
   // job.
@@ -131,7 +128,7 @@ TEST(HostileSites, SeeNothingOfAnyCommandOrFeature) {
           "bundle 3 -o b.tar.gz", "bundle 1 --collect --redact -o b.tar.gz", "explain home/out.2"})
       on_login(command);
     must(with.run("stepmortem --node n1 export 1"));
-    must(with.run(HostileSite::as(kUucp) + "stepmortem --node login show 2"));
+    must(with.run(as(kUucp) + "stepmortem --node login show 2"));
   });
   EXPECT_EQ(with.all_that_the_site_sees(), without.all_that_the_site_sees());
   EXPECT_EQ(with.files().read("home/out.1"), "kept kept\nkept kept\n");

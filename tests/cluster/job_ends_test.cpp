@@ -184,8 +184,7 @@ TEST_F(JobEnds, ListWithoutTheRightToReadTheArchiveSaysSo) {
   start_recorded(1);
   run("srun false");
   wait_until("the job is archived", [&] { return !listed().empty(); });
-  const Ran ran = run(format(
-      "setpriv --reuid {0} --regid {0} --clear-groups stepmortem --node login list", kNobody));
+  const Ran ran = run(as(kNobody) + "stepmortem --node login list");
   EXPECT_EQ(ran.status, 1);
   EXPECT_EQ(ran.out, "");
   EXPECT_THAT(ran.err, HasSubstr("Permission denied"));

@@ -236,7 +236,7 @@ TEST_F(Recorder, ItsSocketAndTheRecordsAreClosedToUsers) {
   start(1);
   start_recorder("n1");
   must(run("srun true; cp $(command -v stepmortem) ."));
-  const auto as_user = format("setpriv --reuid {0} --regid {0} --clear-groups ", kNobody);
+  const auto as_user = as(kNobody);
   must(run("test -S run.n1/recorder.sock"));
   EXPECT_EQ(run(as_user + "test -w run.n1/recorder.sock").status, 1);
   const Ran shown = run(as_user + "./stepmortem show --node n1 1");

@@ -17,9 +17,6 @@ class SiteTest : public TicketTest {
 
   void use_archive() const { configure("ArchiveDir=" + files().path("archive")); }
 
-  static std::string as(int uid) {
-    return format("setpriv --reuid {0} --regid {0} --clear-groups ", uid);
-  }
   int submit_as(int uid, const std::string& options, const std::string& script) const {
     return std::stoi(must(run(format("cd home; {} sbatch --parsable -o out.%j {} --wrap {}",
                                      as(uid), options, quote(script)))));

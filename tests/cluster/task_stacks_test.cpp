@@ -163,10 +163,7 @@ TEST_F(TaskStacks, AreQuietOrOffAsTheUserAsks) {
 TEST_F(TaskStacks, AreReadWithTheUsersRights) {
   start_recorded(1);
   must(run("cp $(command -v crasher) readable; cp readable closed; chmod 711 closed"));
-  run(
-      format("setpriv --reuid {0} --regid {0} --clear-groups srun ./readable; setpriv --reuid {0} "
-             "--regid {0} --clear-groups srun ./closed",
-             kNobody));
+  run(format("{0} srun ./readable; {0} srun ./closed", as(kNobody)));
   EXPECT_THAT(functions_of(1), Contains("main"));
   EXPECT_THAT(text_at(only_crash(2), "why_cut"), HasSubstr("Permission denied"));
   EXPECT_THAT(functions_of(2), ElementsAre(""));
@@ -176,8 +173,7 @@ TEST_F(TaskStacks, AreTakenBelowASetUidProgram) {
   start_recorded(1);
   must(run(
       "cp $(command -v crasher) $(command -v timeout) .; chown daemon timeout; chmod u+s timeout"));
-  run(format("setpriv --reuid {0} --regid {0} --clear-groups srun ./timeout 60 ./crasher",
-             kNobody));
+  run(as(kNobody) + "srun ./timeout 60 ./crasher");
   EXPECT_THAT(functions_of(1), Contains("main"));
 }
 

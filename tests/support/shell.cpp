@@ -49,6 +49,10 @@ Json Ran::json() const {
   return object;
 }
 
+std::string as(int uid) {
+  return format("setpriv --reuid {0} --regid {0} --clear-groups ", uid);
+}
+
 Ran shell(const std::string& command) {
   const Scratch files;
   const auto script = format("exec > {} 2> {}\n{}", files.path("out"), files.path("err"), command);

@@ -19,6 +19,8 @@ std::string built(const std::string& path);
 std::string source(const std::string& path);
 
 std::string quote(std::string_view word);
+// Put before a command, this runs it as that user, with the group of the same number and no other.
+std::string as(int uid);
 
 struct Ran {
   int status = -1;  // As a shell gives it.

@@ -126,10 +126,7 @@ TEST_F(RealAutomount, AUsersQueryMountsAnArchiveThatHasExpired) {
   must(services("automount"));
   must(shell("mkdir -m 700 /auto/archive; systemctl restart stepmortem-recorder"));
   wait_until("the recorder is up", [] { return path_exists("/run/stepmortem/queries.sock"); });
-  const auto as_user = [&](const std::string& command) {
-    return run("setpriv --reuid 1 --regid 1 --clear-groups " + command);
-  };
-  EXPECT_EQ(as_user("srun sh -c 'exit 3'").status, 3);
+  EXPECT_EQ(run(as(1) + "srun sh -c 'exit 3'").status, 3);
   summary_of(1);
   files().write("archive-only.conf", "Include stepmortem.conf\nSpoolDir=/nowhere\n");
   wait_until("the job is archived", [&] {
@@ -139,7 +136,7 @@ TEST_F(RealAutomount, AUsersQueryMountsAnArchiveThatHasExpired) {
 
   wait_until("it is unmounted", [] { return shell("systemctl stop auto.mount").status == 0; });
   ASSERT_EQ(must(shell("findmnt --noheadings --output FSTYPE /auto")), "autofs");
-  EXPECT_THAT(must(as_user("stepmortem show 1")), HasSubstr("exited with status 3"));
+  EXPECT_THAT(must(run(as(1) + "stepmortem show 1")), HasSubstr("exited with status 3"));
 }
 
 }  // namespace
