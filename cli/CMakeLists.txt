@@ -1,51 +1,55 @@
 add_library(cli STATIC
-  accounting/job_records.cpp
-  accounting/progress.cpp
-  annotate.cpp
-  bundle.cpp
-  bundle/bundle_file.cpp
-  bundle/event_store.cpp
-  bundle/redactor.cpp
-  bundle/spill_file.cpp
-  bundle/vendor_texts.cpp
-  commands.cpp
-  doctor.cpp
-  doctor/gate.cpp
-  doctor/health_program.cpp
-  doctor/login_node.cpp
-  doctor/plugin.cpp
-  doctor/remote_command.cpp
-  doctor/this_node.cpp
-  explain.cpp
-  explain/crash_site.cpp
-  explain/module_layout.cpp
-  explain/pasted_log.cpp
-  export.cpp
-  fleet.cpp
-  fleet/drains.cpp
-  fleet/survey.cpp
-  input/archive_reader.cpp
-  input/array_tasks.cpp
-  input/event_input.cpp
-  input/input_file.cpp
-  input/job_filter.cpp
-  input/job_name.cpp
-  input/job_search.cpp
-  input/job_source.cpp
-  input/name_frames.cpp
-  input/node_table.cpp
-  input/running_steps.cpp
-  input/slurm_time.cpp
-  input/slurms_word.cpp
-  input/spool_search.cpp
-  input/text_stream.cpp
-  input/unpack.cpp
-  list.cpp
-  node.cpp
+  commands/annotate.cpp
+  commands/annotate/progress.cpp
+  commands/bundle.cpp
+  commands/bundle/event_store.cpp
+  commands/bundle/redactor.cpp
+  commands/bundle/vendor_texts.cpp
+  commands/commands.cpp
+  commands/doctor.cpp
+  commands/doctor/gate.cpp
+  commands/doctor/health_program.cpp
+  commands/doctor/login_node.cpp
+  commands/doctor/plugin.cpp
+  commands/doctor/remote_command.cpp
+  commands/doctor/this_node.cpp
+  commands/explain.cpp
+  commands/explain/crash_site.cpp
+  commands/explain/module_layout.cpp
+  commands/explain/pasted_log.cpp
+  commands/export.cpp
+  commands/fleet.cpp
+  commands/fleet/drains.cpp
+  commands/fleet/screen.cpp
+  commands/fleet/survey.cpp
+  commands/list.cpp
+  commands/node.cpp
+  commands/serve.cpp
+  commands/serve/admission.cpp
+  commands/serve/answer_query.cpp
+  commands/serve/ask_server.cpp
+  commands/show.cpp
+  commands/stacks.cpp
+  commands/top.cpp
+  commands/top/outcome_reader.cpp
+  commands/top/suspects.cpp
+  files/bundle_file.cpp
+  files/event_input.cpp
+  files/input_file.cpp
+  files/spill_file.cpp
+  files/text_stream.cpp
+  files/unpack.cpp
+  findings/gaps.cpp
+  findings/job_end.cpp
+  findings/lost_nodes.cpp
+  findings/process_findings.cpp
+  findings/run.cpp
+  findings/stacks.cpp
+  findings/surrounding_findings.cpp
+  findings/use.cpp
   output/array_summary.cpp
   output/crash_text.cpp
   output/fabric_text.cpp
-  output/fleet_screen.cpp
   output/json_stream.cpp
   output/stack_json.cpp
   output/stack_text.cpp
@@ -54,40 +58,36 @@ add_library(cli STATIC
   output/summary_json.cpp
   output/summary_text.cpp
   output/timeline_html.cpp
-  owner/admission.cpp
-  owner/answer_query.cpp
-  owner/ask_server.cpp
-  owner/owner_view.cpp
+  record/boot_clock.cpp
+  record/collector.cpp
+  record/crash_witnesses.cpp
+  record/crashes.cpp
+  record/job_name.cpp
+  record/steps.cpp
   remote/ask_nodes.cpp
   remote/ask_recorder.cpp
   remote/collect.cpp
   remote/node_answers.cpp
   remote/remote_command.cpp
-  serve.cpp
-  show.cpp
-  stacks.cpp
-  summary/boot_clock.cpp
-  summary/collector.cpp
-  summary/crash_witnesses.cpp
-  summary/crashes.cpp
+  slurm/job_records.cpp
+  slurm/job_state.cpp
+  slurm/node_table.cpp
+  slurm/running_steps.cpp
+  slurm/slurm_time.cpp
+  sources/archive_reader.cpp
+  sources/array_tasks.cpp
+  sources/job_filter.cpp
+  sources/job_search.cpp
+  sources/job_source.cpp
+  sources/spool_search.cpp
   summary/cuts.cpp
   summary/free_text.cpp
-  summary/gaps.cpp
-  summary/job_end.cpp
-  summary/lost_nodes.cpp
+  summary/name_frames.cpp
+  summary/owner_view.cpp
   summary/pending.cpp
-  summary/process_findings.cpp
   summary/reused_ids.cpp
-  summary/run.cpp
   summary/slurms_answer.cpp
-  summary/stacks.cpp
-  summary/steps.cpp
   summary/summary.cpp
-  summary/surrounding_findings.cpp
-  summary/use.cpp
-  suspects/outcome_reader.cpp
-  suspects/suspects.cpp
-  top.cpp
   verdict/first_failure.cpp
   verdict/job_word.cpp
   verdict/outside_causes.cpp

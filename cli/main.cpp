@@ -1,5 +1,5 @@
 
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
 #include "cli/remote/ask_nodes.h"
 #include "common/base/console.h"
 #include "common/config/command_line.h"

@@ -1,7 +1,7 @@
 // An array's tasks by cause, as `show` prints them.
 #pragma once
 
-#include "cli/input/array_tasks.h"
+#include "cli/sources/array_tasks.h"
 
 namespace stepmortem {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/output/page.h"
-#include "cli/summary/crashes.h"
+#include "cli/record/crashes.h"
 
 namespace stepmortem {
 

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "cli/summary/steps.h"
+#include "cli/record/steps.h"
 
 namespace stepmortem {
 

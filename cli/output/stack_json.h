@@ -1,7 +1,7 @@
 // The stacks of living threads, as `show --json` and `stacks --json` give them.
 #pragma once
 
-#include "cli/summary/stacks.h"
+#include "cli/findings/stacks.h"
 
 namespace stepmortem {
 

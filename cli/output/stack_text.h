@@ -1,8 +1,8 @@
 // Stacks for a terminal.
 #pragma once
 
+#include "cli/findings/stacks.h"
 #include "cli/output/page.h"
-#include "cli/summary/stacks.h"
 
 namespace stepmortem {
 

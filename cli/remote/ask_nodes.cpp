@@ -6,8 +6,8 @@
 #include <deque>
 #include <list>
 
-#include "cli/input/node_table.h"
 #include "cli/remote/remote_command.h"
+#include "cli/slurm/node_table.h"
 #include "common/base/console.h"
 #include "common/base/hostlist.h"
 #include "common/config/folders.h"

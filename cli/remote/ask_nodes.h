@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "cli/input/line_sink.h"
+#include "cli/files/line_sink.h"
 #include "cli/remote/node_answers.h"
 #include "common/config/config.h"
 #include "common/events/event.h"

@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "cli/input/node_table.h"
-#include "cli/input/slurms_word.h"
 #include "cli/remote/ask_nodes.h"
+#include "cli/slurm/job_state.h"
+#include "cli/slurm/node_table.h"
 #include "common/base/hostlist.h"
 
 namespace stepmortem {

@@ -1,8 +1,8 @@
 // Fetches a job's events from its nodes, for --collect.
 #pragma once
 
-#include "cli/input/job_name.h"
-#include "cli/input/line_sink.h"
+#include "cli/files/line_sink.h"
+#include "cli/record/job_name.h"
 #include "common/config/config.h"
 
 namespace stepmortem {

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "cli/summary/job_end.h"
+#include "cli/findings/job_end.h"
 #include "common/base/hostlist.h"
 #include "common/events/job_query.h"
 

@@ -1,7 +1,7 @@
 // Slurm reuses job ids, and tells a plugin nothing else that names a job.
 #pragma once
 
-#include "cli/summary/node_step.h"
+#include "cli/record/node_step.h"
 
 namespace stepmortem {
 

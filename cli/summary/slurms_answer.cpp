@@ -1,6 +1,6 @@
 #include "cli/summary/slurms_answer.h"
 
-#include "cli/summary/job_end.h"
+#include "cli/findings/job_end.h"
 #include "common/base/hostlist.h"
 #include "common/events/job_query.h"
 

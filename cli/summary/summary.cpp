@@ -1,8 +1,8 @@
 #include "cli/summary/summary.h"
 
+#include "cli/findings/job_findings.h"
+#include "cli/findings/lost_nodes.h"
 #include "cli/summary/cuts.h"
-#include "cli/summary/job_findings.h"
-#include "cli/summary/lost_nodes.h"
 #include "cli/summary/pending.h"
 #include "cli/summary/reused_ids.h"
 #include "cli/summary/slurms_answer.h"

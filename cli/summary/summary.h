@@ -1,8 +1,8 @@
 // All that is known of one job. Every command that prints a job starts from this.
 #pragma once
 
-#include "cli/summary/collector.h"
-#include "cli/summary/crashes.h"
+#include "cli/record/collector.h"
+#include "cli/record/crashes.h"
 #include "cli/verdict/verdict.h"
 
 namespace stepmortem {

@@ -1,7 +1,7 @@
 // Answers "which failure ended the job?" for the verdict.
 #pragma once
 
-#include "cli/summary/job_finding.h"
+#include "cli/findings/job_finding.h"
 
 namespace stepmortem {
 

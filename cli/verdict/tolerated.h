@@ -2,7 +2,7 @@
 // job.
 #pragma once
 
-#include "cli/summary/run.h"
+#include "cli/findings/run.h"
 #include "cli/verdict/first_failure.h"
 
 namespace stepmortem {

@@ -1,9 +1,9 @@
 // Why a job died, and whose fault it was. rules.cpp has the rules that decide.
 #pragma once
 
-#include "cli/summary/gaps.h"
-#include "cli/summary/run.h"
-#include "cli/summary/stacks.h"
+#include "cli/findings/gaps.h"
+#include "cli/findings/run.h"
+#include "cli/findings/stacks.h"
 
 namespace stepmortem {
 

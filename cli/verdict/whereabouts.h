@@ -1,7 +1,7 @@
 // Says in a few sentences where a job's ranks stand, and whether it hangs.
 #pragma once
 
-#include "cli/summary/stacks.h"
+#include "cli/findings/stacks.h"
 
 namespace stepmortem {
 

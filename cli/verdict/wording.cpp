@@ -1,6 +1,6 @@
 #include "cli/verdict/wording.h"
 
-#include "cli/summary/job_end.h"
+#include "cli/findings/job_end.h"
 #include "cli/verdict/whereabouts.h"
 #include "common/base/exit_status.h"
 #include "common/base/hostlist.h"

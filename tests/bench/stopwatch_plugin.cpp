@@ -7,7 +7,7 @@
 #include <cstring>
 #include <ctime>
 
-#include "spank/plugin/spank.h"
+#include "spank/spank.h"
 
 #define QUOTED(word) #word
 #define NAMED_PLUGIN(name) SPANK_PLUGIN(name, 1)

@@ -1,6 +1,6 @@
 // A configuration file, and the other things that people type.
-#include "cli/input/job_name.h"
-#include "cli/input/slurm_time.h"
+#include "cli/record/job_name.h"
+#include "cli/slurm/slurm_time.h"
 #include "common/base/hostlist.h"
 #include "common/config/keys.h"
 #include "healthcheck/drain/reason.h"

@@ -1,5 +1,5 @@
 // A stream of events, through to each kind of output.
-#include "cli/bundle/redactor.h"
+#include "cli/commands/bundle/redactor.h"
 #include "cli/output/summary_html.h"
 #include "cli/output/summary_json.h"
 #include "cli/output/summary_text.h"

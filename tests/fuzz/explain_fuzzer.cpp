@@ -1,6 +1,6 @@
 // Feeds bytes to the log engine as a log and as a file of site rules.
-#include "cli/explain/pasted_log.h"
-#include "cli/input/text_stream.h"
+#include "cli/commands/explain/pasted_log.h"
+#include "cli/files/text_stream.h"
 #include "common/logs/input/log_scanner.h"
 #include "common/logs/report.h"
 #include "tests/fuzz/fuzz.h"

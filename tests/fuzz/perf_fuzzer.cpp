@@ -1,7 +1,7 @@
 // Perf records, into the table of processes.
 
-#include "spank/recorder/stacks/process_table.h"
-#include "spank/recorder/watched_step.h"
+#include "recorder/stacks/process_table.h"
+#include "recorder/watched_step.h"
 #include "tests/fuzz/fuzz.h"
 
 void stepmortem::fuzz(std::string_view input) {

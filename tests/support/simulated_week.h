@@ -1,7 +1,7 @@
 // A week of jobs on a made-up cluster, some of whose nodes are lemons. docs/fleet.md has the model.
 #pragma once
 
-#include "cli/suspects/suspects.h"
+#include "cli/commands/top/suspects.h"
 
 namespace stepmortem::test {
 

@@ -10,7 +10,7 @@ namespace {
 class Sources : public testing::Test {
  protected:
   Sources() {
-    for (const char* top : {"cli", "common", "healthcheck", "spank"}) {
+    for (const char* top : {"cli", "common", "healthcheck", "recorder", "spank"}) {
       for (const auto& path : list_files_below(source(top))) {
         if (ends_with(path, ".h") || ends_with(path, ".cpp"))
           texts[path.substr(source("").size())] = *read_file(path, 1 << 20);
@@ -34,7 +34,7 @@ class Sources : public testing::Test {
     if (ends_with(file, ".h")) add_needs(file.substr(0, file.size() - 1) + "cpp", needs);
   }
 
-  const Texts programs = {"cli/", "healthcheck/", "spank/plugin/", "spank/recorder/"};
+  const Texts programs = {"cli/", "healthcheck/", "spank/", "recorder/"};
   std::map<std::string, std::string> texts;
 };
 

@@ -15,7 +15,7 @@
 #include <string>
 #include <vector>
 
-#include "spank/plugin/spank.h"
+#include "spank/spank.h"
 
 SPANK_PLUGIN(contain, 1)
 

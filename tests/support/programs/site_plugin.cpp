@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <fstream>
 
-#include "spank/plugin/spank.h"
+#include "spank/spank.h"
 
 SPANK_PLUGIN(site, 1)
 

@@ -11,7 +11,7 @@
 #include <string>
 #include <thread>
 
-#include "spank/plugin/spank.h"
+#include "spank/spank.h"
 
 SPANK_PLUGIN(fault, 1)
 

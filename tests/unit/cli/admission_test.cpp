@@ -1,4 +1,4 @@
-#include "cli/owner/admission.h"
+#include "cli/commands/serve/admission.h"
 
 #include "tests/support/matchers.h"
 

@@ -1,8 +1,8 @@
 // Events as they reach `show` and `bundle` from people and from other programs.
 #include <random>
 
-#include "cli/input/job_source.h"
 #include "cli/output/summary_json.h"
+#include "cli/sources/job_source.h"
 #include "tests/support/made_up_job.h"
 #include "tests/support/matchers.h"
 #include "tests/support/shell.h"

@@ -1,4 +1,4 @@
-#include "cli/bundle/redactor.h"
+#include "cli/commands/bundle/redactor.h"
 
 #include "tests/support/matchers.h"
 

@@ -1,4 +1,4 @@
-#include "cli/suspects/suspects.h"
+#include "cli/commands/top/suspects.h"
 
 #include "common/base/hostlist.h"
 #include "tests/support/matchers.h"

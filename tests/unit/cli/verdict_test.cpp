@@ -1,9 +1,9 @@
 // Orders of events that real runs cannot be made to give.
 #include <csignal>
 
-#include "cli/input/slurm_time.h"
+#include "cli/slurm/slurm_time.h"
 #include "common/events/recorder_events.h"
-#include "spank/recorder/witnesses/job_output.h"
+#include "recorder/witnesses/job_output.h"
 #include "tests/support/made_up_job.h"
 #include "tests/unit/healthcheck/node_test.h"
 

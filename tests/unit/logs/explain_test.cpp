@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include "cli/explain/crash_site.h"
+#include "cli/commands/explain/crash_site.h"
 #include "common/base/child.h"
 #include "common/base/text.h"
 #include "tests/unit/logs/log_testing.h"

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/explain/pasted_log.h"
+#include "cli/commands/explain/pasted_log.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/logs/input/log_scanner.h"

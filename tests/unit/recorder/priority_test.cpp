@@ -1,5 +1,5 @@
 // The priority at which the recorder's children read a job's processes.
-#include "spank/recorder/priority.h"
+#include "recorder/priority.h"
 
 #include <sched.h>
 

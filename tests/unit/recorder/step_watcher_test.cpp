@@ -1,12 +1,12 @@
 // What the recorder decides to do about a step, from the plugin's messages.
-#include "spank/recorder/step_watcher.h"
+#include "recorder/step_watcher.h"
 
 #include <sys/socket.h>
 
 #include <csignal>
 
 #include "common/events/recorder_socket.h"
-#include "spank/recorder/step_end.h"
+#include "recorder/step_end.h"
 #include "tests/support/fake_sysfs.h"
 #include "tests/unit/recorder/recorder_test.h"
 

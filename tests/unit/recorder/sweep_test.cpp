@@ -1,4 +1,4 @@
-#include "spank/recorder/archive/sweep.h"
+#include "recorder/archive/sweep.h"
 
 #include "common/events/archive_layout.h"
 #include "tests/support/at_once.h"

@@ -1,11 +1,11 @@
 // Copying to an archive that is slow or not there.
-#include "spank/recorder/upkeep.h"
+#include "recorder/upkeep.h"
 
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "common/events/archive_layout.h"
-#include "spank/recorder/archive/ship.h"
+#include "recorder/archive/ship.h"
 #include "tests/support/made_up_job.h"
 #include "tests/support/matchers.h"
 #include "tests/support/shell.h"

@@ -1,0 +1,211 @@
+#include "cli/commands/commands.h"
+#include "cli/commands/explain/crash_site.h"
+#include "cli/commands/explain/pasted_log.h"
+#include "cli/files/input_file.h"
+#include "common/base/console.h"
+#include "common/base/files.h"
+#include "common/base/text.h"
+#include "common/findings/standing.h"
+#include "common/logs/input/log_scanner.h"
+#include "common/logs/report.h"
+
+namespace stepmortem {
+namespace {
+
+constexpr Duration kTimeForSymbols = std::chrono::seconds(60);
+constexpr std::size_t kFramesShown = 12;
+constexpr std::size_t kFindingsShownPerKind = 10;
+constexpr std::size_t kFilesShown = 3;
+
+struct Explanation {
+  std::vector<Finding> findings;
+  std::vector<std::string> notices;
+  bool is_complete = true;
+  bool has_read_text = false;
+
+  void fail(const std::string& cause) {
+    notices.push_back(cause);
+    is_complete = false;
+  }
+};
+
+// Returns false if the file is empty.
+bool read_log(const Catalogue& catalogue, const UnpackedFile& file, TextStream& text,
+              const EventSink& sink, const Tally& tally, Explanation& explanation) {
+  bool has_events = false;
+  const auto take = [&](LogEvent&& event) {
+    has_events = true;
+    sink(std::move(event));
+  };
+  PastedLog mender;
+  LogScanner scanner(catalogue, Writer::kAny, take, &mender);
+  scanner.consult(tally);
+  for (auto block = text.next(); !block.empty(); block = text.next()) scanner.feed(block);
+  scanner.finish();
+  if (text.is_blank()) return false;
+  if (text.looks_binary() && !has_events) {
+    explanation.fail(
+        format("cannot read {}: it is neither text nor in a known compression", file.name));
+    return true;
+  }
+  explanation.has_read_text = true;
+  if (!scanner.notice().empty())
+    explanation.notices.push_back(format("{}: {}", file.name, scanner.notice()));
+  return true;
+}
+
+// With a cause at hand, the ranks that waited or were killed are nobody's fault.
+void tie_victims_to_cause(std::vector<Finding>& findings) {
+  if (findings.empty() || is_aftermath(findings[0]) ||
+      standing_of(findings[0]) >= Standing::kVictim)
+    return;
+  for (auto& finding : findings) {
+    if (!is_aftermath(finding)) continue;
+    finding.blame = Blame::kNone;
+    finding.next = format("Nothing: it follows from {}.", findings[0].kind);
+    finding.fields["follows"] = findings[0].kind;
+  }
+}
+
+Explanation read_logs(const Catalogue& catalogue, const std::vector<std::string>& paths) {
+  Explanation explanation;
+  explanation.notices = catalogue.warnings();
+  Tally tally(catalogue);
+  for (const auto& path : paths) {
+    bool has_content = false;
+    const auto errors = read_input(path, [&](const UnpackedFile& file, TextStream& text) {
+      const bool is_only_file = paths.size() == 1 && file.member.empty();
+      has_content |= read_log(catalogue, file, text, tally.sink(is_only_file ? "" : file.name),
+                              tally, explanation);
+    });
+    for (const auto& error : errors) explanation.fail(error.message);
+    // No failure by itself: a log that was just rotated is empty.
+    if (errors.empty() && !has_content)
+      explanation.notices.push_back(input_name(path) + " is empty");
+  }
+  explanation.findings = to_findings(tally.take_groups());
+  tie_victims_to_cause(explanation.findings);
+  return explanation;
+}
+
+std::string files_of(const Json& fields) {
+  const auto files = texts_at(fields, "files");
+  auto names = files;
+  names.resize(std::min(files.size(), kFilesShown));
+  if (files.size() > names.size()) names.push_back(format("{} more", files.size() - names.size()));
+  return join(names, ", ");
+}
+
+// "14 times on cn[1-9], from T1 to T2, with 30 flush errors".
+std::string occurrences_of(const Finding& finding) {
+  const Json& fields = finding.fields;
+  std::string text = finding.count == 1 ? "once" : format("{} times", finding.count);
+  if (const auto hosts = text_at(fields, "hosts"); !hosts.empty()) text += " on " + hosts;
+  if (fields.contains("hosts_cut")) text += " and more";
+  const auto first = text_at(fields, "first");
+  const auto last = text_at(fields, "last");
+  if (!first.empty())
+    text += first == last ? ", at " + first : format(", from {} to {}", first, last);
+  for (const auto& [key, noun] : {std::pair("from_ranks", "rank"), {"from_tasks", "task"}}) {
+    if (const auto numbers = text_at(fields, key); !numbers.empty())
+      text += format(", from {} {}", noun, numbers);
+  }
+  if (const auto flushed = integer_at(fields, "flushed")) {
+    text += ", with " + count_of(static_cast<std::size_t>(*flushed), "flush error");
+  }
+  if (const auto files = files_of(fields); !files.empty()) text += ", in " + files;
+  return text;
+}
+
+void print_finding(const Finding& finding, const std::vector<const Finding*>& victims) {
+  print(format("{}\n      Seen: {}\n", printable(headline_of(finding)),
+               printable(occurrences_of(finding))));
+  if (const auto evidence = text_at(finding.fields, "evidence"); !evidence.empty()) {
+    print(format("      Log:  {}\n", printable(evidence)));
+  }
+  const auto trace = texts_at(finding.fields, "call_trace");
+  for (std::size_t index = 0; index < std::min(trace.size(), kFramesShown); ++index) {
+    print(format("        #{} {}\n", index, printable(trace[index])));
+  }
+  if (trace.size() > kFramesShown) {
+    print(format("        ... {} (--json)\n", count_of(trace.size() - kFramesShown, "more frame")));
+  }
+  for (const Finding* victim : victims) {
+    print(
+        format("      Then: {}\n", printable(format("{}: {} ({})", victim->kind, victim->summary(),
+                                                    occurrences_of(*victim)))));
+  }
+  print(format("      Next: {}\n", printable(finding.next)));
+}
+
+// The most frequent of each kind, and the one that says which peer the others share.
+std::set<const Finding*> choose_findings(const std::vector<Finding>& findings) {
+  std::multimap<std::tuple<bool, Severity, std::uint64_t>, const Finding*, std::greater<>> ranked;
+  for (const auto& finding : findings) {
+    ranked.emplace(
+        std::tuple(finding.fields.contains("common_peer"), finding.severity, finding.count),
+        &finding);
+  }
+  std::map<std::string_view, std::size_t> per_kind;
+  std::set<const Finding*> chosen;
+  for (const auto& entry : ranked) {
+    if (++per_kind[entry.second->kind] <= kFindingsShownPerKind) chosen.insert(entry.second);
+  }
+  return chosen;
+}
+
+void print_text(const Explanation& explanation) {
+  if (explanation.findings.empty() && explanation.has_read_text) {
+    print(explanation.is_complete ? "No known fault was found.\n"
+                                  : "No known fault was found in what could be read.\n");
+  }
+  const auto chosen = choose_findings(explanation.findings);
+  std::map<std::string, std::size_t> left_out;
+  const char* separator = "";
+  std::vector<const Finding*> shown;
+  std::vector<const Finding*> victims;
+  for (const auto& finding : explanation.findings) {
+    if (chosen.count(&finding) == 0) {
+      ++left_out[finding.kind];
+    } else {
+      (finding.fields.contains("follows") ? victims : shown).push_back(&finding);
+    }
+  }
+  for (const Finding* finding : shown) {
+    print(std::exchange(separator, "\n"));
+    print_finding(*finding, std::exchange(victims, {}));
+  }
+  for (const auto& [kind, count] : left_out) {
+    print(format("\n... {} of kind {} (--json)\n", count_of(count, "rarer finding"),
+                 printable(kind)));
+  }
+}
+
+}  // namespace
+
+int run_explain(const Config& config, const Request& request) {
+  const auto catalogue =
+      Catalogue::load(request.rules_file.empty() ? config.rules_file : request.rules_file);
+  const auto symbols = list_directory(request.symbols_dir.empty() ? "/" : request.symbols_dir);
+  if (!catalogue) return give_up(catalogue.error(), kExitUsage);
+  if (!symbols) return give_up(symbols.error(), kExitUsage);
+  Explanation explanation = read_logs(*catalogue, request.files);
+  for (const auto& notice : explanation.notices) complain(notice);
+
+  SymbolSearch search{request.symbols_dir, system_module_directories()};
+  for (const char* beside : {"/../sbin", "/../lib/slurm", "/../lib64/slurm"}) {
+    search.directories.push_back(config.slurm_bin_dir + beside);
+  }
+  name_crash_sites(explanation.findings, search, Deadline::after(kTimeForSymbols));
+
+  if (request.json) {
+    Json document = {{"format", kFormatVersion}, {"notices", explanation.notices}};
+    document["findings"] = to_json(explanation.findings);
+    print(to_document(document));
+  } else {
+    print_text(explanation);
+  }
+  return explanation.is_complete && explanation.has_read_text ? 0 : kExitFailure;
+}
+
+}  // namespace stepmortem

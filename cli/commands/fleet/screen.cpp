@@ -1,0 +1,150 @@
+#include "cli/commands/fleet/fleet.h"
+#include "cli/output/json_stream.h"
+#include "cli/output/page.h"
+#include "common/base/console.h"
+#include "common/base/hostlist.h"
+
+namespace stepmortem {
+namespace {
+
+constexpr std::size_t kGroupsShown = 8;
+constexpr std::size_t kLongestHostlist = 60;
+constexpr std::string_view kStatusesWorstFirst[] = {"fail", "warn", "unknown", "ok"};
+
+// Nodes with one status and the same findings.
+struct LikeNodes {
+  std::set<std::string> nodes;
+  Duration oldest{};
+};
+
+std::string list_nodes(const std::set<std::string>& nodes, const Page& page) {
+  return page.list(compress_hostlist(nodes), kLongestHostlist);
+}
+
+// A node's clock may be ahead.
+Duration age_of(const FleetNode& node, const Fleet& fleet) {
+  return std::max(fleet.now - node.reported_at, Duration());
+}
+
+std::string describe_findings(const event::HealthReport& report) {
+  auto briefs =
+      transformed(report.findings, [](const Finding& one) { return text_at(one.fields, "brief"); });
+  if (report.drain_withheld) briefs.emplace_back("not drained because of MaxDrain");
+  return join(briefs, ", ");
+}
+
+std::string describe_silence(const FleetNode& node) {
+  const auto last = node.report ? "the last status was " + node.report->status : "no run is known";
+  return node.why_unheard.empty() ? last : format("{}; {}", last, node.why_unheard);
+}
+
+void add_like_nodes(std::string_view status, std::map<std::string, LikeNodes> groups, Page& page) {
+  auto order = pointers_to(groups);
+  sort_by(
+      order, [](auto* entry) { return entry->second.nodes.size(); }, std::greater<>());
+  const auto row = [&](auto* entry) {
+    const auto& [what, like] = *entry;
+    return format("{:>5}  {:<7}  {:>8}  {}{}{}", like.nodes.size(), status,
+                  like.oldest == Duration() ? "-" : format_duration(like.oldest),
+                  list_nodes(like.nodes, page), what.empty() ? "" : ": ", what);
+  };
+  page.add_some(transformed(order, row), kGroupsShown, "groups");
+}
+
+void add_statuses(const Fleet& fleet, Page& page) {
+  std::map<std::string, std::map<std::string, LikeNodes>, std::less<>> groups;
+  for (const auto& [name, node] : fleet.nodes) {
+    LikeNodes& like = !fleet.is_stale(node)
+                          ? groups[node.report->status][describe_findings(*node.report)]
+                      : fleet.is_silent(node) ? groups["silent"][describe_silence(node)]
+                                              : groups["off"][""];
+    like.nodes.insert(like.nodes.end(), name);
+    if (node.report) like.oldest = std::max({like.oldest, age_of(node, fleet), Duration(1)});
+  }
+  page.add(format("  {:>5}  {:<7}  {:>8}  {}", "COUNT", "STATUS", "AGE", "NODES"), Page::kStrong);
+  for (const char* status : {"fail", "warn", "unknown", "silent", "ok", "off"})
+    add_like_nodes(status, std::move(groups[status]), page);
+}
+
+void add_drains(std::string_view title, const std::vector<DrainGroup>& groups, Page& page) {
+  if (groups.empty()) return;
+  page.add("");
+  page.add(title, Page::kStrong);
+  const auto row = [&](const DrainGroup& group) {
+    return format("{:>5}  {}: {}", group.nodes.size(),
+                  page.full() ? group.name : cut_at_word(group.name, kLongestHostlist),
+                  list_nodes(group.nodes, page));
+  };
+  page.add_some(transformed(groups, row), kGroupsShown, "groups");
+}
+
+std::string count_statuses(const Fleet& fleet) {
+  std::map<std::string, std::size_t, std::less<>> counts;
+  for (const auto& [name, node] : fleet.nodes) ++counts[fleet.status_of(node)];
+  std::vector<std::string> parts;
+  for (const auto status : kStatusesWorstFirst) {
+    if (const auto count = counts.find(status); count != counts.end())
+      parts.push_back(format("{} {}", count->second, status));
+  }
+  return format("{}: {}", count_of(fleet.nodes.size(), "node"), join(parts, ", "));
+}
+
+Json drains_to_json(const std::vector<DrainGroup>& groups, const char* key) {
+  Json list = Json::array();
+  for (const auto& group : groups)
+    list.push_back({{key, group.name},
+                    {"count", group.nodes.size()},
+                    {"nodes", compress_hostlist(group.nodes)}});
+  return list;
+}
+
+Json fleet_node_to_json(const std::string& name, const FleetNode& node, const Fleet& fleet) {
+  Json json = node.report ? to_json(*node.report) : Json::object();
+  if (node.report) {
+    json.update({{"last_status", node.report->status},
+                 {"time_us", node.reported_at.count()},
+                 {"age_us", age_of(node, fleet).count()}});
+  }
+  json.update(
+      {{"node", name}, {"status", fleet.status_of(node)}, {"silent", fleet.is_silent(node)}});
+  put(json, "why_unheard", node.why_unheard);
+  if (!node.in_slurm) return json;
+  json["slurm_state"] = node.in_slurm->state;
+  put(json, "reason", node.in_slurm->reason);
+  return json;
+}
+
+}  // namespace
+
+std::string fleet_to_text(const Fleet& fleet, bool full, bool colour) {
+  Page page(full, colour);
+  page.add(count_statuses(fleet), Page::kStrong);
+  page.add("");
+  add_statuses(fleet, page);
+  const FleetDrains drains = group_drains(fleet);
+  add_drains("Drained by stepmortem, by cause:", drains.by_cause, page);
+  add_drains("The same, by switch:", drains.by_switch, page);
+  add_drains("Drained or down for other reasons:", drains.of_others, page);
+  if (!fleet.notes.empty()) {
+    page.add("");
+    page.add("Notes:");
+  }
+  page.add_some(fleet.notes, kGroupsShown, "notes");
+  return page.text();
+}
+
+void print_fleet_as_json(const Fleet& fleet) {
+  JsonStream stream(print);
+  const auto write_nodes = [&] {
+    for (const auto& [name, node] : fleet.nodes) stream.add(fleet_node_to_json(name, node, fleet));
+  };
+  const FleetDrains drains = group_drains(fleet);
+  stream.add_object({{"format", kFormatVersion},
+                     {"drains_by_cause", drains_to_json(drains.by_cause, "cause")},
+                     {"drains_by_switch", drains_to_json(drains.by_switch, "switch")},
+                     {"other_drains", drains_to_json(drains.of_others, "reason")},
+                     {"notes", fleet.notes}},
+                    {{"nodes", write_nodes}});
+}
+
+}  // namespace stepmortem

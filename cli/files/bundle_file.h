@@ -1,0 +1,23 @@
+// Writes the tar.gz of `stepmortem bundle`.
+#pragma once
+
+#include <vector>
+
+#include "cli/files/spill_file.h"
+#include "common/base/result.h"
+
+namespace stepmortem {
+
+constexpr std::string_view kBundledEvents = "events.jsonl";
+
+struct BundledFile {
+  std::string name;
+  std::string content;
+  SpillFile* large_content = nullptr;  // In place of `content`.
+};
+
+// A tar.gz that only its owner can read, with the files in `folder`.
+Result<void> write_bundle(const std::string& path, const std::string& folder,
+                          const std::vector<BundledFile>& files);
+
+}  // namespace stepmortem

@@ -1,0 +1,147 @@
+#include "cli/findings/lost_nodes.h"
+
+#include "common/base/hostlist.h"
+
+namespace stepmortem {
+namespace {
+
+using namespace std::chrono_literals;
+using Nodes = std::set<std::string>;
+
+// The Prolog runs before the first step, and the controller's clock is not the node's.
+constexpr Duration kAboutThen = 2min;
+// Well over SlurmdTimeout's default, after which a dead node is marked down.
+constexpr Duration kAfterEnd = 15min;
+
+struct RunSpan {
+  Duration from = Duration::max();
+  Duration to{};
+};
+
+RunSpan span_of(const Run& run) {
+  RunSpan span;
+  for (const Step* step : run.steps)
+    span = {std::min(span.from, step->started), std::max(span.to, step->last_seen)};
+  if (!run.answer) return span;
+  const Duration start = std::chrono::seconds(run.answer->start_seconds.value_or(0));
+  const Duration end = std::chrono::seconds(run.answer->end_seconds.value_or(0));
+  if (run.steps.empty()) span.from = std::min(start, end);
+  return {span.from, std::max(span.to, end)};
+}
+
+// The test is also given how long after the run's end the node was taken out.
+template <typename Test>
+Nodes find_nodes_out(const Run& run, const Nodes& nodes, const Test& test) {
+  Nodes found;
+  if (!run.answer) return found;
+  const RunSpan span = span_of(run);
+  for (const auto& out : run.answer->nodes_out) {
+    const Duration since =
+        std::chrono::seconds(std::clamp<std::int64_t>(out.since_seconds, 0, std::int64_t{1} << 40));
+    if (since >= span.from - kAboutThen && nodes.count(out.node) > 0 && test(out, since - span.to))
+      found.insert(out.node);
+  }
+  return found;
+}
+
+// An admin who sets a node down ends its jobs at once. A later reason of theirs explains no job.
+bool is_down(const event::NodeOutOfService& out, Duration after_end) {
+  const bool has_died = starts_with(out.reason, "Not responding") ||
+                        starts_with(out.reason, "Node unexpectedly rebooted");
+  return starts_with(out.state, "down") && after_end <= (has_died ? kAfterEnd : kAboutThen);
+}
+
+// A job whose Prolog fails is ended at once.
+bool failed_its_prolog(const event::NodeOutOfService& out, Duration after_end) {
+  return starts_with(out.reason, "Prolog ") && std::chrono::abs(after_end) <= kAboutThen;
+}
+
+// srun's "Node failure on n2". Without a node if there is only slurmstepd's notice.
+std::optional<Nodes> read_output(const Run& run, const Nodes& nodes) {
+  std::optional<Nodes> named;
+  for (const Step* step : run.steps) {
+    for (const auto& log : step->parts.front().logs) {
+      for (const auto& finding : log->findings) {
+        if (finding.kind != kind::kNodeFailure) continue;
+        if (!named) named.emplace();
+        for (const auto& node : expand_hostlist(text_at(finding.fields, "failed_node"))) {
+          if (nodes.count(node) > 0) named->insert(node);
+        }
+      }
+    }
+  }
+  return named;
+}
+
+JobFinding placed(Finding finding, Nodes nodes, const Run& run) {
+  JobFinding result(std::move(finding), std::move(nodes), run.restart, span_of(run).to);
+  result.is_timed = false;
+  if (!result.nodes.empty()) result.first_node = *result.nodes.begin();
+  return result;
+}
+
+JobFinding describe_lost(const Nodes& lost, const Run& run) {
+  const auto names = compress_hostlist(lost);
+  Finding finding(
+      kind::kNodeFailure,
+      lost.empty() ? "Slurm lost one of the job's nodes" : "Slurm lost " + names,
+      lost.empty()
+          ? "slurmctld's log names the node. The one in slurmstepd's notice only printed it."
+          : format("Find out whether {} is alive, and read its console and slurmd logs.", names));
+  const auto* out = run.answer ? first_of(run.answer->nodes_out,
+                                          [&](auto& one) { return lost.count(one.node) > 0; })
+                               : nullptr;
+  if (out) finding.detail += format(" ({})", out->reason);
+  if (run.state == "REQUEUED") finding.detail += ", and requeued the job";
+  if (run.state == "NODE_FAIL") finding.detail += ", and ended the job";
+  return placed(std::move(finding), lost, run);
+}
+
+std::optional<JobFinding> judge_prolog(const Run& run, const Nodes& nodes) {
+  const auto failed = find_nodes_out(run, nodes, failed_its_prolog);
+  const auto ran_there = [&](const Step* step) {
+    return step->name != "extern" &&
+           any_of(step->parts, [&](auto& part) { return failed.count(part.node) > 0; });
+  };
+  // Then it was another job's Prolog.
+  if (failed.empty() || any_of(run.steps, ran_there) ||
+      !has(std::array{"CANCELLED", "REQUEUED", "COMPLETING"}, run.state))
+    return std::nullopt;
+  const auto names = compress_hostlist(failed);
+  Finding finding(
+      kind::kLaunchFailed, format("the Prolog failed on {}", names),
+      format("Slurm has drained {}. Run its Prolog by hand, or read slurmd's log there.", names));
+  finding.blame = Blame::kNode;
+  return placed(std::move(finding), failed, run);
+}
+
+}  // namespace
+
+std::optional<JobFinding> judge_lost_nodes(const Run& run, const Nodes& nodes,
+                                           const Nodes& unheard) {
+  if (run.state == "COMPLETED") return std::nullopt;
+  if (auto prolog = judge_prolog(run, nodes)) return prolog;
+  const bool is_slurms_word =
+      run.answer && (run.answer->state == "NODE_FAIL" || run.answer->reason == "NodeDown");
+  Nodes down = find_nodes_out(run, nodes, is_down);
+  // A job can fail on a dead node minutes before Slurm notices.
+  if (!is_slurms_word && run.state != "REQUEUED")
+    erase_if(down, [&](const std::string& node) { return unheard.count(node) == 0; });
+  if (!down.empty()) return describe_lost(down, run);
+
+  const auto named = read_output(run, nodes);
+  const bool may_be_so =
+      run.state == "NODE_FAIL" ||
+      (named && (run.state == "REQUEUED" || run.state == "COMPLETING" || !run.answer));
+  if (!may_be_so) return std::nullopt;
+  const bool is_named = named && !named->empty() && nodes.size() > 1;
+  JobFinding lost = describe_lost(is_named              ? *named
+                                  : nodes.size() == 1   ? nodes
+                                  : unheard.size() == 1 ? unheard
+                                                        : Nodes(),
+                                  run);
+  if (is_named || !is_slurms_word) lost.log = event::LogSource::kStderr;
+  return lost;
+}
+
+}  // namespace stepmortem

@@ -1,0 +1,26 @@
+// Answers "how did the job end?", for one run of it. Slurm's word stands.
+#pragma once
+
+#include "cli/findings/job_finding.h"
+#include "cli/record/steps.h"
+
+namespace stepmortem {
+
+// A job has one run, and another for each requeue.
+struct Run {
+  int restart = 0;
+  std::vector<const Step*> steps;
+  const Task* script = nullptr;  // If it is a batch job, and its script has ended.
+  bool has_batch_step = false;
+  bool lacks_batch_step = false;            // It has one, of which nothing arrived.
+  const event::JobState* answer = nullptr;  // The controller's.
+  // As sacct prints it. Without the controller's answer, it is what follows from the record; empty
+  // if nothing does.
+  std::string state;
+};
+
+// `findings` are those of judge_processes(). There is a run for each restart count, in order.
+std::vector<Run> describe_runs(const std::vector<Step>& steps,
+                               const std::vector<JobFinding>& findings);
+
+}  // namespace stepmortem

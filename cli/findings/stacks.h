@@ -1,0 +1,74 @@
+// Merges the stacks of a job's living threads over its ranks and nodes.
+#pragma once
+
+#include "cli/findings/job_finding.h"
+#include "cli/record/steps.h"
+#include "common/events/stack_events.h"
+
+namespace stepmortem {
+
+// Threads that stand at one place. The frames are those of `pid` on `sample_node`.
+struct JobStack {
+  std::size_t with(event::Motion motion) const {
+    return by_motion.at(static_cast<std::size_t>(motion));
+  }
+  // Unknown unless they all agree.
+  event::Motion motion() const;
+
+  ThreadStack thread;
+  std::string sample_node, process;
+  int pid = 0;
+  event::ThreadRole role = event::ThreadRole::kOther;
+  std::size_t count = 0;
+  std::string ranks;  // "0-4,6".
+  std::set<std::string> nodes, steps;
+  std::array<std::size_t, 4> by_motion{};
+  Duration still_for = Duration::max(), moved_within{};
+  bool sleeps = false, is_stopped = false;
+  std::optional<event::KernelWait> kernel;
+};
+
+enum class JobProgress { kUnknown, kHung, kMoving };
+constexpr auto names_of(JobProgress /*any*/) {
+  return std::array{"unknown", "hung", "moving"};
+}
+
+struct JobStacks {
+  std::vector<JobStack> own;     // The odd ones first.
+  std::vector<JobStack> others;  // Of launchers, shells, ranks' children and libraries' threads.
+  bool has_ranks = false;
+  std::size_t unseen = 0;  // Ranks, or processes where there are none.
+  JobProgress progress = JobProgress::kUnknown;
+  int restart = 0;
+  Duration time{};
+};
+
+// It takes one node at a time, and keeps one sample of each place.
+class StackMerger {
+ public:
+  // `find_stack` gives null for an id whose stack is lost.
+  void add(const std::string& node, const event::StepStacks& seen,
+           const std::function<const ThreadStack*(const std::string& id)>& find_stack);
+  // `lacks_nodes` says that the job also ran on nodes that were not added.
+  JobStacks take(bool lacks_nodes);
+
+ private:
+  struct Growing {
+    JobStack stack;
+    std::vector<int> ranks;
+  };
+  std::map<std::string, Growing> by_place_;
+  std::array<std::size_t, 2> unseen_{};  // By whether they are ranks.
+};
+
+// Those that the recorders took when Slurm last signalled the job's last run.
+JobStacks merge_stacks_at_end(const std::vector<Step>& steps, bool was_ended_by_slurm,
+                              bool has_silent_nodes);
+
+// For threads that the job depends on, and that have long waited for a file server.
+std::vector<JobFinding> judge_kernel_waits(const JobStacks& stacks);
+
+// "510 ranks", "rank 5 on cn07", "a thread of rank 5 on cn07", "solver (pid 77) on cn07".
+std::string describe_threads(const JobStack& stack);
+
+}  // namespace stepmortem

@@ -1,0 +1,123 @@
+#include "cli/findings/use.h"
+
+namespace stepmortem {
+namespace {
+
+// Each is a list such as "mlx5_0:1,mlx5_1:1". A leading ^ turns it into those to avoid.
+constexpr const char* kDeviceVariables[] = {"UCX_NET_DEVICES", "NCCL_IB_HCA",
+                                            "OMPI_MCA_btl_openib_if_include", "MV2_IBA_HCA",
+                                            "FI_VERBS_DEVICE_NAME"};
+
+// Nothing if the job leaves the choice to its libraries.
+std::optional<bool> environment_selects(const PortUse& port, const NodeStep& part) {
+  std::optional<bool> selected;
+  if (!part.start->environment) return selected;
+  for (const char* name : kDeviceVariables) {
+    const auto found = part.start->environment->find(name);
+    if (found == part.start->environment->end() || found->second.empty() || found->second == "all")
+      continue;
+    std::string_view list = found->second;
+    const bool avoids = starts_with(list, "^");
+    list.remove_prefix(std::min(list.find_first_not_of("^="), list.size()));
+    // NCCL takes a name as a prefix.
+    const auto names_it = [&](std::string_view item) {
+      return starts_with(port_name(port.device, port.number), item) || has(port.interfaces, item);
+    };
+    selected = selected == true || any_of(split(list, ','), names_it) != avoids;
+  }
+  return selected;
+}
+
+bool spans_nodes(const NodeStep& part) {
+  return part.start->node_count > 1 ||
+         part.start->job_nodes.find_first_of("[,") != std::string::npos;
+}
+
+Use judge_port(const PortUse& port, const NodeStep& part) {
+  if (!port.was_active) return Use::kNo;
+  if (port.traffic == Traffic::kBusy) return Use::kYes;
+  const auto works_instead = [&](const PortUse& other) {
+    return &other != &port && other.is_active && (!other.is_ethernet || port.is_ethernet);
+  };
+  const bool has_another = any_of(part.fabric->port_use, works_instead);
+  const bool is_idle = port.traffic == Traffic::kIdle;
+  // A job can hang on its only link before it has sent much.
+  if (!has_another) return is_idle && !spans_nodes(part) ? Use::kUnlikely : Use::kYes;
+  // The counter of an Ethernet port leaves out TCP.
+  if (is_idle) return port.is_ethernet ? Use::kUnlikely : Use::kNo;
+  if (const auto selected = environment_selects(port, part))
+    return *selected ? Use::kYes : Use::kUnlikely;
+  const auto is_infiniband = [](const PortUse& other) {
+    return other.is_active && !other.is_ethernet;
+  };
+  const bool is_side_port = port.is_ethernet && any_of(part.fabric->port_use, is_infiniband);
+  return spans_nodes(part) && !is_side_port ? Use::kUnknown : Use::kUnlikely;
+}
+
+// A finding names a port, an adapter, its PCI address or an interface, as its witness does.
+bool is_about(const Json& fields, const PortUse& port) {
+  const auto number = int_at(fields, "port").value_or(port.number);
+  for (const char* key : {"device", "interface", "object"}) {
+    const auto name = text_at(fields, key);
+    if (name.empty()) continue;
+    const bool is_its_adapter = name == port.device || name == port.pci_address;
+    if (is_its_adapter && (number == port.number || port.number == 0)) return true;
+    if (name == port_name(port.device, port.number) || has(port.interfaces, name)) return true;
+  }
+  return false;
+}
+
+Use judge_ports(const JobFinding& finding, const NodeStep& part) {
+  if (!part.fabric) return Use::kYes;
+  const auto& ports = part.fabric->port_use;
+  std::optional<Use> use;
+  for (const auto& port : ports) {
+    if (is_about(finding.fields, port))
+      use = std::max(use.value_or(Use::kNo), judge_port(port, part));
+  }
+  if (use) return *use;
+  // The same drivers run Ethernet cards. An interface of no known port is on an ignored one.
+  const auto& snapshot = part.fabric->latest;
+  const auto device = text_at(finding.fields, "device");
+  const bool knows_every_card = !ports.empty() && all_of(ports, [](auto& one) {
+    return !one.pci_address.empty();
+  }) && !any_of(snapshot.adapters, [&](auto& one) { return one.pci_address == device; });
+  const auto* interface = find_interface(
+      snapshot,
+      text_at(finding.fields, finding.fields.contains("object") ? "object" : "interface"));
+  const auto has_its_adapter = [&](const PortUse& one) {
+    return interface && one.device == interface->device;
+  };
+  return (contains(device, ":") && knows_every_card) || any_of(ports, has_its_adapter) ? Use::kNo
+                                                                                       : Use::kYes;
+}
+
+// The recorder has left out those that it knew to be another job's.
+Use judge_shared_part(const JobFinding& finding, const NodeStep& part) {
+  const bool was_alone = part.other_jobs.value_or(0) == 0;
+  return flag_at(finding.fields, "held").value_or(was_alone) ? Use::kYes : Use::kUnknown;
+}
+
+}  // namespace
+
+Use judge_use(const JobFinding& finding, const NodeStep& part) {
+  if (finding.is_from_output()) return Use::kYes;
+  // The first release's recorder, which counted no other jobs, did not ask whose fault a line was.
+  if (is_site_kind(finding.kind) && !part.other_jobs) return Use::kNo;
+  switch (finding.meaning().scope) {
+    case Scope::kAdapter:
+    case Scope::kPort:
+    case Scope::kIpoibGroup:
+    case Scope::kRoceAddress: return judge_ports(finding, part);
+    case Scope::kGpu: return judge_shared_part(finding, part);
+    // The scrubber reads all memory, whether or not a job does.
+    case Scope::kDimm:
+      return finding.fields.contains("found_by") ? Use::kUnknown : judge_shared_part(finding, part);
+    // The recorder names a file system only if it is the job's.
+    case Scope::kStorage:
+      return finding.fields.contains("file_system") ? Use::kYes : judge_shared_part(finding, part);
+    default: return Use::kYes;
+  }
+}
+
+}  // namespace stepmortem

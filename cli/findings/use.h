@@ -1,0 +1,11 @@
+// Judges whether a step depended on the part of its node that a finding is about.
+#pragma once
+
+#include "cli/findings/job_finding.h"
+#include "cli/record/node_step.h"
+
+namespace stepmortem {
+
+Use judge_use(const JobFinding& finding, const NodeStep& part);
+
+}  // namespace stepmortem

@@ -1,0 +1,118 @@
+#include "cli/record/boot_clock.h"
+
+namespace stepmortem {
+namespace {
+
+// A writer reads one clock after the other, and may lose the CPU in between.
+constexpr std::chrono::milliseconds kReadingJitter{100};
+
+struct Boot {
+  ClockReadings clocks;
+  std::vector<std::size_t> parts;
+};
+
+// By step, its start on each node by that node's clock of the time, in order.
+std::map<std::string, std::vector<Duration>> list_starts(const std::vector<NodeStep>& parts,
+                                                         const std::vector<ClockReadings>& clocks) {
+  std::map<std::string, std::vector<Duration>> starts;
+  for (std::size_t index = 0; index < parts.size(); ++index) {
+    if (const auto& first = clocks[index].first)
+      starts[parts[index].step].push_back(first->boot_time + first->uptime);
+  }
+  for (auto& [step, times] : starts) std::sort(times.begin(), times.end());
+  return starts;
+}
+
+// How far `time` is from the middle one of `sorted`, with one `own` element of them left out.
+Duration distance_from_others(const std::vector<Duration>& sorted, Duration own, Duration time) {
+  const std::size_t middle = (sorted.size() - 1) / 2;
+  return std::chrono::abs(time - sorted[sorted[middle] < own ? middle : middle + 1]);
+}
+
+// A clock is mostly set because it was wrong, so the later setting is taken. But a step starts on
+// all its nodes at once, which shows if the earlier one agrees better with the other nodes.
+Duration choose_boot_time(const Boot& boot, const std::vector<NodeStep>& parts,
+                          const std::vector<ClockReadings>& clocks,
+                          const std::map<std::string, std::vector<Duration>>& starts) {
+  const Duration earlier = boot.clocks.first->boot_time;
+  const Duration later = boot.clocks.last.boot_time;
+  Duration in_favour_of_earlier{};
+  for (const std::size_t index : boot.parts) {
+    const auto& all = starts.at(parts[index].step);
+    if (all.size() < 2) continue;
+    const auto& [uptime, boot_time] = *clocks[index].first;
+    in_favour_of_earlier +=
+        std::clamp<Duration>(distance_from_others(all, boot_time + uptime, later + uptime) -
+                                 distance_from_others(all, boot_time + uptime, earlier + uptime),
+                             -std::chrono::hours(1), std::chrono::hours(1));
+  }
+  return in_favour_of_earlier > Duration() ? earlier : later;
+}
+
+template <typename Body>
+void restamp(Fact<Body>& fact, Duration boot_time) {
+  if (fact.uptime == Duration()) return;
+  fact.correction = boot_time + fact.uptime - fact.time;
+  fact.time += fact.correction;
+}
+
+template <typename Body>
+void restamp(Facts<Body>& facts, Duration boot_time) {
+  for (auto& fact : facts) restamp(fact, boot_time);
+  sort_by(facts, [](const auto& fact) { return std::pair(fact.time, fact.sequence); });
+}
+
+void restamp(NodeStep& part, const ClockReadings& clocks, Duration boot_time) {
+  part.started = boot_time + clocks.first->uptime;
+  if (clocks.last_seen != Duration()) part.last_seen = boot_time + clocks.last_seen;
+  for (auto& [rank, task] : part.tasks) {
+    if (task.ended_uptime != Duration()) task.ended = boot_time + task.ended_uptime;
+  }
+  std::apply([&](auto&... facts) { (restamp(facts, boot_time), ...); }, part.plain_facts());
+  for (auto& [key, crash] : std::exchange(part.task_crashes, {})) {
+    const Duration time = crash.uptime == Duration() ? key.first : boot_time + crash.uptime;
+    part.task_crashes[{time, key.second}] = std::move(crash);
+  }
+}
+
+}  // namespace
+
+void ClockReadings::add(Duration time, Duration uptime) {
+  if (uptime == Duration()) return;
+  const Reading reading{uptime, time - uptime};
+  merge({"", reading, reading, reading.boot_time, reading.boot_time});
+}
+
+void ClockReadings::merge(const ClockReadings& other) {
+  if (!other.first) return;
+  const bool is_empty = !first;
+  if (is_empty || other.first->uptime < first->uptime) first = other.first;
+  if (is_empty || other.last.uptime > last.uptime) last = other.last;
+  if (is_empty || other.lowest_boot_time < lowest_boot_time)
+    lowest_boot_time = other.lowest_boot_time;
+  if (is_empty || other.highest_boot_time > highest_boot_time)
+    highest_boot_time = other.highest_boot_time;
+}
+
+std::set<std::string> undo_clock_changes(std::vector<NodeStep>& parts,
+                                         const std::vector<ClockReadings>& clocks) {
+  std::map<std::pair<std::string_view, std::string_view>, Boot> boots;  // By node and boot id.
+  for (std::size_t index = 0; index < parts.size(); ++index) {
+    if (!clocks[index].first || parts[index].clean) continue;
+    Boot& boot = boots[{parts[index].node, clocks[index].boot}];
+    boot.clocks.merge(clocks[index]);
+    boot.parts.push_back(index);
+  }
+  std::set<std::string> nodes;
+  std::map<std::string, std::vector<Duration>> starts;
+  for (const auto& [key, boot] : boots) {
+    if (boot.clocks.highest_boot_time - boot.clocks.lowest_boot_time <= kReadingJitter) continue;
+    if (starts.empty()) starts = list_starts(parts, clocks);
+    const Duration boot_time = choose_boot_time(boot, parts, clocks, starts);
+    for (const std::size_t index : boot.parts) restamp(parts[index], clocks[index], boot_time);
+    nodes.emplace(key.first);
+  }
+  return nodes;
+}
+
+}  // namespace stepmortem

@@ -1,0 +1,389 @@
+#include "cli/record/collector.h"
+
+#include <algorithm>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "cli/record/boot_clock.h"
+#include "cli/record/fast_reader.h"
+#include "cli/record/sequence_numbers.h"
+#include "common/base/hostlist.h"
+#include "common/events/event.h"
+
+namespace stepmortem {
+namespace {
+
+// Without these, most nodes' events are equal.
+template <typename Body>
+const std::unordered_set<std::string_view>& keys_of_one_node() {
+  static const auto keys = [] {
+    json_keys::Names names;
+    event::Envelope().keys(names);
+    if (std::is_same_v<Body, event::StepStart>) event::Slurmstepd().keys(names);
+    names.all.erase("type");
+    return std::unordered_set(names.all.begin(), names.all.end());
+  }();
+  return keys;
+}
+
+// Enough of a snapshot to place it in time.
+struct SnapshotClock {
+  std::optional<Duration> uptime;
+
+  template <typename Key>
+  void keys(Key& key) {
+    key("uptime_us", uptime);
+  }
+};
+
+// A TaskStack's frames are parsed only when they are needed.
+struct StackId {
+  std::string id;
+
+  template <typename Key>
+  void keys(Key& key) {
+    key("id", id);
+  }
+};
+
+// A recorder that was waiting for a hung adapter begins the next snapshot well within this time.
+constexpr std::chrono::seconds kLatestSnapshot{30};
+
+struct Line {
+  template <typename Body>
+  bool is() const {
+    return envelope.type == Body::kType;
+  }
+
+  template <typename Body>
+  Body read() const {
+    Body body{};
+    json_keys::Reading<const FastMembers> reading{members};
+    body.keys(reading);
+    return body;
+  }
+
+  std::string_view text;
+  FastMembers members;
+  event::Envelope envelope;
+};
+
+// Flattened, so that each key's name is a constant where it is looked up.
+[[gnu::flatten]] event::Envelope read_envelope(const Line& line) {
+  return line.read<event::Envelope>();
+}
+
+void take_task_exit(const Line& line, NodeStep& part) {
+  const auto exit = line.read<event::TaskExit>();
+  if (exit.rank)
+    part.tasks[*exit.rank] = {exit.pid, exit.wait_status, line.envelope.time, line.envelope.uptime,
+                              exit.oom_kills};
+}
+
+void take_task_crash(const Line& line, NodeStep& part) {
+  auto crash = line.read<event::TaskCrash>();
+  const std::pair key(crash.at.value_or(line.envelope.time), crash.pid);
+  const Duration unwinding =
+      std::clamp(line.envelope.time - key.first, Duration(), line.envelope.uptime);
+  part.task_crashes[key] = {std::move(crash), line.envelope.uptime - unwinding};
+}
+
+}  // namespace
+
+class Collector::State {
+ public:
+  void add(std::string_view text, const LineSource& source) {
+    if (trim(text).empty()) return;
+    const Line line = parse(without_prefix(text));
+    if (line.envelope.is_newer()) {
+      ++skipped_[source.name].newer;
+    } else if (!line.envelope.is_whole()) {
+      ++skipped_[source.name].damaged;
+    } else if (line.envelope.job != 0) {
+      if (line.envelope.stepd.empty() &&
+          (line.is<event::JobState>() || line.is<event::ArchiveRead>() ||
+           line.is<event::JobCut>())) {
+        archive_was_cut_ |= source.writer_is_done && line.is<event::JobCut>();
+        return result.add(parse_event(text).value_or({}));
+      }
+      result.jobs.insert(line.envelope.job);
+      OpenPart& open = part_of(line);
+      open.writers_are_done |= source.writer_is_done;
+      open.plugins_file_is_archived |=
+          source.writer_is_done && starts_with(line.envelope.writer, "plugin");
+      take(line, open);
+    }
+  }
+
+  void finish() {
+    for (const auto& [source, skipped] : skipped_) describe_skipped(skipped, source, result.notes);
+    result.parts.reserve(parts_.size());
+    std::vector<ClockReadings> clocks;
+    clocks.reserve(parts_.size());
+    auto in_order = pointers_to(parts_);
+    sort_by(in_order, [](const auto* entry) { return std::string_view(entry->first); });
+    for (auto* entry : in_order) {
+      OpenPart& open = entry->second;
+      if (!open.snapshot_lines.empty()) compare(open, {});
+      check_for_damage(open);
+      make_up_for_cut(open);
+      check_snapshot_times(open);
+      result.parts.push_back(std::move(open.part));
+      clocks.push_back(std::move(open.clocks));
+    }
+    parts_.clear();
+    if (const auto nodes = undo_clock_changes(result.parts, clocks); !nodes.empty()) {
+      result.notes.push_back(
+          format("The wall clock of {} was set meanwhile, so times are counted from its boot.",
+                 compress_hostlist(nodes)));
+    }
+  }
+
+  CollectedJob result;
+
+ private:
+  struct OpenPart {
+    NodeStep part;
+    // Until both ends of the step are here. Text takes a fraction of the memory of what it
+    // describes.
+    std::map<SnapshotTime, std::string> snapshot_lines;
+    // The uptimes at which the recorder began its snapshots. Zero if not given.
+    std::optional<Duration> start_snapshot;
+    std::optional<Duration> end_snapshot;
+    bool writers_are_done = false;
+    bool plugins_file_is_archived = false;
+    bool plugins_file_is_damaged = false;
+    bool awaits_record_end = false;
+    bool has_record_end = false;
+    std::map<std::string, SequenceNumbers, std::less<>> numbers;  // By writer.
+    ClockReadings clocks;
+  };
+
+  // A node's reader reports a damaged file of its spool. This finds what was lost after that, and
+  // what only the other writer's file shows.
+  void check_for_damage(OpenPart& open) {
+    NodeStep& part = open.part;
+    for (const auto& [writer, numbers] : open.numbers) {
+      part.is_damaged |= numbers.has_gap();
+      open.plugins_file_is_damaged |= numbers.has_gap() && starts_with(writer, "plugin");
+    }
+    // Otherwise the recorder may still be writing.
+    part.lacks_record_end = (!skipped_.empty() || open.writers_are_done) &&
+                            open.awaits_record_end && !open.has_record_end;
+    part.is_damaged |= part.lacks_record_end;
+    part.awaits_recorder = part.end && !part.is_damaged &&
+                           (open.end_snapshot ? open.awaits_record_end && !open.has_record_end
+                                              : part.launch->expects_recorder);
+    if (open.numbers.empty() || part.events_lost) return;
+    // The recorder takes its last snapshot when the step has ended, crashed, or been seen to
+    // vanish.
+    const bool seen_to_vanish = part.vanished->seen;
+    const bool end_is_lost =
+        open.end_snapshot && !part.end && !part.crash && !part.crash_threads && !seen_to_vanish;
+    open.plugins_file_is_damaged |= end_is_lost || !part.start;
+    part.is_damaged |= open.plugins_file_is_damaged;
+    // A panic tears the recorder's file as a matter of course.
+    const bool surely_rebooted = part.vanished->rebooted && !open.plugins_file_is_damaged;
+    if (part.is_damaged && !seen_to_vanish && !surely_rebooted) part.vanished = {};
+  }
+
+  // The nodes' spools may still have what the archive has lost. The mark counts the plugin's files:
+  // a recorder's may have arrived after the cut.
+  void make_up_for_cut(const OpenPart& open) {
+    const auto cut = result.cuts.find("");
+    if (!archive_was_cut_ || cut == result.cuts.end() || open.plugins_file_is_archived ||
+        !open.part.end || open.part.last_seen > cut->second.time + std::chrono::seconds(1))
+      return;
+    if (--cut->second.records == 0) result.cuts.erase(cut);
+  }
+
+  static void check_snapshot_times(OpenPart& open) {
+    NodeStep& part = open.part;
+    const auto is_long_after = [](std::optional<Duration> snapshot, Duration event) {
+      return event != Duration() && snapshot > event + kLatestSnapshot;
+    };
+    part.end_seen_late |=
+        is_long_after(open.end_snapshot, part.end ? part.end.uptime : part.crash.uptime);
+    if (part.end_seen_late) part.fabric.reset();
+    part.was_watched = open.end_snapshot && !part.end_seen_late &&
+                       !is_long_after(open.start_snapshot, part.start.uptime);
+  }
+
+  // It is good until the next call.
+  Line parse(std::string_view text) {
+    Line line{text, parser_.parse(text)};
+    line.envelope = read_envelope(line);
+    // The health check tells of a panic from the next boot.
+    if (starts_with(line.envelope.writer, "health")) line.envelope.uptime = {};
+    return line;
+  }
+
+  template <typename Body>
+  Fact<Body> fact_of(const Line& line) {
+    std::string& text = body_text_;
+    text.clear();
+    parser_.for_each_member_as_text([&](std::string_view key, std::string_view value) {
+      const auto is_plain = [](char one) { return one == '_' || (one >= 'a' && one <= 'z'); };
+      if (keys_of_one_node<Body>().count(key) > 0 || !all_of(key, is_plain)) return;
+      text.append(text.empty() ? "{\"" : ",\"").append(key).append("\":").append(value);
+    });
+    auto known = bodies_.find(text += '}');
+    if (known == bodies_.end()) {
+      const auto body = std::make_shared<SharedBody<Body>>(SharedBody<Body>{text});
+      known = bodies_.emplace(body->text, body).first;
+    }
+    return {std::static_pointer_cast<const SharedBody<Body>>(known->second), line.envelope.time,
+            line.envelope.uptime, *line.envelope.sequence};
+  }
+
+  template <typename Body>
+  void take_if_its_type(const Line& line, Fact<Body>& fact) {
+    if (line.is<Body>()) fact = fact_of<Body>(line);
+  }
+
+  // The same event may come from the spool and from the archive.
+  template <typename Body>
+  void take_if_its_type(const Line& line, Facts<Body>& facts) {
+    if (!line.is<Body>()) return;
+    const auto is_before = [](const auto& a, const auto& b) {
+      return std::pair(a.time, a.sequence) < std::pair(b.time, b.sequence);
+    };
+    auto fact = fact_of<Body>(line);
+    const auto [same, later] = std::equal_range(facts.begin(), facts.end(), fact, is_before);
+    facts.insert(facts.erase(same, later), std::move(fact));
+  }
+
+  OpenPart& part_of(const Line& line) {
+    const auto stepd = line.is<event::NodeClean>() ? line.envelope.writer : line.envelope.stepd;
+    OpenPart& open = parts_[key_.assign(line.envelope.node).append(1, ' ').append(stepd)];
+    if (open.part.node.empty()) {
+      open.part.node = line.envelope.node;
+      open.part.stepd = stepd;
+    }
+    return open;
+  }
+
+  static void take_envelope(const event::Envelope& envelope, OpenPart& open) {
+    NodeStep& part = open.part;
+    if (part.step != envelope.step) part.step = envelope.step;
+    if (envelope.restart) part.restart = envelope.restart;
+    if (part.started == Duration() || envelope.time < part.started) part.started = envelope.time;
+    if (envelope.uptime != Duration() && !open.clocks.first) open.clocks.boot = envelope.boot;
+    open.clocks.add(envelope.time, envelope.uptime);
+    part.had_recorder |= starts_with(envelope.writer, "recorder");
+    auto known = open.numbers.find(envelope.writer);
+    if (known == open.numbers.end()) {
+      if (!numbers_its_events(envelope.writer)) return;
+      known = open.numbers.emplace(envelope.writer, SequenceNumbers()).first;
+    }
+    known->second.add(*envelope.sequence);
+  }
+
+  void take(const Line& line, OpenPart& open) {
+    NodeStep& part = open.part;
+    take_envelope(line.envelope, open);
+    open.has_record_end |= line.is<event::RecordEnd>();
+    if (line.is<event::Fabric>()) return take_snapshot(line, open);
+    if (line.is<event::TaskCrash>()) return take_task_crash(line, part);
+    // What the recorder or the health check adds later does not lengthen the step.
+    if (line.is<event::StepVanished>() || starts_with(line.envelope.writer, "plugin")) {
+      part.last_seen = std::max(part.last_seen, line.envelope.time);
+      open.clocks.last_seen = std::max(open.clocks.last_seen, line.envelope.uptime);
+    }
+    if (line.is<event::TaskExit>()) return take_task_exit(line, part);
+    if (line.is<event::RecordCut>()) return take_cut(line, open);
+    if (line.is<event::TaskStart>()) {
+      if (const auto task = line.read<event::TaskStart>(); task.rank)
+        part.tasks[*task.rank].pid = task.pid;
+    } else if (line.is<event::TaskStack>()) {
+      part.stacks[line.read<StackId>().id] = fact_of<event::TaskStack>(line);
+    } else if (!line.is<event::StepVanished>() ||
+               !part.vanished->seen) {  // Only the recorder knows when.
+      std::apply([&](auto&... facts) { (take_if_its_type(line, facts), ...); }, part.plain_facts());
+    }
+    if (line.is<event::StepStart>()) part.pid = line.read<event::Slurmstepd>().pid;
+    if (line.is<event::NodeClean>())
+      part.last_seen = line.read<event::NodeClean>().last_seen.value_or(line.envelope.time);
+  }
+
+  static void take_cut(const Line& line, OpenPart& open) {
+    const auto cut = line.read<event::RecordCut>();
+    const bool is_plugins = contains(line.envelope.writer, "plugin");
+    if (cut.damaged) {
+      open.part.is_damaged = true;
+      open.part.has_rebooted |= cut.rebooted;
+      open.plugins_file_is_damaged |= is_plugins;
+    } else {
+      (is_plugins ? open.part.events_lost : open.part.recorders_events_lost) = true;
+    }
+  }
+
+  void take_snapshot(const Line& line, OpenPart& open) {
+    const auto fabric = line.read<event::FabricOf<SnapshotClock>>();
+    open.part.other_jobs = std::max(open.part.other_jobs, fabric.other_jobs);
+    const SnapshotTime at = fabric.at;
+    const Duration begun = fabric.snapshot.uptime.value_or(line.envelope.uptime);
+    if (at == SnapshotTime::kStart) open.start_snapshot = begun;
+    if (at == SnapshotTime::kEnd) {
+      open.end_snapshot = std::max(open.end_snapshot.value_or(begun), begun);
+      open.awaits_record_end |= fabric.awaits_record_end;
+      open.part.end_seen_late |= fabric.is_late;
+    }
+    if (open.part.fabric) return;
+    auto& lines = open.snapshot_lines;
+    const SnapshotTime other_end =
+        at == SnapshotTime::kEnd ? SnapshotTime::kStart : SnapshotTime::kEnd;
+    if (at != SnapshotTime::kBefore && lines.count(other_end) > 0) {
+      StepSnapshots snapshots;
+      snapshots[at] = line.read<event::Fabric>().snapshot;
+      return compare(open, std::move(snapshots));
+    }
+    lines[at] = line.text;
+    if (lines.count(SnapshotTime::kStart) > 0) lines.erase(SnapshotTime::kBefore);
+  }
+
+  void compare(OpenPart& open, StepSnapshots snapshots) {
+    if (!snapshots.empty()) open.snapshot_lines.erase(SnapshotTime::kBefore);
+    for (const auto& [at, line] : std::exchange(open.snapshot_lines, {}))
+      snapshots[at] = parse(line).read<event::Fabric>().snapshot;
+    open.part.fabric = compare_snapshots(std::move(snapshots));
+  }
+
+  FastParser parser_;
+  bool archive_was_cut_ = false;
+  std::string key_, body_text_;  // Kept between lines, so that most lines allocate nothing.
+  std::unordered_map<std::string, OpenPart> parts_;  // By node and slurmstepd.
+  std::unordered_map<std::string_view, std::shared_ptr<const void>> bodies_;  // By text, with type.
+  std::map<std::string, SkippedLines> skipped_;
+};
+
+void CollectedJob::add(const Event& event) {
+  if (!event.origin.step) return;
+  jobs.insert(event.origin.step->job);
+  if (event.is<event::JobState>()) slurm = event.as<event::JobState>();
+  if (event.is<event::ArchiveRead>()) archive_read_at = event.time;
+  if (const auto cut = event.as<event::JobCut>()) {
+    const auto node = cut->is_of_archive() ? "" : event.origin.node;
+    RemovalMark& latest = cuts[node];
+    if (cut->records >= latest.records) latest = {*cut, node, event.time};
+  }
+}
+
+Collector::Collector() : state_(std::make_unique<State>()) {}
+
+Collector::~Collector() = default;
+
+void Collector::add(std::string_view line, const LineSource& source) {
+  state_->add(line, source);
+}
+
+void Collector::note(std::string text) {
+  state_->result.notes.push_back(std::move(text));
+}
+
+CollectedJob Collector::finish() {
+  state_->finish();
+  return std::move(state_->result);
+}
+
+}  // namespace stepmortem

@@ -1,0 +1,48 @@
+// Merges a job's like crashes over its ranks and nodes.
+#pragma once
+
+#include <set>
+
+#include "cli/record/steps.h"
+#include "common/symbols/frame.h"
+
+namespace stepmortem {
+
+// Crashes of one program with one signal and one stack. The details are those of `sample_node`.
+struct Crash {
+  std::string process;
+  bool of_slurmstepd = false;
+  std::optional<int> signal;  // Empty if only the recorder's trace of slurmstepd is at hand.
+  int restart = 0;
+  std::size_t count = 0;
+  std::set<std::string> nodes;
+  std::set<std::string> steps;
+  std::set<long> ranks;
+  Duration first{};
+  std::string first_node;
+  ThreadStack thread;
+
+  std::string sample_node;
+  Duration time{};
+  int pid = 0;
+  std::string address;
+  std::string access;
+  bool sent_by_kill = false;
+  bool stack_overflow = false;
+  std::optional<std::int64_t> stack_limit;
+  std::optional<int> sender_pid;  // Of another process that sent the signal.
+  std::string phase;
+  std::string abort_message;
+  std::string assertion;
+  std::map<std::string, std::string> registers;
+  std::vector<ThreadStack> other_threads;
+  std::string why_no_threads;
+};
+
+// Each is counted once, however many witnesses it had. The odd ones out come first.
+std::vector<Crash> merge_crashes(const std::vector<Step>& steps);
+
+// "SIGSEGV writing 0x60".
+std::string describe_signal(const Crash& crash);
+
+}  // namespace stepmortem

@@ -1,0 +1,17 @@
+// Copies the registers and stacks of living threads, which are neither stopped nor signalled.
+#pragma once
+
+#include "recorder/stacks/job_process.h"
+#include "recorder/stacks/tracepoints.h"
+
+namespace stepmortem {
+
+// For a child that is root: it waits for as long as a process's memory map is locked. A thread that
+// has ended, or got no CPU before the deadline, is left out.
+std::map<pid_t, StackSample> sample_threads(const std::vector<pid_t>& threads,
+                                            const Tracepoints& tracepoints, Deadline deadline);
+
+// What the kernel shows of a sleeping thread's system call. Empty if it runs, or is gone.
+std::string read_system_call(pid_t thread);
+
+}  // namespace stepmortem

@@ -1,0 +1,54 @@
+// Has the kernel copy a thread's stack in the moment that SIGTERM or SIGKILL reaches it. So the
+// stacks at a time limit or a cancel need no warning, and nothing waits for us. Each thread has a
+// ring of its own, since all of a node's threads die at once.
+#pragma once
+
+#include "recorder/helpers.h"
+#include "recorder/stacks/perf_events.h"
+
+namespace stepmortem {
+
+class SignalTraps {
+ public:
+  explicit SignalTraps(Helpers& helpers);
+
+  struct Thread {
+    pid_t pid, tid;
+  };
+  // A process's first thread needs none of it.
+  std::size_t room_for_further_threads() const;
+  // Those of a process's threads that lack a trap and may have one, which uses `room` up. It takes
+  // no longer for a process of a thousand threads.
+  std::vector<pid_t> choose_threads(pid_t pid, const std::set<pid_t>& threads,
+                                    std::size_t& room) const;
+  // Sets traps for the first of these, in a child. Call it again for the rest.
+  void set(const std::vector<Thread>& threads, const Tracepoints& tracepoints);
+
+  // By thread. This empties the process's traps, and leaves out what is too old to be its end.
+  std::map<pid_t, SignalSample> take(pid_t pid, const Tracepoints& tracepoints);
+  // One process's, by thread. Empty while one is being set, or if it could not be.
+  using Traps = std::map<pid_t, std::optional<PerfRing>>;
+  static std::map<pid_t, SignalSample> take(Traps& traps, const Tracepoints& tracepoints);
+  // They stay set, and fd() tells of them, for as long as the caller keeps them.
+  Traps hand_over(pid_t pid);
+  // Frees the traps of threads that ended by themselves.
+  void keep_only(pid_t pid, const std::set<pid_t>& threads);
+  // Takes the traps off these threads of the process, and lets its others have one again.
+  void spare(pid_t pid, const std::set<long>& threads);
+  void forget(pid_t pid);
+
+  // Readable when a trap has sprung.
+  int fd() const { return sprung_.get(); }
+  void clear_fd() const;
+
+ private:
+  bool was_tried(const Thread& thread) const;
+  void install(const Thread& thread, UniqueFd event);
+
+  Helpers& helpers_;
+  UniqueFd sprung_;
+  std::map<pid_t, Traps> traps_;  // By process.
+  bool is_setting_ = false;
+};
+
+}  // namespace stepmortem
