@@ -1,6 +1,6 @@
 #include "common/base/console.h"
 #include "common/config/command_line.h"
-#include "recorder/recorder.h"
+#include "recorder/daemon/recorder.h"
 
 int main(int argc, char** argv) {
   using namespace stepmortem;

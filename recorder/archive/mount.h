@@ -4,7 +4,7 @@
 
 #include "common/base/files.h"
 #include "common/config/config.h"
-#include "recorder/waiting.h"
+#include "recorder/loop/waiting.h"
 
 namespace stepmortem {
 

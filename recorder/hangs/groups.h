@@ -1,7 +1,7 @@
 // Makes one node's answer of its threads: those that stand at one place are one group.
 #pragma once
 
-#include "recorder/hangs/look.h"
+#include "recorder/hangs/stack_sample.h"
 #include "recorder/hangs/threads.h"
 
 namespace stepmortem {

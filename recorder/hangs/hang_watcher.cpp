@@ -5,7 +5,7 @@
 #include <csignal>
 
 #include "common/base/hostlist.h"
-#include "recorder/stacks/namespaces.h"
+#include "recorder/processes/namespaces.h"
 
 namespace stepmortem {
 namespace {

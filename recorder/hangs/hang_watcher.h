@@ -2,9 +2,9 @@
 // when Slurm ends it.
 #pragma once
 
-#include "recorder/hangs/end_looks.h"
-#include "recorder/stacks/process_table.h"
-#include "recorder/watched_step.h"
+#include "recorder/hangs/final_samples.h"
+#include "recorder/processes/process_table.h"
+#include "recorder/step/watched_step.h"
 
 namespace stepmortem {
 

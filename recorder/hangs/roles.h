@@ -1,7 +1,7 @@
 // Which of a step's processes are the program's own, and which only start or serve them.
 #pragma once
 
-#include "recorder/stacks/job_process.h"
+#include "recorder/processes/job_process.h"
 
 namespace stepmortem {
 

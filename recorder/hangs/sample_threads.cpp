@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "common/base/text.h"
-#include "recorder/priority.h"
-#include "recorder/stacks/perf_events.h"
+#include "recorder/loop/priority.h"
+#include "recorder/perf/perf_events.h"
 
 namespace stepmortem {
 namespace {

@@ -1,8 +1,8 @@
 // Copies the registers and stacks of living threads, which are neither stopped nor signalled.
 #pragma once
 
-#include "recorder/stacks/job_process.h"
-#include "recorder/stacks/tracepoints.h"
+#include "recorder/perf/tracepoints.h"
+#include "recorder/processes/job_process.h"
 
 namespace stepmortem {
 

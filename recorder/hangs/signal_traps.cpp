@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "recorder/hangs/threads.h"
-#include "recorder/stacks/fd_messages.h"
+#include "recorder/loop/fd_messages.h"
 
 namespace stepmortem {
 namespace {

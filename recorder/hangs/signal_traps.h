@@ -3,8 +3,8 @@
 // ring of its own, since all of a node's threads die at once.
 #pragma once
 
-#include "recorder/helpers.h"
-#include "recorder/stacks/perf_events.h"
+#include "recorder/loop/helpers.h"
+#include "recorder/perf/perf_events.h"
 
 namespace stepmortem {
 

@@ -1,7 +1,7 @@
 #include "recorder/hangs/threads.h"
 
 #include "common/base/checksum.h"
-#include "recorder/priority.h"
+#include "recorder/loop/priority.h"
 
 namespace stepmortem {
 namespace {

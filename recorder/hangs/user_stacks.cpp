@@ -7,8 +7,8 @@
 #include "common/symbols/folding.h"
 #include "recorder/hangs/python_frames.h"
 #include "recorder/hangs/sample_threads.h"
-#include "recorder/stacks/namespaces.h"
-#include "recorder/stacks/unwinder.h"
+#include "recorder/processes/namespaces.h"
+#include "recorder/unwind/unwinder.h"
 
 namespace stepmortem {
 namespace {

@@ -1,7 +1,7 @@
 // The part of a look that reads a job's memory and files, and so can hang or crash.
 #pragma once
 
-#include "recorder/hangs/look.h"
+#include "recorder/hangs/stack_sample.h"
 #include "recorder/hangs/threads.h"
 
 namespace stepmortem {

@@ -1,7 +1,7 @@
 // Perf records, into the table of processes.
 
-#include "recorder/stacks/process_table.h"
-#include "recorder/watched_step.h"
+#include "recorder/processes/process_table.h"
+#include "recorder/step/watched_step.h"
 #include "tests/fuzz/fuzz.h"
 
 void stepmortem::fuzz(std::string_view input) {

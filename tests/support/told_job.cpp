@@ -6,7 +6,7 @@
 #include "common/events/recorder_events.h"
 #include "common/logs/input/log_scanner.h"
 #include "common/logs/report.h"
-#include "recorder/witnesses/job_output.h"
+#include "recorder/evidence/job_output.h"
 
 namespace stepmortem::test {
 namespace {

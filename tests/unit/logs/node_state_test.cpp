@@ -6,7 +6,7 @@
 #include "common/base/text.h"
 #include "common/logs/node/lustre_state.h"
 #include "healthcheck/observe/previous_panic.h"
-#include "recorder/witnesses/job_output.h"
+#include "recorder/evidence/job_output.h"
 #include "tests/unit/logs/log_testing.h"
 
 namespace stepmortem {

@@ -1,8 +1,8 @@
 // What the recorder makes of its looks at threads. tests/cluster has the looks themselves.
 #include "common/base/checksum.h"
 #include "recorder/hangs/python_frames.h"
+#include "recorder/hangs/thread_history.h"
 #include "recorder/hangs/threads.h"
-#include "recorder/hangs/trail.h"
 #include "tests/support/matchers.h"
 
 namespace stepmortem::test {

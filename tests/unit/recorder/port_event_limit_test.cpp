@@ -1,4 +1,4 @@
-#include "recorder/witnesses/port_event_limit.h"
+#include "recorder/step/port_event_limit.h"
 
 #include "tests/support/matchers.h"
 

@@ -1,5 +1,5 @@
 // The priority at which the recorder's children read a job's processes.
-#include "recorder/priority.h"
+#include "recorder/loop/priority.h"
 
 #include <sched.h>
 

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "common/events/spool.h"
-#include "recorder/helpers.h"
+#include "recorder/loop/helpers.h"
 #include "tests/support/matchers.h"
 #include "tests/support/scratch.h"
 #include "tests/support/shell.h"

@@ -1,12 +1,12 @@
 // What the recorder decides to do about a step, from the plugin's messages.
-#include "recorder/step_watcher.h"
+#include "recorder/daemon/step_watcher.h"
 
 #include <sys/socket.h>
 
 #include <csignal>
 
 #include "common/events/recorder_socket.h"
-#include "recorder/step_end.h"
+#include "recorder/daemon/step_end.h"
 #include "tests/support/fake_sysfs.h"
 #include "tests/unit/recorder/recorder_test.h"
 

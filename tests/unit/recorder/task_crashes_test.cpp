@@ -1,5 +1,5 @@
 // Which crashes the recorder writes down, and what it tells the user.
-#include "recorder/stacks/task_crashes.h"
+#include "recorder/crashes/task_crashes.h"
 
 #include <csignal>
 

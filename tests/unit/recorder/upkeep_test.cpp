@@ -1,5 +1,5 @@
 // Copying to an archive that is slow or not there.
-#include "recorder/upkeep.h"
+#include "recorder/archive/upkeep.h"
 
 #include <sys/syscall.h>
 #include <unistd.h>

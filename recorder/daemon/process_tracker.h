@@ -1,0 +1,82 @@
+// Follows the descendants of each slurmstepd through perf, and catches their crashes. What it
+// learns of them also serves the watch for hangs.
+#pragma once
+
+#include "recorder/crashes/task_crashes.h"
+#include "recorder/hangs/hang_watcher.h"
+#include "recorder/perf/perf_events.h"
+#include "recorder/processes/process_visitor.h"
+
+namespace stepmortem {
+
+class ProcessTracker {
+ public:
+  ProcessTracker(const Config& config, Helpers& helpers);
+
+  // Empty if stacks can be taken.
+  std::string why_unavailable() const { return events_ ? "" : events_.error().message; }
+
+  // `started` is the uptime before which the step had no process, or zero if that is not known.
+  void follow(const StepPointer& step, Duration started);
+  void forget(const StepPointer& step);
+  // For a node without steps: perf is switched off, and nothing wakes the recorder.
+  void rest();
+
+  void advance();
+  void add_waits(Waiting& waiting) const;
+  // Whether every crash before this uptime has been taken up.
+  bool has_seen_all_before(Duration time) const { return !events_ || drained_at_ >= time; }
+  // Living, or lately so.
+  std::set<pid_t> processes_of(const WatchedStep& step);
+
+  void answer(const message::StacksWanted& wanted, UniqueFd client);
+
+ private:
+  // Switches a group of events off for a while when it floods.
+  struct Throttle {
+    PerfEvents::Group group;
+    unsigned most_in_a_second;
+    unsigned count = 0;
+    Duration counting_since{};
+    bool floods() const { return count > most_in_a_second; }
+  };
+
+  void open_events();
+  void watch_for_hotplug();
+  void take(const perf::Record& record, Duration time);
+  void take_signal(const perf::Signal& signal, Duration time);
+  void report(JobProcess& process, SignalSample sample);
+  void remove(JobProcess& process);
+  void look_for_unkillable_processes();
+  void scan();
+  void note_in_every_step(const std::string& text);
+  void apply(Throttle& throttle);
+  void plan_next_tick(bool soon);
+
+  Helpers& helpers_;
+  const bool looks_at_living_;
+  Result<Tracepoints> tracepoints_;
+  Result<PerfEvents> events_ = Error{};
+  UniqueFd hotplug_;
+  ProcessTable table_;
+  ProcessVisitor visitor_;
+  TaskCrashes crashes_;
+  HangWatcher hangs_;
+  std::map<const WatchedStep*, StepPointer> steps_;
+
+  bool awake_ = false;
+  // A new step's forks before this are lost: perf was off, or they were read as a stranger's.
+  Duration missed_until_{};
+  Duration drained_at_{};
+  bool wants_scan_ = false;
+  bool scanning_ = false;
+  std::optional<Duration> scan_again_at_;  // After one that failed.
+  std::vector<pid_t> missed_by_scan_;
+  std::vector<pid_t> new_programs_;
+  Throttle execs_{PerfEvents::kExecWakeUps, 100};
+  Throttle handled_signals_{PerfEvents::kHandledSignals, 200};
+  Duration tick_{};
+  Duration tick_at_{};
+};
+
+}  // namespace stepmortem

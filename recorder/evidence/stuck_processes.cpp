@@ -1,0 +1,138 @@
+#include "recorder/evidence/stuck_processes.h"
+
+#include <algorithm>
+#include <csignal>
+
+#include "common/config/slurm_command.h"
+
+namespace stepmortem {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t kMostStuckListed = 64;
+// Nearly every process is gone by then, and costs the controller no question.
+constexpr Duration kUsualDeath = 2s;
+constexpr Duration kLongestBetweenLooks = 10s;
+constexpr Duration kSlurmsDefaultTimeout = 60s;
+constexpr Duration kTimeoutRemembered = 10min;
+constexpr Duration kScontrolTimeout = 10s;
+
+bool has_sigkill_pending(pid_t pid) {
+  const auto status = read_attribute(format("/proc/{}/status", pid)).value_or("");
+  const auto mask = [&](const char* label) {
+    return parse_integer<std::uint64_t>(value_after(status, label), 16).value_or(0);
+  };
+  return ((mask("SigPnd:") | mask("ShdPnd:")) >> (SIGKILL - 1) & 1) != 0;
+}
+
+// The thread that holds the process up need not be its first.
+std::optional<WaitingProcess> describe_if_dying(pid_t pid) {
+  if (!has_sigkill_pending(pid)) return std::nullopt;
+  for (const pid_t thread : list_threads(pid)) {
+    const auto status = read_process_status(thread);
+    if (!status || status->state == 'Z' || status->state == 'X') continue;
+    WaitingProcess process = read_kernel_wait(*status);
+    process.pid = pid;
+    return process;
+  }
+  return std::nullopt;
+}
+
+using Dying = std::vector<WaitingProcess>;
+
+Dying find_dying(const RecordedStep& step, const std::set<pid_t>& followed) {
+  const auto processes = list_processes();
+  std::map<pid_t, std::size_t> owners;
+  for (const pid_t pid : followed) owners[pid] = 0;
+  attribute_processes(processes, {step}, owners);
+  Dying dying;
+  for (const auto& process : processes) {
+    if (dying.size() == kMostStuckListed) break;
+    if (owners.count(process.pid) == 0) continue;
+    if (auto described = describe_if_dying(process.pid)) dying.push_back(std::move(*described));
+  }
+  return dying;
+}
+
+// The controller is asked, since a configless node has no slurm.conf of its own.
+Result<Duration> ask_for_unkillable_timeout(const Config& config) {
+  auto settings = read_slurm_settings(config, Deadline::after(kScontrolTimeout)).value_or({});
+  std::string_view timeout = settings["UnkillableStepTimeout"];  // "60 sec".
+  if (const auto seconds = parse_integer<std::uint16_t>(take_field(timeout, ' ')))
+    return Duration(std::chrono::seconds(*seconds));
+  return Error{"the controller did not say"};
+}
+
+// One for the recorder, so that a stream of slow deaths is not a stream of questions.
+struct UnkillableTimeout {
+  Duration span = kSlurmsDefaultTimeout;
+  Duration ask_again_at{};
+};
+UnkillableTimeout& unkillable_timeout() {
+  static UnkillableTimeout timeout;
+  return timeout;
+}
+
+void refresh_unkillable_timeout(const Config& config, Helpers& helpers) {
+  if (uptime() < unkillable_timeout().ask_again_at) return;
+  unkillable_timeout().ask_again_at = uptime() + kTimeoutRemembered;
+  const auto ask = [&config] { return ask_for_unkillable_timeout(config); };
+  const auto remember = [](const Result<Duration>& span) {
+    if (span) unkillable_timeout().span = *span;
+    if (!span) unkillable_timeout().ask_again_at = uptime() + kSlurmsDefaultTimeout / 2;
+  };
+  helpers.submit(question<Duration>("controller", kScontrolTimeout + 1s, ask, remember), 8);
+}
+
+// At least this long. Slurm's own timer starts with slurmstepd's SIGKILL, too.
+Duration time_spent_dying(WatchedStep& step, pid_t pid) {
+  const Duration first_seen = step.dying_since.emplace(pid, uptime()).first->second;
+  return uptime() - std::min(first_seen, step.got_sigkill_at.value_or(first_seen));
+}
+
+void look_for_dying(const StepPointer& step, const std::set<pid_t>& processes, Helpers& helpers,
+                    Duration pause);
+
+void judge_dying(const StepPointer& step, const Dying& dying, Helpers& helpers) {
+  const Duration timeout = unkillable_timeout().span;
+  Dying stuck;
+  std::set<pid_t> pids;
+  Duration longest{};
+  for (const auto& process : dying) {
+    const Duration spent = time_spent_dying(*step, process.pid);
+    if (spent >= timeout) stuck.push_back(process);
+    pids.insert(process.pid);
+    longest = std::max(longest, spent);
+  }
+  if (!stuck.empty()) {
+    step->found_stuck_processes = true;
+    step->write(event::StepStuck{stuck, timeout / 1s});
+    return;
+  }
+  if (longest >= kUsualDeath) refresh_unkillable_timeout(step->config(), helpers);
+  const Duration pause = std::clamp<Duration>(longest / 4, 1s, kLongestBetweenLooks);
+  look_for_dying(step, pids, helpers, std::min(pause, timeout - longest));
+}
+
+void look_for_dying(const StepPointer& step, const std::set<pid_t>& processes, Helpers& helpers,
+                    Duration pause) {
+  const auto look = [facts = step->facts(), processes] { return find_dying(facts, processes); };
+  const auto judge = [step, &helpers](const Result<Dying>& dying) {
+    if (!dying)
+      return step->note(
+          format("The search for unkillable processes failed: {}.", dying.error().message));
+    if (dying->empty()) step->dying_since.clear();
+    if (!dying->empty() && !step->found_stuck_processes) judge_dying(step, *dying, helpers);
+  };
+  helpers.submit_after(pause, question<Dying>("processes", 6s, look, judge), 2);
+}
+
+}  // namespace
+
+void record_stuck_processes(const StepPointer& step, const std::set<pid_t>& processes,
+                            Helpers& helpers) {
+  look_for_dying(step, processes, helpers, Duration());
+}
+
+}  // namespace stepmortem

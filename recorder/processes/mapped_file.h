@@ -1,0 +1,29 @@
+// Whether the file at a path is still the one that a process mapped. The kernel could name the
+// build-id of each mapping, but Linux 6.1 then marks the records of every other listener as having
+// one too, and a user's "perf record" aborts on those.
+#pragma once
+
+#include "recorder/processes/job_process.h"
+
+namespace stepmortem {
+
+// With O_PATH. A path that the kernel has given has no links, and one that is there now could lead
+// to any mount.
+UniqueFd find_without_links(int root, std::string_view path);
+
+// True if `fd` is that inode, and has not changed since `mapped_at`. The process is known to have
+// lived until `alive_at`. Both are on the wall clock.
+bool is_the_mapped_file(int fd, const MappedFile& file, Duration mapped_at, Duration alive_at);
+
+// Notices a write to a file while it is being read.
+class WriteWatch {
+ public:
+  explicit WriteWatch(int fd);
+  bool saw_write() const;
+
+ private:
+  int fd_;
+  std::pair<Duration, off_t> first_;
+};
+
+}  // namespace stepmortem
