@@ -1,5 +1,5 @@
-// Writes verdicts into Slurm's accounting. All that it remembers only saves work: slurmdbd itself
-// says which jobs have a comment.
+// `stepmortem annotate` writes verdicts into Slurm's accounting. The progress file only saves work,
+// and may be lost, since slurmdbd itself says which jobs have a comment.
 #include "cli/commands/annotate/progress.h"
 #include "cli/commands/commands.h"
 #include "cli/slurm/job_records.h"
@@ -20,13 +20,13 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t kJobsInABatch = 200;
-// Until then more events may come, and change the verdict.
+// For this long after a job's end, more events may arrive and change its verdict.
 constexpr Duration kTimeToSettle = 10min;
 constexpr Duration kLongestWaitForNodes = 24h;
-// A job that ended longer before its record did had the same id.
+// If Slurm's job ended this far from our record's last event, they are two jobs that had one id.
 constexpr Duration kLongestGap = 14 * 24h;
 
-// Those that may be troubled, and have had news since that time.
+// Lists the jobs that may be troubled and have had events since `time`.
 Result<std::set<std::uint32_t>> list_jobs_since(const Config& config, Duration time) {
   const auto spooled = list_spooled_jobs(config);
   if (!spooled) return spooled.error();
@@ -40,15 +40,15 @@ Result<std::set<std::uint32_t>> list_jobs_since(const Config& config, Duration t
   return jobs;
 }
 
-// The whole span is listed each time, since a node that was cut off files its jobs under their own
-// time when it is back.
+// Lists the jobs that are not settled. The whole span is listed on every run, because a node that
+// was cut off later archives its jobs under the time at which they ended.
 Result<std::set<std::uint32_t>> list_open_jobs(const Config& config, Duration start,
                                                AnnotateProgress& progress) {
   auto jobs = list_jobs_since(config, start);
   const auto recent =
       jobs ? list_jobs_since(config, std::max(start, progress.listed_at)) : jobs.error();
   if (!recent) return recent.error();
-  // A dead node may never send its jobs' events.
+  // A dead node may never send its jobs' events, so slurmdbd is asked for those jobs.
   const auto lost = ask_accounting_for_node_failures(
       config, std::max(start, progress.caught_up_at - kLongestWaitForNodes), Deadline::after(1min));
   if (!lost) return lost.error();
@@ -65,7 +65,8 @@ class Annotator {
   Annotator(const Config& config, AnnotateProgress& progress)
       : config_(config), progress_(progress) {}
 
-  // It fails if there is no use in going on.
+  // One job's failure only sets `has_failed`. An error is returned if the run should stop, because
+  // sacct failed or something timed out.
   Result<void> annotate(const std::set<std::uint32_t>& jobs) {
     const auto records = read_job_records(config_, jobs);
     if (!records) return records.error();
@@ -94,7 +95,8 @@ class Annotator {
       progress_.settled.insert(record.job);
       return {};
     }
-    // Every user may read the comment.
+    // Every user may read the comment, so its text is made from events without free text or
+    // anything about other users.
     Collector for_all;
     JobChoice choice{std::to_string(record.job)};
     choice.needs_whole_archive = true;
@@ -105,7 +107,7 @@ class Annotator {
       return summary.error();
     const bool is_its = summary && summary->uid == record.uid &&
                         std::chrono::abs(*record.ended - summary->last_seen) < kLongestGap;
-    // A comment of ours is corrected even if the job has turned out to be nobody's trouble.
+    // Our earlier comment is corrected even if the job has turned out not to be troubled.
     if (is_its && (is_trouble(summary->verdict.blame) || !record.comment.empty())) {
       if (auto done = write_verdict(record, describe_for_all(summary->verdict, for_all.finish()));
           !done)
@@ -117,7 +119,8 @@ class Annotator {
     return {};
   }
 
-  // The blame is that which `show` gives, also if it rests on what may not be told.
+  // The comment always has the blame that `show` gives. If the events that everybody may see lead
+  // to another verdict, the comment gives only the kind of finding.
   std::string describe_for_all(const Verdict& verdict, CollectedJob events) const {
     const auto told = summarize(std::move(events), {config_.clock_skew});
     const bool agrees = !told.empty() && told.back().verdict.blame == verdict.blame &&
@@ -144,7 +147,7 @@ class Annotator {
 int run_annotate(const Config& config, const Request& request) {
   const Duration now = wall_time();
   AnnotateProgress progress = read_annotate_progress(config);
-  // A run whose clock was ahead has passed over jobs, and has settled others too early.
+  // If an earlier run's clock was ahead, that run skipped jobs and settled others too early.
   if (std::max(progress.caught_up_at, progress.listed_at) > now)
     progress = {{}, {}, {}, progress.waiting};
   Duration start = now - kDefaultSearchSpan;

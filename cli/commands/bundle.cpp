@@ -17,7 +17,7 @@
 namespace stepmortem {
 namespace {
 
-// Changes events for the vendor. It must have seen them all before it changes the first.
+// Prepares events for the vendor. Pass every event to learn() before the first call of edit().
 class EventEditor {
  public:
   explicit EventEditor(bool redacts) : redacts_(redacts) {}
@@ -29,7 +29,7 @@ class EventEditor {
     });
   }
 
-  // The vendor's machine does not have this one's files.
+  // Frames are named here, because the vendor does not have this machine's binaries.
   void name_frames_of_slurmstepd(const std::string& symbols_dir) {
     const auto to_name = transformed(stacks_, [](auto& one) {
       return StackToName{&one.second, true};
@@ -51,7 +51,7 @@ class EventEditor {
  private:
   bool redacts_;
   Redactor redactor_;
-  std::map<std::string, Stack> stacks_;  // By their frames as they were recorded.
+  std::map<std::string, Stack> stacks_;  // The key is the recorded frames, as JSON.
 };
 
 // Fills `sent` with the job's events as the vendor gets them, and passes them to `collector`.
@@ -62,7 +62,7 @@ Result<void> gather_events(const Config& config, const Request& request, SpillFi
   EventStore store(std::move(*file));
   EventEditor editor(request.redact);
   {
-    // In a block, to free it before `collector` takes as much memory again.
+    // This block frees the summary before `collector` takes as much memory again.
     const auto summary = load_summary(config, request.choice, [&](std::string_view line) {
       auto event = parse_event(line);
       if (!event || !event->origin.step) return;
@@ -93,7 +93,7 @@ Result<void> make_bundle(const Config& config, const Request& request) {
   if (auto gathered = gather_events(config, request, *events, collector); !gathered)
     return gathered;
 
-  // Made from the events as they will be sent, so that no file can say more than they do.
+  // Every file is made from the edited events, so that none can reveal more than they do.
   auto summaries = summarize(collector.finish(), {config.clock_skew});
   if (summaries.empty()) return Error{format("job {} has no events to send", request.choice.job)};
   const Summary& summary = summaries.back();

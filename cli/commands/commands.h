@@ -1,4 +1,5 @@
-// Each command is a file of its own, and returns the program's exit status.
+// The commands of `stepmortem`. Each run_ function has a file of its own, and returns the program's
+// exit status.
 #pragma once
 
 #include <string>
@@ -13,7 +14,7 @@ namespace stepmortem {
 constexpr int kExitFailure = 1;
 constexpr int kExitUsage = 2;
 
-// What the command line said. main.cpp shows which command takes which.
+// The parsed command line. main.cpp shows which command takes which option.
 struct Request {
   JobChoice choice;
   FilterOptions filter;
@@ -36,13 +37,13 @@ int run_annotate(const Config& config, const Request& request);
 int run_serve(const Config& config, const Request& request);
 int run_doctor(const Config& config, const Request& request);
 
-// What `show` and `list` print, also for a user's query.
+// These print the output of `show` and `list`. `serve` also calls them, to answer a user's query.
 Result<void> print_job(const Config& config, const JobChoice& choice, const Request& request);
 Result<void> print_jobs(const Config& config, const JobFilter& filter, bool as_json);
 
-// From --timeout.
+// Parses --timeout.
 Result<Duration> time_for_nodes(const Request& request);
-// With the options of --collect.
+// Returns request.choice with the options of --collect filled in.
 Result<JobChoice> choose_job(const Request& request);
 
 }  // namespace stepmortem

@@ -12,8 +12,8 @@
 namespace stepmortem {
 namespace {
 
-// A compute node that goes by a wrong name must not pass for one. The plugin and the health check
-// would have left their folders.
+// A compute node that goes by a wrong name is also unknown to Slurm. It is told from a login node
+// by the files that the plugin and the health check leave in RunDir.
 bool is_login_node(const Config& config) {
   const auto nodes = ask_for_nodes(config, config.node, Deadline::after(kSlurmTimeout));
   return nodes && nodes->empty() && files_matching(config.run_dir + "/steps.*").empty() &&

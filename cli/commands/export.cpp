@@ -14,7 +14,7 @@ int run_export(const Config& config, const Request& request) {
   const auto job = name ? find_in_spool(config, *name) : name.error();
   auto events = job ? read_from_spool(config, *job) : job.error();
   if (request.here) {
-    // A node that ran no step of the job has answered all the same.
+    // A node that ran no step of the job gives an empty answer, and not an error.
     print_events_as_answer(config, events || events.error().code != ENOENT ? events : Events());
     return 0;
   }
@@ -24,10 +24,10 @@ int run_export(const Config& config, const Request& request) {
   };
   auto& list = events->list;
   erase_if(list, is_of_another_step);
-  // They come in the order of their files' names, where step 10 is before step 2.
-  sort_by(list, [](const Event& event) {
-    return parse_integer<std::uint32_t>(event.envelope().step);  // None for batch and extern.
-  });
+  // The events come in the order of their files' names, in which step 10 is before step 2. The
+  // batch and extern steps have no number, and so are sorted first.
+  sort_by(list,
+          [](const Event& event) { return parse_integer<std::uint32_t>(event.envelope().step); });
   for (const auto& note : events->notes) complain(note);
   if (request.json) {
     Json document = {{"format", kFormatVersion}, {"job", *job}};

@@ -40,7 +40,7 @@ std::string event_to_text(const Event& event) {
   return page.text();
 }
 
-// One text for each event, by time. Parsed events take ten times the memory.
+// The history keeps each event as text, by time, because parsed events take ten times the memory.
 using NodeHistory = std::multimap<Duration, std::string>;
 
 Result<void> for_each_node_file(const Config& config,
@@ -67,8 +67,8 @@ class HistoryReader {
     });
   }
 
-  // The archive has what a dead or diskless node cannot tell, and the node has the rest. It fails
-  // only if neither has been read.
+  // Reads another node's history from the archive, and with `asks_node` from the node too. Only the
+  // archive has the past of a dead or diskless node. It fails only if neither gave anything.
   Result<void> read_from_afar(bool asks_node, Duration timeout) {
     const LineSink sink{[&](std::string_view line, const LineSource& /*source*/) {
                           add(parse_event(line).value_or({}));

@@ -1,5 +1,6 @@
-// Takes users' queries from the socket that the recorder has opened. This process is root's, and
-// only asks the kernel who is calling; a child without root's rights does the rest.
+// `stepmortem serve` takes users' queries from the socket that the recorder has opened. This
+// process runs as root, and only asks the kernel who is calling. A child that has given up root's
+// rights does the rest.
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/resource.h>
@@ -40,8 +41,8 @@ class QueryServer {
   }
 
  private:
-  // Its place is free only when its children are gone too, so that those that are stuck in a dead
-  // archive cannot pile up. They all hold its pipe.
+  // A worker counts against the limits until its own children are gone too, so that children stuck
+  // in a dead archive cannot pile up. They all hold the worker's pipe open until they exit.
   bool is_finished(Worker& worker) {
     if (!worker.has_ended && worker.child.outcome()) {
       worker.has_ended = true;

@@ -13,7 +13,7 @@ namespace stepmortem {
 Result<void> print_job(const Config& config, const JobChoice& choice, const Request& request) {
   const auto symbols = list_directory(request.symbols_dir.empty() ? "/" : request.symbols_dir);
   auto summary = symbols ? load_summary(config, choice) : symbols.error();
-  // An array has the id of its last task.
+  // An array has the same id as its last task, so the id may mean either.
   const auto id =
       symbols && choice.before.empty() ? parse_integer<std::uint32_t>(choice.job) : std::nullopt;
   const bool may_be_array =
@@ -34,7 +34,8 @@ Result<void> print_job(const Config& config, const JobChoice& choice, const Requ
             (has_own_record ? "\n" : ""));
     if (has_own_record) print(summary_to_text(*summary, request.full, terminal_takes_colour()));
   }
-  // The process is about to exit, and freeing a large job piece by piece takes a tenth of a second.
+  // The summary is leaked on purpose. The process is about to exit, and freeing a large job piece
+  // by piece takes a tenth of a second.
   [[maybe_unused]] static const Summary* volatile kept;
   kept = new Summary(std::move(*summary));
   return {};

@@ -21,7 +21,7 @@ namespace {
 constexpr std::size_t kStacksShown = 8;
 constexpr std::size_t kMostNotesKept = 16;
 
-// What the nodes have said so far.
+// The nodes' answers, merged as they arrive.
 struct Survey {
   void take(const std::string& node, std::string_view answer) {
     const auto told = decode_answer<event::NodeStacks>(answer);
@@ -74,7 +74,8 @@ Result<void> survey_job(const Config& config, const JobName& name, Duration time
   const auto take = [&](const std::string& node, std::string_view answer) {
     survey.take(node, answer);
   };
-  // In a child, so that this node's ranks are seen at the same moment as the others.
+  // This node is asked from a child, so that its ranks are sampled at the same moment as the
+  // others.
   std::optional<Child> here;
   if (nodes->erase(config.node) > 0) {
     here.emplace(ChildTask{"the question to the recorder", timeout, [&](int output) {
@@ -87,7 +88,7 @@ Result<void> survey_job(const Config& config, const JobName& name, Duration time
     survey.unanswered[why].merge(silent);
   }
   if (!here) return {};
-  here->renew_time_limit();  // Its answer may not have fitted into the pipe.
+  here->renew_time_limit();  // The child may have been waiting for room in its pipe.
   const auto done = here->wait();
   if (done) take(config.node, here->output());
   if (!done) survey.unanswered[done.error().message].insert(config.node);

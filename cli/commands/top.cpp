@@ -19,7 +19,7 @@ constexpr std::size_t kFramesInSignature = 3;
 struct Recurrence {
   std::string name;
   std::vector<std::uint32_t> jobs;
-  std::size_t blamed = 0;  // In how many of them, for a node.
+  std::size_t blamed = 0;  // For a node, the number of those jobs whose verdict blames it.
 };
 
 class Ranking {
@@ -51,8 +51,8 @@ struct Rankings {
   std::size_t jobs = 0;
 };
 
-// The top frames alone, by name where they have one, so that a bug is one across callers and
-// builds.
+// A crash is counted by its top frames alone, by name where they have one, so that one bug counts
+// as one whatever its callers and builds.
 void count_crash(const Crash& crash, std::uint32_t job, Ranking& ranking) {
   const Stack& frames = crash.thread.frames;
   std::vector<std::string> places;
@@ -75,7 +75,7 @@ void count_job(const Summary& summary, Rankings& rankings) {
     if (!peer.empty() && finding.severity != Severity::kInfo && !finding.is_from_output())
       rankings.peers.count(peer, name.empty() ? peer : name, summary.job);
   }
-  // A user can print anything, and must not get a node or a peer a bad name by it.
+  // A user can print anything, so a job's output never counts against a node or a peer.
   const Verdict& verdict = summary.verdict;
   for (const auto& node : summary.nodes)
     rankings.nodes.count(node, node, summary.job,
@@ -98,7 +98,8 @@ std::string list_latest(const std::vector<std::uint32_t>& jobs) {
   return join(latest, ",") + (jobs.size() > kJobsShown ? ",..." : "");
 }
 
-// Nodes that nothing tells apart are a lead, and none of them is a suspect.
+// Nodes that ran the same failed jobs cannot be told apart, so they are listed as a group, and none
+// of them as a suspect.
 Json suspects_to_json(const std::vector<Suspect>& suspects, bool are_single) {
   Json list = Json::array();
   for (const auto& suspect : suspects) {
@@ -145,7 +146,7 @@ int run_top(const Config& config, const Request& request) {
   if (!filter) return give_up(filter.error(), kExitUsage);
   Rankings rankings;
   OutcomeReader reader(config, *filter);
-  // Any other filter would leave out the jobs that a node's are compared with.
+  // The search filters only by time, because the suspects' jobs are compared with all other jobs.
   JobFilter span;
   std::tie(span.start, span.end) = std::tie(filter->start, filter->end);
   span.with_clean = filter->with_clean || !request.filter.kinds.empty() || !reader.has_accounting();

@@ -1,4 +1,4 @@
-// A crash and its stack, as `show` prints them.
+// Prints a crash and its stack, for `show` and for a bundle.
 #pragma once
 
 #include "cli/output/page.h"

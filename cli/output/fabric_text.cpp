@@ -8,7 +8,7 @@ namespace {
 
 using Parts = std::vector<const NodeStep*>;
 
-// Steps overlap, so of each counter the largest rise is given, and not their sum.
+// Steps overlap in time, so this gives each counter's largest rise in any step, and not the sum.
 std::string describe_counters(const Parts& parts, const std::string& port) {
   Counters rose;
   std::set<std::string> oddities;
@@ -59,10 +59,11 @@ std::vector<std::string> describe_node(const Parts& parts) {
   return lines;
 }
 
-// Every node has numbers of its own, so one line gives the largest rise of each counter.
+// Congestion counters differ on every node, so a single line gives the largest rise of each.
 std::optional<std::string> describe_congestion(const std::map<std::string, Parts>& by_node) {
   std::set<std::string> nodes;
-  std::map<std::string, std::pair<std::int64_t, std::string>> largest;  // With its node and port.
+  // Each counter's largest rise is kept with the node and port on which it was seen.
+  std::map<std::string, std::pair<std::int64_t, std::string>> largest;
   for (const auto& [node, parts] : by_node) {
     for (const auto* part : parts) {
       for (const auto& [port, counters] : part->fabric->congestion) {
@@ -92,7 +93,7 @@ std::vector<std::string> describe_fabric(const std::vector<Step>& steps) {
       if (part.fabric) parts.push_back(&part);
     }
   }
-  // Most nodes are alike in all their lines, so each list of nodes is put into words only once.
+  // Most nodes have exactly the same lines, so each set of nodes is made into a hostlist only once.
   using Nodes = std::set<std::string>;
   std::map<std::vector<std::string>, Nodes> alike;
   for (const auto& [node, parts] : by_node) {

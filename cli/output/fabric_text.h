@@ -7,8 +7,8 @@
 
 namespace stepmortem {
 
-// Each node's ports during the job's last run, with like nodes on one line.
-// The odd ones out come first.
+// Describes each node's ports during the job's last run. Nodes that look the same share a line, and
+// the lines with the fewest nodes come first.
 std::vector<std::string> describe_fabric(const std::vector<Step>& steps);
 
 }  // namespace stepmortem

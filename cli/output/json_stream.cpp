@@ -3,7 +3,8 @@
 namespace stepmortem {
 
 void JsonStream::add_object(Json members, const LongLists& lists) {
-  for (const auto& list : lists) members[list.first] = nullptr;  // For its place in the order.
+  // A placeholder gives each list its place among the sorted keys.
+  for (const auto& list : lists) members[list.first] = nullptr;
   open("", "{", '}');
   for (const auto& member : members.items()) {
     const auto list = lists.find(member.key());

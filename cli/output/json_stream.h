@@ -16,10 +16,10 @@ class JsonStream {
  public:
   explicit JsonStream(WriteText write) : write_(std::move(write)) {}
 
-  // Keys whose arrays are filled by a function, which adds each item to this stream.
+  // For each key, a function that fills its array by adding the items to this stream.
   using LongLists = std::map<std::string, std::function<void()>>;
 
-  // The document itself, or an item of the list that is being filled.
+  // Writes the whole document, or one item of the list that is being filled.
   void add_object(Json members, const LongLists& lists);
   void add(const Json& item) { add("", item); }
 
@@ -31,8 +31,8 @@ class JsonStream {
   std::string line_break() const;
 
   WriteText write_;
-  std::string closings_;  // One for each open object or array.
-  bool is_empty_ = true;  // The innermost of them.
+  std::string closings_;  // The closing bracket of each open object or array.
+  bool is_empty_ = true;  // Whether the innermost of them is still empty.
 };
 
 }  // namespace stepmortem

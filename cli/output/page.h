@@ -1,4 +1,5 @@
-// Text for a terminal. Every line is escaped on its way in, whoever wrote its parts.
+// Collects text for a terminal. Every line is escaped as it is added, since users wrote parts of
+// it.
 #pragma once
 
 #include <cstddef>
@@ -27,7 +28,7 @@ class Page {
     return full_ ? items : cut_list(items, limit);
   }
 
-  // Adds the first `limit` lines, and says how many are left.
+  // Adds the first `limit` lines, and says how many were left out.
   void add_some(const std::vector<std::string>& lines, std::size_t limit, std::string_view noun) {
     const std::size_t shown = full_ || lines.size() <= limit + 1 ? lines.size() : limit;
     for (std::size_t index = 0; index < shown; ++index) add("  " + lines[index]);

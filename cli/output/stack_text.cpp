@@ -12,7 +12,7 @@ constexpr std::size_t kShortStack = 12;
 constexpr std::size_t kShortKernelStack = 6;
 constexpr std::size_t kWidestName = 32;
 
-// One line for the frames before `end`, which names the innermost and the outermost.
+// Sums up the frames before `end` in one line, which names the innermost and the outermost.
 std::string describe_folded(const Stack& frames, std::size_t end) {
   const auto name = [](const Frame& frame) {
     return frame.function.empty() ? std::string(base_name(frame.path)) : short_name_of(frame);
@@ -22,7 +22,8 @@ std::string describe_folded(const Stack& frames, std::size_t end) {
                 name(frames[end - 1]), name(frames.front()));
 }
 
-// Further out there is only the interpreter, or the C library's way to main().
+// Returns where the program's frames end. Beyond that there is only the Python interpreter, or the
+// C library's code that calls main().
 std::size_t end_of_program(const Stack& frames) {
   const auto last = std::find_if(frames.rbegin(), frames.rend(),
                                  [](auto& frame) { return frame.path == kPythonPath; });
@@ -116,7 +117,7 @@ void add_stacks(const JobStacks& stacks, std::size_t most, Page& page) {
   if (page.full()) {
     for (const auto& stack : stacks.others) shown.push_back(&stack);
   } else if (shown.size() > most) {
-    // The largest group is what the odd ones differ from.
+    // The largest group is always shown, because it is what the odd ones differ from.
     const auto size_of = [](const JobStack* one) {
       return one->role == event::ThreadRole::kMain ? one->count : 0;
     };

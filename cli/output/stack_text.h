@@ -1,4 +1,4 @@
-// Stacks for a terminal.
+// Prints stacks for a terminal.
 #pragma once
 
 #include "cli/findings/stacks.h"
@@ -6,16 +6,17 @@
 
 namespace stepmortem {
 
-// From `first` on, with short names, unless the page is full.
+// Adds the frames from `first` on, with short names. With --full, it adds all with their full
+// names.
 void add_frames(const ThreadStack& thread, std::size_t first, Page& page);
 
-// Up to `most` groups, unless the page is full.
+// Adds up to `most` groups of threads, or all with --full.
 void add_stacks(const JobStacks& stacks, std::size_t most, Page& page);
 
-// "510 ranks (0-4,6-511) of solver on cn[1-4], step 0: still for 2 min".
+// For example: "510 ranks of solver (ranks 0-4,7-511) on cn[1-4], step 0: still for 2 min".
 std::string headline_of(const JobStack& stack);
 
-// "MPI_Barrier" for PMPI_Barrier, and "sort<...>" for a template.
+// Returns "MPI_Barrier" for PMPI_Barrier, and "sort<...>" for a template.
 std::string short_name_of(const Frame& frame);
 
 }  // namespace stepmortem

@@ -14,7 +14,7 @@ constexpr std::size_t kMostStacks = 50;
 constexpr std::size_t kDeepest = 128;
 
 struct Branch {
-  std::string label;  // Markup.
+  std::string label;  // This is HTML, already escaped.
   std::vector<Branch> branches;
 
   Branch& toward(const std::string& next) {
@@ -43,7 +43,7 @@ std::string label_of(const JobStack& stack) {
   return label;
 }
 
-// From the outermost frame in, as far as `innermost`.
+// Adds the frames from the outermost one inwards, as far as `innermost`.
 void add_to_tree(const ThreadStack& thread, std::size_t innermost, const std::string& leaf,
                  Branch& root) {
   const Stack& frames = thread.frames;
@@ -58,7 +58,7 @@ void add_to_tree(const ThreadStack& thread, std::size_t innermost, const std::st
   branch->toward(leaf);
 }
 
-// A frame is indented only where the stacks part.
+// A frame is indented only where the stacks diverge.
 std::string branches_to_html(const Branch& stem) {
   std::string html;
   for (const auto& first : stem.branches) {

@@ -5,14 +5,14 @@
 
 namespace stepmortem {
 
-// One page that needs nothing else: no script, and no other file.
+// Returns one self-contained page, with no script and no other file.
 std::string summary_to_html(const Summary& summary);
 
-// Markup and control characters become plain text.
+// Turns markup and control characters into plain text.
 std::string escape_html(std::string_view text);
-// An SVG with one lane for each group of nodes to which the same things happened.
+// Returns an SVG with one row for each group of nodes that have the same findings.
 std::string timeline_to_html(const Summary& summary);
-// All stacks as one tree, from their outermost frames in.
+// Returns all stacks as one tree, with the outermost frames at its root.
 std::string stack_tree_to_html(const Summary& summary);
 
 }  // namespace stepmortem

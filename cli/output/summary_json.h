@@ -6,9 +6,9 @@
 
 namespace stepmortem {
 
-// The job and its verdict, as `list` gives them.
+// Returns the job and its verdict, as `list` prints them.
 Json headline_to_json(const Summary& summary);
-// One node at a time, so in little memory however large the job.
+// Writes one node at a time, so that even a large job needs little memory.
 void write_summary_json(const Summary& summary, const WriteText& write,
                         const Json& more_keys = Json::object());
 

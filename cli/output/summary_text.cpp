@@ -44,8 +44,8 @@ void add_list(std::string_view title, const std::vector<std::string>& lines, std
   page.add_some(lines, kShortList, noun);
 }
 
-// A launcher's report of a dead rank only repeats what we saw, and so does a program's of its
-// crash.
+// True if the job's output only repeats what the summary already shows, as when a launcher reports
+// a dead rank or a program reports its own crash.
 bool is_echo(const JobFinding& finding, const Summary& summary) {
   const bool repeats_cause =
       finding.kind == summary.verdict.kind && finding.meaning().scope == Scope::kSlurm;
@@ -76,7 +76,7 @@ void add_findings(const Summary& summary, Page& page) {
   add_list("Also seen:", others, "findings", page);
 }
 
-// "KEY=VALUE" for each key.
+// Returns "KEY=VALUE" for each key.
 template <typename Map>
 std::vector<std::string> assignments(const std::optional<Map>& map) {
   const Json object = to_json(map.value_or(Map()));
@@ -123,7 +123,8 @@ void add_steps(const Summary& summary, Page& page) {
 }  // namespace
 
 std::string describe_job(const Summary& summary) {
-  // The job's environment gives the name, so the uid, which cannot be forged, is always there too.
+  // The user's name comes from the job's environment and can be forged, so the uid is always shown
+  // too.
   const auto user =
       summary.uid
           ? format("{}uid {}", summary.user.empty() ? "" : summary.user + ", ", *summary.uid)

@@ -23,7 +23,7 @@ struct Lane {
   bool silent = false;
 };
 
-// What the verdict rests on is shown whatever else there is.
+// The findings that the verdict cites are chosen first, so that others cannot crowd them out.
 std::vector<const JobFinding*> choose_marks(const Summary& summary) {
   auto marks = pointers_to(summary.findings);
   const std::set<std::string> cited(summary.verdict.evidence.begin(),
@@ -114,7 +114,7 @@ class Drawing {
       svg += format("<rect class=bar x={:.1f} y={} width={:.1f} height=10 />", x_of(lane.from),
                     y - 5, std::max(x_of(lane.to) - x_of(lane.from), 2.0));
     }
-    // Marks of one moment stand side by side.
+    // Findings of the same moment are drawn side by side.
     double x = 0;
     for (const std::size_t index : lane.marks) {
       const JobFinding& finding = *marks_[index];

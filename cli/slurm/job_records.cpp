@@ -8,7 +8,7 @@ namespace stepmortem {
 namespace {
 
 constexpr std::chrono::seconds kAccountingTimeout{60};
-// Older schemas hold 255 bytes.
+// Older slurmdbd schemas hold only 255 bytes, and the signature needs some of them.
 constexpr std::size_t kLongestComment = 230;
 
 constexpr std::string_view kFinalStates[] = {"BOOT_FAIL",     "CANCELLED", "COMPLETED",
@@ -28,10 +28,10 @@ std::optional<JobRecord> parse_job_record(std::string_view line) {
   const auto uid = parse_integer<std::int64_t>(next());
   if (!job || !uid || !parse_job_name(name)) return std::nullopt;
   JobRecord record{*job, std::string(name), *uid};
-  // After an outage of slurmdbd, a job's state can come without its end.
+  // After an outage of slurmdbd, a job can have a final state but no end time.
   if (has(kFinalStates, state.substr(0, state.find(' '))))
     record.ended = end ? std::chrono::seconds(*end) : wall_time();
-  // A comment of several lines lacks the closing bar in its first.
+  // If the comment has several lines, its first line has no closing bar.
   record.comment = ends_with(line, "|") ? line.substr(0, line.size() - 1)
                    : line.empty()       ? "\n"
                                         : line;
@@ -50,7 +50,7 @@ Result<std::vector<JobRecord>> read_job_records(const Config& config,
   if (!answer) return answer.error();
   std::vector<JobRecord> records;
   for (const auto line : split(*answer, '\n')) {
-    // For an array's id, all its tasks are listed.
+    // Given an array's id, sacct lists all its tasks, and not only the one that was asked for.
     if (auto record = parse_job_record(line); record && jobs.count(record->job) > 0)
       records.push_back(std::move(*record));
   }
@@ -59,7 +59,8 @@ Result<std::vector<JobRecord>> read_job_records(const Config& config,
 
 Result<void> write_comment(const Config& config, const JobRecord& record,
                            const std::string& comment) {
-  // By its plain id, an array's last task would stand for all of them.
+  // The job is named as in "42_7", because the plain id of an array's last task means all its
+  // tasks.
   const auto done = run_slurm_command(config, "sacctmgr",
                                       {"modify", "job", "--immediate", "where",
                                        "jobid=" + record.name, "set", "SystemComment=" + comment},
@@ -67,7 +68,7 @@ Result<void> write_comment(const Config& config, const JobRecord& record,
   return done ? Result<void>() : done.error();
 }
 
-// Older sacctmgr stores a comment in lower case.
+// Older sacctmgr stores a comment in lower case, so the signature is that of the lower-case text.
 bool is_our_comment(const std::string& comment) {
   return signed_part_of(in_lower_case(comment)).has_value();
 }

@@ -7,13 +7,13 @@
 
 namespace stepmortem {
 
-// A job's latest record.
+// The latest record that slurmdbd has of a job.
 struct JobRecord {
   std::uint32_t job = 0;
   std::string name;  // "42", "42_7" or "42+1".
   std::int64_t uid = 0;
-  std::optional<Duration> ended;  // For good.
-  std::string comment;            // Its first line; "\n" if that is empty and there are more.
+  std::optional<Duration> ended;  // This is set only once the job's state is final.
+  std::string comment;            // Only the first line, or "\n" if that is empty and more follow.
 };
 
 // Jobs that slurmdbd does not know yet are left out.
@@ -24,7 +24,7 @@ Result<std::vector<JobRecord>> read_job_records(const Config& config,
 Result<void> write_comment(const Config& config, const JobRecord& record,
                            const std::string& comment);
 
-// One line that is safe in SQL, in sacct's columns and on a web page, and that is signed as ours.
+// Makes one line that is safe in SQL, in sacct's columns and on a web page, and signs it as ours.
 std::string to_comment(std::string_view text);
 bool is_our_comment(const std::string& comment);
 

@@ -1,5 +1,5 @@
-// What a reader asks Slurm about a job. The answer becomes an event, so that whatever is made of
-// the job's events, such as a bundle, has it too.
+// Asks Slurm about a job whose record is being read. The answer becomes an event, so that whatever
+// is made from the job's events, such as a bundle, has it too.
 #pragma once
 
 #include "common/config/config.h"
@@ -7,11 +7,11 @@
 
 namespace stepmortem {
 
-// Of the controller, and then of slurmdbd. It takes some seconds at most. The error's code is
-// ENOENT if the controller answered, and neither knows the job.
+// Asks the controller, and then slurmdbd, for a few seconds at most. The error's code is ENOENT if
+// the controller answered and neither knows the job.
 Result<event::JobState> ask_slurm(const Config& config, std::uint32_t job, bool suspects_a_node);
 
-// For what the reader on this node has learned of a job just now.
+// Makes an event of something that this command has just learned about a job.
 template <typename Body>
 Event readers_event(const Config& config, std::uint32_t job, const Body& body) {
   const auto writer = format("reader-of-{}", Body::kType);

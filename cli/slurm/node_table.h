@@ -1,4 +1,4 @@
-// What the controller says of all nodes, for the commands that go out to them.
+// The state of all nodes according to the controller, for the commands that contact nodes.
 #pragma once
 
 #include "common/events/job_query.h"
@@ -11,9 +11,9 @@ using NodesByName = std::map<std::string, SlurmNode>;
 Result<NodesByName> read_node_table(const Config& config,
                                     Deadline deadline = Deadline::after(kSlurmTimeout));
 
-// Such a node is off on purpose, or not there yet.
+// True if power saving has the node off or is starting it, or if its state is FUTURE.
 bool is_switched_off(const SlurmNode& node);
-// Whether its slurmd answers the controller, as it does on a drained node.
+// True if the node's slurmd answers the controller, which it also does on a drained node.
 bool responds(const SlurmNode& node);
 
 }  // namespace stepmortem

@@ -12,7 +12,7 @@ namespace stepmortem {
 namespace {
 
 constexpr std::chrono::seconds kTimeToLook{4};
-// Steps that run side by side see the same.
+// Steps that run side by side see the same faults, so a few of them are enough.
 constexpr std::size_t kMostStepsLookedAt = 4;
 
 struct RunningStep {
@@ -54,7 +54,7 @@ event::StepSoFar look(const Config& config, const RunningStep& step) {
     seen.logged =
         read_node_logs(config, since, Deadline::after(kTimeToLook / 2), {Writer::kKernel}).findings;
   }
-  // Whose process a line is about, only the recorder knows.
+  // Findings about one process are dropped, because only the recorder knows whose process it was.
   erase_if(seen.logged, [](const Finding& one) {
     return one.blame == Blame::kApplication || is_about_one_process(one.kind);
   });

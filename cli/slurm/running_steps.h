@@ -1,5 +1,5 @@
-// The recorder looks at the node when a step ends. For a step that is still running, its reader
-// adds what the node has shown so far.
+// The recorder probes the node and reads its logs only when a step ends. For a step that is still
+// running, the command adds the faults that the node has shown so far.
 #pragma once
 
 #include "common/config/config.h"
@@ -7,8 +7,9 @@
 
 namespace stepmortem {
 
-// `events` are one job's, from this node's spool. It touches no device: it takes the latest
-// snapshot that the health check or the recorder has left, and reads the kernel's log.
+// Appends to `events`, which are one job's events from this node's spool. It touches no device: it
+// uses the latest snapshot that the health check or the recorder has left, and reads the kernel's
+// log.
 void look_at_running_steps(const Config& config, Events& events);
 
 }  // namespace stepmortem

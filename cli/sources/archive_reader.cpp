@@ -15,7 +15,7 @@
 namespace stepmortem {
 namespace {
 
-// The child writes lines, each after one of these.
+// Each line that the child writes starts with one of these tags.
 enum Tag : char {
   kJob = 'j',
   kFile = 'f',
@@ -44,7 +44,7 @@ class Walker {
     if (own.opened_archive_folders.empty()) {
       if (const auto names = list_directory(own.archive_dir); !names) return names.error();
     }
-    // What lay at the top before a cluster claimed that may be any cluster's.
+    // Files that were at the top of ArchiveDir before another cluster claimed it may be ours too.
     if (!own.archive_part->empty()) parts_.emplace_back(own).archive_part = "";
     parts_.push_back(own);
     if (query.health_reports) {
@@ -99,7 +99,7 @@ class Walker {
   std::set<std::uint32_t> list_jobs(const Config& part, const ArchiveQuery& query) {
     std::set<std::uint32_t> jobs;
     const auto index = archived::index_directory(part);
-    list(index);  // To learn whether we may.
+    list(index);  // This only finds out whether we may read the index.
     const Duration to =
         &part == &parts_.back() ? query.to : std::min(query.to, part.archive_claimed_at);
     for (const auto& slot : archived::list_index_slots(part, query.from, to)) {
@@ -147,7 +147,8 @@ class Walker {
     const Config& own = parts_.back();
     if (const auto cut = read_removal_mark(archived::removal_mark(own, job), job, own.node))
       tell(kLine, to_line(cut->json));
-    // One user's list must not cost the reading of everybody's jobs. An id may have had several.
+    // One user's `list` must not read everybody's jobs in full, so the uid is checked first. Every
+    // step is checked, because jobs of several users may have had this id.
     const auto is_owners = [&](const std::string& path) {
       if (contains(base_name(path), ".recorder-")) return false;
       tell(kAlive, "");
@@ -193,7 +194,7 @@ class Walker {
     flush();
   }
 
-  std::vector<Config> parts_;  // Of the archive. This cluster's own is the last.
+  std::vector<Config> parts_;  // The parts of the archive to read. This cluster's own is the last.
   int output_;
   std::string unsent_;
   std::optional<Error> unreadable_;

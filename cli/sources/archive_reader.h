@@ -1,4 +1,4 @@
-// Reads events from ArchiveDir, which may hang, for every command.
+// Reads events from ArchiveDir, which may hang. Every command reads the archive through this.
 #pragma once
 
 #include <set>
@@ -12,18 +12,18 @@ namespace stepmortem {
 // The archive counts as hung when nothing has come for this long.
 constexpr std::chrono::seconds kArchivePatience{5};
 
-// Which jobs to read: one by name, or those that the index has for a span of time.
+// Which jobs to read: one by name, or those that the index lists for a span of time.
 struct ArchiveQuery {
   std::optional<JobName> job;
   Duration from{};
   Duration to{};
   bool with_clean = false;
-  std::set<std::uint32_t> also;             // Whatever the index says.
-  std::set<std::uint32_t> also_when_clean;  // If the index has them for the span at all.
-  std::optional<std::uint32_t> array;       // Its tasks, in place of the index.
-  bool ids_only = false;                    // No event is read.
+  std::set<std::uint32_t> also;             // These are read whatever the index says.
+  std::set<std::uint32_t> also_when_clean;  // These are read even if the index marks them clean.
+  std::optional<std::uint32_t> array;       // Read this array's tasks, and not the index.
+  bool ids_only = false;                    // Report the jobs' ids, and read no event.
   std::optional<std::int64_t> owner;        // Other users' jobs may be left out.
-  // In place of jobs.
+  // Each of these two reads something about nodes in place of jobs.
   bool health_reports = false;
   std::string history_of;
 };

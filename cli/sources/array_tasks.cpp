@@ -10,7 +10,7 @@ std::optional<ArraySummary> summarize_array(const Config& config, std::uint32_t 
   ArraySummary array{job};
   array.is_from_archive = !config.archive_dir.empty();
   std::map<std::tuple<Blame, std::string, std::string>, ArrayCause> causes;
-  // What could not be read has been said, and the rest is still worth showing.
+  // Errors have already been printed, and the tasks that could be read are still worth showing.
   static_cast<void>(search_array(config, job, owner, [&](const Summary& task) {
     const Verdict& verdict = task.verdict;
     ArrayCause& cause = causes[{verdict.blame, verdict.kind, verdict.gist}];

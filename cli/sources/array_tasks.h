@@ -7,7 +7,7 @@
 namespace stepmortem {
 
 struct ArrayCause {
-  Verdict verdict;  // Of the first of its tasks.
+  Verdict verdict;  // The verdict of the first of these tasks.
   std::set<long> tasks;
   std::set<std::string> nodes;
 };
@@ -15,12 +15,13 @@ struct ArrayCause {
 struct ArraySummary {
   std::uint32_t job = 0;
   std::string name;
-  std::size_t task_count = 0;      // That have a record.
-  std::vector<ArrayCause> causes;  // The commonest first, and those that are nobody's fault last.
-  bool is_from_archive = false;    // Which lacks most tasks that ended well.
+  std::size_t task_count = 0;  // Only tasks with a record are counted.
+  // Causes that are nobody's fault come last, and otherwise the commonest comes first.
+  std::vector<ArrayCause> causes;
+  bool is_from_archive = false;  // The archive lacks most tasks that ended well.
 };
 
-// Nothing if no task of such an array has a record.
+// Returns nothing if `job` is not an array, or none of its tasks has a record.
 std::optional<ArraySummary> summarize_array(const Config& config, std::uint32_t job,
                                             std::optional<std::int64_t> owner);
 

@@ -34,7 +34,8 @@ Result<JobFilter> JobFilter::parse(const FilterOptions& options) {
   for (const auto& user : items_of(options.users)) {
     const passwd* entry = getpwnam(user.c_str());
     const auto uid = entry ? entry->pw_uid : parse_integer<std::int64_t>(user);
-    // A job's environment gives its user's name, so the name counts only where there is no uid.
+    // A record takes the user's name from the job's environment, where it can be forged. So names
+    // are compared only if this node cannot turn the name into a uid.
     if (uid) filter.uids_.insert(*uid);
     if (!uid) filter.users_.insert(user);
   }

@@ -6,7 +6,7 @@
 
 namespace stepmortem {
 
-// As the command line gave them. Each is empty or, but for the times, a list with commas.
+// The options as the command line gave them. All but the times are comma-separated lists.
 struct FilterOptions {
   std::string start;
   std::string end;
@@ -25,7 +25,7 @@ class JobFilter {
   std::optional<Duration> start;
   std::optional<Duration> end;
   bool with_clean = false;
-  std::optional<std::int64_t> owner;  // As in JobChoice.
+  std::optional<std::int64_t> owner;  // If set, only this user's jobs match, as in JobChoice.
 
  private:
   std::set<std::string> users_;

@@ -37,10 +37,11 @@ class Search {
     unread_ = filter_.start ? jobs_active_since(config_, spooled_, *filter_.start) : spooled_;
     const Duration start =
         filter_.start.value_or(filter_.end.value_or(wall_time()) - kDefaultSearchSpan);
-    // A job whose only node died has no record, and of others only Slurm knows the cause.
+    // A job whose only node died has no record, and for others only Slurm knows that a node died.
     lost_ = ask_for_jobs_of_lost_nodes(config_, start, Deadline::after(kTimeForSlurm));
     for (const auto& [job, told] : lost_) unread_.insert(job);
-    // The index knows when a job ended, which may be long after the span in which it ran.
+    // The index lists a job under the time it ended, which may be long after the span that was
+    // asked for.
     return read({std::nullopt, start,
                  filter_.end ? *filter_.end + kDefaultSearchSpan : archived::kEndOfTime,
                  filter_.with_clean, unread_, spooled_});
@@ -106,7 +107,7 @@ class Search {
   const JobFilter& filter_;
   const std::function<void(const Summary&)>& take_;
   std::set<std::uint32_t> spooled_;
-  std::set<std::uint32_t> unread_;  // Those of them that the filter may accept.
+  std::set<std::uint32_t> unread_;  // Jobs in the spool or on lost nodes that are still to be read.
   std::map<std::uint32_t, event::JobState> lost_;
   std::optional<Collector> collector_;
   Result<void> whole_;

@@ -6,15 +6,15 @@
 
 namespace stepmortem {
 
-// Without a start, the archive is searched this far back.
+// Without --starttime, the archive is searched this far back.
 constexpr std::chrono::hours kDefaultSearchSpan{7 * 24};
 
-// Passes on the jobs of the archive and the spool that the filter accepts, in order of id. What
-// cannot be read is said on standard error, and the last such error is returned.
+// Calls `take` for each job in the archive or the spool that the filter accepts, in order of id. It
+// prints an error for whatever cannot be read, goes on, and returns the last such error.
 Result<void> search_jobs(const Config& config, const JobFilter& filter,
                          const std::function<void(const Summary&)>& take);
 
-// The same for the tasks of one array, however old.
+// Does the same for the tasks of one array, however old they are.
 Result<void> search_array(const Config& config, std::uint32_t array,
                           std::optional<std::int64_t> owner,
                           const std::function<void(const Summary&)>& take);

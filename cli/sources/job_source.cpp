@@ -41,7 +41,8 @@ std::string find_node_list(const Config& config, std::uint32_t job) {
   return ask_slurm(config, job, false).value_or({}).nodes;
 }
 
-// It is meant to be pasted into root's shell, and the list may come from a job's environment.
+// Root will paste this command into a shell, and the list of nodes may come from a job's
+// environment, so the list is checked.
 std::string describe_way_around(const JobName& name, std::string nodes) {
   const auto is_safe = [](char letter) {
     return std::isalnum(static_cast<unsigned char>(letter)) || contains("[],-_.", {&letter, 1});
@@ -69,7 +70,7 @@ std::string explain_no_record(const Config& config, const JobName& name,
                 describe_way_around(name, told.nodes));
 }
 
-// What load_summary() needs to say why there is none.
+// What load_summary() needs to explain why a job has no record.
 struct Absence {
   std::optional<event::JobState> told;
   std::optional<RemovalMark> cut;
@@ -88,7 +89,7 @@ Error explain_absence(const Config& config, const JobName& name, const JobChoice
                                   choice.collect || choice.owner
                                       ? ""
                                       : " Its nodes may still have them: try --collect.")
-                     // Another user's job must not be told from one that does not exist.
+                     // A user must not be able to tell another's job from one that does not exist.
                      : choice.owner
                          ? format(
                                "no record of job {} among your jobs; one that is still running, or "
@@ -153,16 +154,17 @@ Result<Summary> choose(std::vector<Summary> summaries, const std::string& before
   return std::move(latest);
 }
 
-// The archive's link for an array's task may be that of an earlier array with the same id.
+// Asks Slurm for the id of an array's task, because the archive's link may lead to the task of an
+// earlier array with the same id.
 JobName with_present_id(const Config& config, JobName name, const JobChoice& choice) {
   if (!contains(name.alias, "_") || !choice.before.empty() || config.archive_dir.empty())
     return name;
   const auto id = ask_for_job_id(config, name.alias, Deadline::after(std::chrono::seconds(2)));
-  // Tasks that wait have the array's own id, as has its last.
+  // Pending tasks and the last task all have the array's own id, which therefore says nothing.
   return id && *id != name.id ? JobName{*id, "", name.step} : name;
 }
 
-// The time of reading and Slurm's answer.
+// Returns the events that the command adds itself: when it read the archive, and Slurm's answer.
 std::vector<Event> look_beyond_record(const Config& config, const JobName& name,
                                       const JobChoice& choice, const CollectedJob& collected) {
   if (collected.jobs.empty() && !name.alias.empty()) return {};

@@ -9,23 +9,24 @@
 
 namespace stepmortem {
 
-// The id of a job of which this node's spool has events.
+// Returns the job's plain id. The error's code is ENOENT if this node's spool has no events of it.
 Result<std::uint32_t> find_in_spool(const Config& config, const JobName& name);
 Result<Events> read_from_spool(const Config& config, std::uint32_t job);
 
 struct JobChoice {
-  std::string job;     // A job's name, a bundle's path, or "-" for standard input.
-  std::string before;  // A time, to choose an earlier job of the same id.
+  std::string job;     // A job id as Slurm prints it, a file's path, or "-" for standard input.
+  std::string before;  // A time, to choose an earlier job that had the same id.
   std::optional<CollectOptions> collect;
-  // Then only this user's job is found, and it is told as its owner may see it. The error's code is
-  // ETIMEDOUT if the archive hangs, and EIO if the records cannot be read.
+  // If this is set, only this user's job is found, and the summary has only what its owner may see.
+  // The error's code is then ETIMEDOUT if the archive hangs, and EIO if the records cannot be read.
   std::optional<std::int64_t> owner;
-  bool needs_whole_archive = false;  // Otherwise what cannot be read of it gets a note.
+  // If this is set, an archive that cannot be read in full is an error. Otherwise it gets a note.
+  bool needs_whole_archive = false;
 };
 
-// From the archive and the spool, or from the given input. `on_line` sees each line as well, also
-// that with Slurm's answer. The error's code is ENOENT if there is no record of the job, and ESRCH
-// if there is one of an earlier array with its id.
+// Summarizes a job from the archive and the spool, or from the given input. `on_line` is called
+// with each event's line, including Slurm's answer. The error's code is ENOENT if there is no
+// record of the job, and ESRCH if the only record is of an earlier array with its id.
 Result<Summary> load_summary(const Config& config, const JobChoice& choice,
                              const std::function<void(std::string_view)>& on_line = {});
 

@@ -13,7 +13,7 @@
 namespace stepmortem {
 namespace {
 
-// The plugin's first event is step.start, which has the alias. Every step is asked, because the
+// The plugin's first event is step.start, which has the alias. Every step is tested, because the
 // folder may also hold another job that had this id.
 template <typename Test>
 bool any_step_start(const Config& config, std::uint32_t job, const Test& test) {
@@ -45,7 +45,8 @@ std::optional<std::set<ino_t>> find_locked_inodes() {
   return inodes;
 }
 
-// From the plugin's marks, "JOB.WRITER". /proc/locks leaves out those of other pid namespaces.
+// The plugin leaves a file named "JOB.WRITER" for each open step. These are needed because
+// /proc/locks leaves out the locks of other pid namespaces.
 std::set<std::uint32_t> find_jobs_with_open_steps(const Config& config) {
   std::set<std::uint32_t> jobs;
   for (const auto& name : list_directory(open_steps_directory(config)).value_or({}))
@@ -53,7 +54,7 @@ std::set<std::uint32_t> find_jobs_with_open_steps(const Config& config) {
   return jobs;
 }
 
-// True when in doubt: reading the job then gives the answer, or the error.
+// Returns true when in doubt, since reading the job then gives the answer or the error.
 bool has_new_or_locked_file(const std::string& directory, Duration time,
                             const std::set<ino_t>& locked) {
   const auto names = list_directory(directory);
@@ -95,9 +96,9 @@ std::set<std::uint32_t> find_array_in_spool(const Config& config, std::uint32_t 
 
 std::set<std::uint32_t> jobs_active_since(const Config& config, const std::set<std::uint32_t>& jobs,
                                           Duration time) {
-  // A file's time is coarser than its last event's, and the clock may have been set back.
+  // A file's mtime is coarser than its last event's time, and the clock may have been set back.
   constexpr Duration kMargin = std::chrono::minutes(5);
-  // Asked first: a step that ends after this has a new time on its file.
+  // The locks are read first, because a step that ends after this gives its file a new mtime.
   const auto locked = find_locked_inodes();
   if (!locked) return jobs;
   const auto open = find_jobs_with_open_steps(config);

@@ -1,5 +1,6 @@
 // Picks jobs from the spool without reading their events. The spool has no index, since the plugin
-// would have to keep that while a step starts; the files' names, times and first lines must do.
+// would have to update it while a step starts. The files' names, times and first lines are used
+// instead.
 #pragma once
 
 #include <cstdint>
@@ -10,13 +11,14 @@
 
 namespace stepmortem {
 
-// The id of the array task or heterogeneous component that `name` stands for, or none.
+// Returns the id of the array task or heterogeneous component that `name` stands for, if it is
+// here.
 Result<std::optional<std::uint32_t>> find_alias_in_spool(const Config& config, const JobName& name);
 
-// The ids of its tasks.
+// Returns the ids of the array's tasks.
 std::set<std::uint32_t> find_array_in_spool(const Config& config, std::uint32_t array);
 
-// Those of `jobs` that may have events after `time`, or may still be running.
+// Returns those of `jobs` that may have events after `time`, or may still be running.
 std::set<std::uint32_t> jobs_active_since(const Config& config, const std::set<std::uint32_t>& jobs,
                                           Duration time);
 

@@ -1,4 +1,4 @@
-// What one run of `annotate` leaves for the next, and for the doctor.
+// The state that one run of `annotate` saves for the next. `stepmortem doctor` reads it too.
 #pragma once
 
 #include <set>
@@ -8,9 +8,10 @@
 namespace stepmortem {
 
 struct AnnotateProgress {
-  Duration caught_up_at{};  // When the last run began that got through all jobs.
-  Duration listed_at{};     // The same for any run. A job with news since then is not settled.
-  std::set<std::uint32_t> settled;  // Jobs that need no other look.
+  Duration caught_up_at{};  // The start of the last run that got through all jobs.
+  // The start of the last run, finished or not. A job with newer events is no longer settled.
+  Duration listed_at{};
+  std::set<std::uint32_t> settled;  // Jobs that need not be read again.
   std::set<std::uint32_t> waiting;  // Jobs that have yet to end, or whose comment failed.
 
   template <typename Key>
@@ -22,7 +23,7 @@ struct AnnotateProgress {
   }
 };
 
-// What is missing or damaged counts as never done.
+// A missing or damaged file reads as if `annotate` had never run.
 AnnotateProgress read_annotate_progress(const Config& config);
 Result<void> write_annotate_progress(const Config& config, const AnnotateProgress& progress);
 

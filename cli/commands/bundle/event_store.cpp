@@ -3,7 +3,7 @@
 namespace stepmortem {
 namespace {
 
-// The torn line, or the archive, that showed the loss does not go into the bundle.
+// The torn line or the archive that showed the loss is not in the bundle, so an event states it.
 Event describe_lost_end(std::uint32_t job, const NodeStep& part) {
   const auto writer = "reader-of-recorder-" + part.stepd;
   return make_event(
@@ -55,7 +55,7 @@ void EventStore::select(const Summary& summary) {
   const auto key = [](const Entry& entry) {
     return std::tie(entry.time, *entry.origin, entry.sequence);
   };
-  // Of equal ones the last to arrive is kept, as in the summary.
+  // Of duplicate events, the last to arrive is kept, as it is in the summary.
   std::reverse(entries_.begin(), entries_.end());
   sort_by(entries_, key);
   const auto is_same = [&](const Entry& left, const Entry& right) {

@@ -1,5 +1,5 @@
-// Holds the events that may go into a bundle, until the job's summary shows which of them do. Their
-// text is on disk; memory has only what it takes to choose and order them.
+// Holds the events that may go into a bundle, until the job's summary shows which of them belong
+// there. Their text is on disk, and memory holds only what is needed to choose and sort them.
 #pragma once
 
 #include <functional>
@@ -19,15 +19,16 @@ class EventStore {
 
   // The event must belong to a job.
   void add(const Event& event);
-  // Keeps each event once, and drops those of another job that had this id.
+  // Call this after the last add(). It drops duplicates, and the events of another job with this
+  // id.
   void select(const Summary& summary);
-  // In order of time, once they are selected.
+  // Call this after select(). It passes on the events in order of time.
   Result<void> for_each(const std::function<void(std::string line)>& take);
 
  private:
   using Origin = std::tuple<std::string, std::string, std::string>;  // Node, writer, slurmstepd.
 
-  // By what an event is known to be the summary's.
+  // How select() decides whether an event belongs to the summary's job.
   enum class Tie : std::uint8_t { kStep, kTime, kSlurmsAnswer, kArchivesCut, kSpoolsCut, kAlways };
   static Tie tie_of(const Event& event);
 

@@ -15,22 +15,24 @@ using Keys = std::initializer_list<std::string_view>;
 
 const Keys kHostKeys = {"node", "node_list", "job_nodes", "host",        "hosts", "nodes",
                         "peer", "peer_name", "cluster",   "failed_node", "server"};
-// Their values are our own words, versions, or numbers that look like addresses.
+// These keys are not redacted. They hold our own words, versions, or numbers that only look like
+// addresses.
 const Keys kKeptKeys = {"type",      "kind",     "severity",   "blame", "step",       "stepd",
                         "writer",    "build_id", "id",         "stack", "offset",     "address",
                         "registers", "firmware", "kernel",     "slurm", "stepmortem", "function",
                         "source",    "state",    "rule",       "at",    "mode",       "change",
                         "steps",     "mgid",     "pci_address"};
-// A vendor needs these paths, and they say nothing of anybody.
+// Paths in these folders are kept, since a vendor needs them and they identify nobody.
 const Keys kSystemFolders = {"usr", "lib", "lib64", "bin", "sbin", "etc", "sys", "proc", "dev"};
 
-// Such a variable may hold hosts that no event names. Our own keys are in lower case.
+// An environment variable such as NCCL_COMM_ID may name hosts that no event names. The first
+// capital tells a variable from our own keys, which are in lower case.
 bool is_variable_of_hosts(const std::string& key) {
   static const RE2 kName(R"([A-Z].*(?i:host|node|server|addr|uri|url|comm_id).*)");
   return RE2::FullMatch(key, kName);
 }
 
-// The directory service may be out of reach.
+// The lookup runs in a child, because the directory service may hang.
 std::string look_up_user(uid_t uid) {
   const auto look_up = [uid] {
     const passwd* user = getpwuid(uid);
@@ -43,7 +45,7 @@ bool is_one_word(std::string_view name) {
   return name.find_first_of(" ;:/") == name.npos;
 }
 
-// Also a GID.
+// An InfiniBand GID is written like an IPv6 address, so this parses both.
 std::optional<std::string> as_ipv6(const std::string& text) {
   in6_addr address{};
   if (inet_pton(AF_INET6, text.c_str(), &address) != 1) return std::nullopt;
@@ -73,7 +75,7 @@ std::string Redactor::stand_in(const std::string& sort, const std::string& value
 }
 
 void Redactor::learn_host(const std::string& name) {
-  // An address is replaced by its shape, wherever it stands.
+  // An address need not be learned, since redact_new_text() finds addresses by pattern.
   if (name.empty() || std::isdigit(static_cast<unsigned char>(name[0])) || contains(name, ":"))
     return;
   const auto short_name = name.substr(0, name.find('.'));
@@ -84,7 +86,8 @@ void Redactor::learn_user(const std::string& name) {
   if (!name.empty()) users_.emplace(name, stand_in("user", name));
 }
 
-// Nothing once a job's made-up lists have used up what the lists of any real one take.
+// A job can make up huge hostlists, so all lists share one budget of hosts. A list that exceeds the
+// budget expands to nothing.
 std::set<std::string> Redactor::expand(std::string_view list) {
   const std::uint64_t count = count_hosts(list);
   if (count > std::min(hosts_left_, kMostHostsInAList)) return {};
@@ -110,7 +113,7 @@ void Redactor::learn(const Json& json, const std::string& key) {
     for (const auto& item : json.items())
       learn(item.value(), key == "switch" && item.key() == "name" ? key : item.key());
   } else if (key == "uid" && json.is_number_unsigned()) {
-    // A job without srun has no event with the name.
+    // The name is looked up, because no event has it if the job never ran srun.
     if (uids_.insert(json.get<uid_t>()).second && json != 0)
       learn_user(look_up_user(json.get<uid_t>()));
   } else if (json.is_string()) {
@@ -133,7 +136,8 @@ std::string Redactor::redact_hosts(std::string_view list) {
   return hosts.empty() ? std::string(list) : compress_hostlist(hosts);
 }
 
-// A name, perhaps with a domain or a suffix such as "-ib0", or with numbers in brackets.
+// The word may be a host's name, with a domain or a suffix such as "-ib0", or a range such as
+// "cn[1-4]".
 std::string Redactor::redact_word(std::string_view word) {
   if (ends_with(word, "]")) {
     const auto bracket = word.find('[');
@@ -169,7 +173,8 @@ std::string Redactor::redact_path(std::string_view path) {
   return format("/{}/{}", stand_in("path", folder_of(path)), base_name(path));
 }
 
-// Such as "MF0;leaf3:MQM8700/U1". The longest name wins, so that "leaf 1" leaves "leaf 12" whole.
+// Replaces switch names of several words, such as "MF0;leaf3:MQM8700/U1". The longest name is tried
+// first, so that "leaf 1" does not match the start of "leaf 12".
 std::string Redactor::redact_switches(std::string_view text) const {
   const auto take_name_or_byte = [&]() -> std::string_view {
     if (const auto lengths = switch_lengths_.find(text[0]); lengths != switch_lengths_.end()) {
@@ -205,9 +210,8 @@ std::string Redactor::redact_new_text(std::string_view original) {
     static const RE2 kLinkAddress(R"((?i)(?:[0-9a-f]{2}:){5,}[0-9a-f]{2}:?)");
     const bool has_digit = match.find_first_of("0123456789") != match.npos;
     const auto address = has_digit ? as_ipv6(match) : std::nullopt;
-    if (address)
-      return starts_with(match, "ff") ? match
-                                      : stand_in("address", *address);  // A group is nobody's.
+    // An address that starts with ff is a multicast group, which identifies nobody.
+    if (address) return starts_with(match, "ff") ? match : stand_in("address", *address);
     if (RE2::FullMatch(match, kGuidInGroups)) {
       std::string digits = match;
       digits.erase(std::remove(digits.begin(), digits.end(), ':'), digits.end());
@@ -217,7 +221,7 @@ std::string Redactor::redact_new_text(std::string_view original) {
   });
   text = replace_each(text, kGuid, [&](const std::string& match) {
     const std::uint64_t value = parse_integer<std::uint64_t>(match, 16).value_or(0);
-    // Addresses in memory have as many digits, and nothing in their top bits but the sign.
+    // A pointer has as many digits as a GUID, but its top bits are all zeros or all ones.
     const bool is_pointer = value >> 47 == 0 || value >> 48 == 0xffff;
     return is_pointer ? match : stand_in("guid", std::to_string(value));
   });

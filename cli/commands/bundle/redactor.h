@@ -1,5 +1,5 @@
-// For `bundle --redact`. Replaces what identifies a site or a person in a job's events. One value
-// always gets one stand-in, so that what the events say of it together still holds.
+// For `bundle --redact`, replaces whatever identifies a site or a person in a job's events. A value
+// always gets the same stand-in, so the vendor can still see that two events name one host.
 #pragma once
 
 #include <map>
@@ -12,8 +12,8 @@ namespace stepmortem {
 
 class Redactor {
  public:
-  // Takes in the names that an event's keys show to be of hosts and users. Call it for every event
-  // first: other events may have them in free text.
+  // Learns the names of hosts, users and switches from the keys that hold them. Call it for every
+  // event before the first redact(), since any other event may have those names in its free text.
   void learn(const Json& json, const std::string& key = "");
   void redact(Json& json, const std::string& key = "");
 
@@ -34,13 +34,15 @@ class Redactor {
   std::map<std::string, std::string, std::less<>> names_, users_;
   std::set<uid_t> uids_;
   std::uint64_t hosts_left_ = std::uint64_t{1} << 21;
-  // Of the switches whose names are more than one word: their lengths, by their first byte.
+  // The lengths of the switch names that have several words, by the name's first byte.
   std::map<char, std::set<std::size_t, std::greater<>>> switch_lengths_;
-  // Every node sends the same texts, and among them the list of all nodes.
+  // Results are cached, because every node sends the same texts, among them the long list of all
+  // nodes.
   std::unordered_map<std::string, std::string> redacted_texts_;
   std::size_t redacted_bytes_ = 0;
   std::set<std::string> learned_lists_;
-  std::map<std::string, std::map<std::string, std::size_t>> numbers_;  // By sort, then value.
+  // The stand-ins' numbers, by sort ("host", "user") and then by original value.
+  std::map<std::string, std::map<std::string, std::size_t>> numbers_;
 };
 
 }  // namespace stepmortem

@@ -5,11 +5,12 @@
 
 namespace stepmortem {
 
-// What the node's logs and the job's output said during the job's steps.
+// logs.txt has the findings from the nodes' logs and the job's output, with their lines.
 std::string describe_logs(const Summary& summary);
-// Of Slurm, the kernel and the adapters' firmware, and the build-id of each module in a stack.
+// versions.txt has the versions of Slurm, the kernel and the adapters' firmware, and the build-id
+// of each module in a crash's stacks.
 std::string describe_versions(const Summary& summary);
-// Ready to paste.
+// ticket.txt is a support request that is ready to paste.
 std::string compose_ticket(const Summary& summary);
 
 }  // namespace stepmortem

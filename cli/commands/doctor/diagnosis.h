@@ -8,7 +8,7 @@
 
 namespace stepmortem {
 
-// One thing about the set-up, and how it was found.
+// The result of one check. The doctor prints kInfo as "ok", and exits 1 if any is kFail.
 struct Diagnosis {
   Severity severity = Severity::kInfo;
   std::string topic;
@@ -17,30 +17,31 @@ struct Diagnosis {
 };
 using Diagnoses = std::vector<Diagnosis>;
 
-// Each only looks.
+// Each of these appends its results to `found`, and changes nothing on the node.
 void diagnose_plugin(const Config& config, SlurmSettings& slurm, Diagnoses& found);
 void diagnose_health_program(const Config& config, SlurmSettings& slurm, Diagnoses& found);
 void diagnose_gate(const Config& config, SlurmSettings& slurm, Diagnoses& found);
 void diagnose_annotate(const Config& config, SlurmSettings& slurm, Diagnoses& found);
 void diagnose_user_queries(const Config& config, Diagnoses& found);
-// For a node that runs no jobs: whether it can read them, and submit them with --stepmortem.
+// Checks that a node which runs no jobs can read the archive, and submit jobs with --stepmortem.
 void diagnose_login_node(const Config& config, SlurmSettings& slurm, Diagnoses& found);
-// Asks one other node for its report.
+// Tests RemoteCommand by asking one other node for its health report.
 void diagnose_remote_command(const Config& config, Diagnoses& found);
 void diagnose_recorder(const Config& config, Diagnoses& found);
 void diagnose_folders(const Config& config, Diagnoses& found);
 void diagnose_witnesses(const Config& config, Diagnoses& found);
 
-// Adds a failure if a program that reads `file` (the default one if empty) does not read ours.
+// Adds a failure if `program` reads another configuration file than this command does. An empty
+// `file` means the default one.
 void compare_config_files(const Config& config, std::string_view program, const std::string& file,
                           Diagnoses& found);
-// Of any script. Empty if it cannot be read.
+// Returns a script's text without its comments, or nothing if it cannot be read.
 std::string without_comments(const std::string& path);
-// In a script that runs one of our programs. Empty for the default.
+// Returns the file that a script names by --config or STEPMORTEM_CONF, or "" if it names none.
 std::string config_named_in(std::string_view script);
 bool is_plugin_listed(const Config& config, SlurmSettings& slurm);
 
-// Of the installation that this program belongs to.
+// Returns a path under the prefix in which this program is installed.
 std::string installed_path(std::string_view below_prefix);
 
 }  // namespace stepmortem

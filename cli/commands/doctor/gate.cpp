@@ -7,7 +7,7 @@
 namespace stepmortem {
 namespace {
 
-// Newer Slurm may have several, as "Prolog[0]". Each may be a pattern.
+// Newer Slurm may list several Prologs, as "Prolog[0]" and so on. Each may be a glob pattern.
 std::vector<std::string> list_prologs(const SlurmSettings& slurm) {
   std::vector<std::string> paths;
   for (const auto& [key, pattern] : slurm) {

@@ -33,12 +33,12 @@ void diagnose_program(const Config& config, const std::string& program, Diagnose
     compare_config_files(config, "the health check", file, found);
 }
 
-// Of a setting such as "60 sec". Zero if this release of Slurm has no such setting.
+// Returns 60 for "60 sec", and zero if this release of Slurm has no such setting.
 int first_number(std::string_view setting) {
   return parse_integer<int>(setting.substr(0, setting.find(' '))).value_or(0);
 }
 
-// A drained node is idle once its jobs have ended, and is undrained only by a run of its own.
+// A drained node is idle once its jobs have ended, and only its own health check can undrain it.
 bool runs_on_drained_nodes(std::string_view setting) {
   const auto states = split(setting, ',');
 

@@ -39,7 +39,7 @@ void diagnose_login_node(const Config& config, SlurmSettings& slurm, Diagnoses& 
                    "Mount it here, and set ArchiveUser and AdminGroup as on the compute nodes."});
 }
 
-// By a real query, which goes through all that a user's would.
+// This sends a real query, which takes the same path as a user's.
 void diagnose_user_queries(const Config& config, Diagnoses& found) {
   if (!config.user_queries) return;
   Query query{true};

@@ -17,7 +17,7 @@ struct PluginLine {
   std::string config;
 };
 
-// A name that Slurm looks for in the folder of another file.
+// Slurm looks for a relative name in the folder of the file that names it.
 std::string beside(const std::string& file, const std::string& name) {
   return file.substr(0, file.rfind('/') + 1) + name;
 }
@@ -48,11 +48,11 @@ std::string find_plugstack(const Config& config, SlurmSettings& slurm) {
   const std::string name = named.empty() || named == "(null)" ? "plugstack.conf" : named;
   const auto usual =
       beside(config.slurm_conf.empty() ? slurm["SLURM_CONF"] : config.slurm_conf, name);
-  const auto cached = "/run/slurm/conf/" + name;  // On a configless node.
+  const auto cached = "/run/slurm/conf/" + name;  // A configless node has its copy here.
   return !path_exists(usual) && path_exists(cached) ? cached : usual;
 }
 
-// Read from the file, since loading the plugin would need Slurm's own symbols.
+// The version is read from the ELF file, since loading the plugin would need Slurm's own symbols.
 std::optional<std::uint32_t> read_plugin_version(int fd) {
   elf_version(EV_CURRENT);
   const Owned<Elf, elf_end> elf(elf_begin(fd, ELF_C_READ, nullptr));
@@ -84,7 +84,7 @@ void diagnose_plugin_file(const Config& config, const std::string& path, Diagnos
                             "Install the plugin, or correct its path in plugstack.conf."});
   }
   const auto built_for = format("{}.{:02}", *version >> 16, *version >> 8 & 0xff);
-  // This node's own Slurm, which in an upgrade is not the controller's.
+  // This asks for the node's own version of Slurm, which during an upgrade is not the controller's.
   const auto running = run_slurm_command(config, "scontrol", {"--version"},
                                          Deadline::after(std::chrono::seconds(10)));
   if (running && !contains(*running, format(" {}.", built_for))) {

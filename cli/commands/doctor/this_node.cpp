@@ -17,7 +17,8 @@
 namespace stepmortem {
 namespace {
 
-// Empty if there is none. It is tried on the nearest folder that exists, as the rest will be made.
+// Returns "" if the folder is usable. A missing folder will be created, so the nearest parent that
+// exists is tested in its place.
 std::string find_problem_with(const std::string& folder) {
   if (const auto trusted = check_trusted_directory(folder); !trusted)
     return trusted.error().message;
@@ -53,7 +54,7 @@ void diagnose_folder(const Config& config, const char* key, const std::string& f
               user.empty() ? "root" : user, key)});
 }
 
-// One that reads another file may well have another RunDir, and so seem not to run.
+// A recorder that reads another configuration may have another RunDir, and so seem not to run.
 std::vector<std::string> list_other_recorders() {
   std::vector<std::string> commands;
   for (const auto& process : list_processes()) {

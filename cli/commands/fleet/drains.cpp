@@ -15,7 +15,8 @@ std::vector<DrainGroup> largest_first(NodesByCause named) {
   return groups;
 }
 
-// Our reason starts with the port, or names it as in "ib0 not joined: mlx5_0:1 is ACTIVE but...".
+// Finds the switch of the port that our drain reason names. The reason starts with the port, or has
+// it later, as in "ib0 not joined: mlx5_0:1 is ACTIVE but...".
 std::string switch_in(const std::string& reason, const FleetNode& node) {
   if (!node.report) return "";
   for (const auto word : words(reason)) {

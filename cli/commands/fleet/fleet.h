@@ -11,19 +11,19 @@ struct FleetNode {
   std::optional<event::HealthReport> report;
   Duration reported_at{};
   std::optional<SlurmNode> in_slurm;
-  std::string why_unheard;  // If it was to be asked, and gave no report.
+  std::string why_unheard;  // Why there is no report, if that is known.
 };
 
 struct Fleet {
-  // A report of this age shows that the node's check has stopped. One from the future would never
-  // grow old.
+  // An old report shows that the node's health check has stopped. A report dated far in the future
+  // is stale too, since it would never grow old.
   bool is_stale(const FleetNode& node) const {
     return !node.report || std::chrono::abs(now - node.reported_at) > longest_silence;
   }
   bool is_silent(const FleetNode& node) const {
     return is_stale(node) && !(node.in_slurm && is_switched_off(*node.in_slurm));
   }
-  // What a silent node last said is no evidence of its health now.
+  // A stale report says nothing about the node's health now.
   std::string status_of(const FleetNode& node) const {
     return is_stale(node) ? "unknown" : node.report->status;
   }
@@ -34,9 +34,10 @@ struct Fleet {
   std::vector<std::string> notes;
 };
 
-// From Slurm, the archive and this node. Other nodes are reached only with `asks_nodes`.
+// Asks Slurm, and reads the archive and this node's report. It contacts other nodes only with
+// `asks_nodes`.
 Fleet survey_fleet(const Config& config, bool asks_nodes, Duration timeout);
-// Empty if the health check has not run since the node booted.
+// The list is empty if the health check has not run since the node booted.
 Result<Events> read_own_report(const Config& config);
 
 // Nodes that are drained for one cause, or on one switch.
@@ -46,8 +47,8 @@ struct DrainGroup {
 };
 // Each list has the largest group first.
 struct FleetDrains {
-  std::vector<DrainGroup> by_cause, by_switch;  // Our own.
-  std::vector<DrainGroup> of_others;            // By their reason.
+  std::vector<DrainGroup> by_cause, by_switch;  // Drains by stepmortem.
+  std::vector<DrainGroup> of_others;            // All other drains, by their reason.
 };
 FleetDrains group_drains(const Fleet& fleet);
 

@@ -21,7 +21,7 @@ std::string list_nodes(const std::set<std::string>& nodes, const Page& page) {
   return page.list(compress_hostlist(nodes), kLongestHostlist);
 }
 
-// A node's clock may be ahead.
+// The age is never negative, although a node's clock may be ahead.
 Duration age_of(const FleetNode& node, const Fleet& fleet) {
   return std::max(fleet.now - node.reported_at, Duration());
 }

@@ -7,7 +7,7 @@
 namespace stepmortem {
 namespace {
 
-// The archive is read first, so what a node says itself comes last and stays.
+// The last report wins. The archive is read first, so a node's own answer replaces its copy there.
 void take_report(std::string_view line, Fleet& fleet) {
   const auto event = parse_event(line);
   auto report = event ? event->as<event::HealthReport>() : std::nullopt;
@@ -21,7 +21,8 @@ void note_failure(const Error& error, Fleet& fleet) {
   fleet.notes.push_back(error.message + ".");
 }
 
-// A few runs may be missed, and the archive gets only one report in several.
+// Works out when a report is stale. The archive gets only one report in several, and three more
+// runs may be missed.
 void learn_interval(const Config& config, Fleet& fleet) {
   auto settings = read_slurm_settings(config, Deadline::after(kSlurmTimeout)).value_or({});
   const auto seconds = parse_quantity(settings["HealthCheckInterval"]).value_or(Quantity()).value;
@@ -41,7 +42,7 @@ void add_slurms_nodes(const Config& config, Fleet& fleet) {
     return note_failure({"Slurm's nodes and drains are unknown: " + table.error().message}, fleet);
   for (auto& [name, record] : *table) fleet.nodes[name].in_slurm = std::move(record);
   learn_interval(config, fleet);
-  // The archive keeps the last report of a node that has been retired.
+  // A node that Slurm no longer has is dropped, although the archive keeps its last report.
   erase_if(fleet.nodes, [&](const auto& entry) {
     return !entry.second.in_slurm && fleet.is_stale(entry.second);
   });

@@ -11,7 +11,7 @@ using namespace std::chrono_literals;
 
 constexpr int kMostQueriesAtWork = 8;
 constexpr int kMostQueriesOfAUser = 3;
-// A user may ask this often at once, and then once in each period.
+// A user may send this many queries in a row, and after that one in each period.
 constexpr int kQueriesInABurst = 60;
 constexpr Duration kQueryPeriod = 500ms;
 constexpr Duration kRestAfterHang = 10s;

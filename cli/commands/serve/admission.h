@@ -12,13 +12,15 @@ namespace stepmortem {
 
 class Admission {
  public:
-  // From the text of /etc/subuid. With those, one user can ask under thousands of uids.
+  // Takes the text of /etc/subuid. One user can ask under thousands of subordinate uids, so each
+  // range of them counts as one user.
   explicit Admission(std::string_view subordinate_uids = "");
 
-  // Times are uptimes. The error is for the user.
+  // `now` is the node's uptime. An error refuses the query, and is shown to the user. After a
+  // success, call release() when the query has ended.
   Result<void> admit(uid_t user, Duration now);
   void release(uid_t user);
-  // Queries are then refused for a while, and do not each wait for it.
+  // Refuses all queries for a while, so that they do not each wait for the hung archive.
   void note_hung_archive(Duration now);
 
  private:
@@ -29,7 +31,7 @@ class Admission {
 
   Account& account_of(uid_t user);
 
-  std::map<uid_t, uid_t> range_sizes_;  // By first uid.
+  std::map<uid_t, uid_t> range_sizes_;  // The sizes of the subordinate ranges, by first uid.
   std::map<uid_t, Account> accounts_;
   int at_work_ = 0;
   Duration hung_until_{};

@@ -31,10 +31,11 @@ struct OwnPart {
   }
 };
 
-// ArchiveDir is the admin's, and may be closed to all but root. What the recorder has made in it is
-// open to the group. The descriptors stay open for the reader's children.
+// ArchiveDir itself belongs to the admin, and may be closed to all but root. The folders that the
+// recorder has made in it are open to the group, so root opens them before it gives up its rights.
+// The descriptors stay open for the reader's children.
 Result<void> open_archive_folders(Config& config) {
-  // In a child first, since the archive may hang. That also makes autofs mount it.
+  // The first access is in a child, since the archive may hang. It also makes autofs mount it.
   const auto find_own_part = [&]() -> Result<OwnPart> {
     static_cast<void>(list_directory(config.archive_dir));
     const auto own = in_own_part_of_archive(config, ArchiveUse::kRead);
@@ -48,14 +49,14 @@ Result<void> open_archive_folders(Config& config) {
   for (const char* name : {"jobs", "index", "clusters"}) {
     const int fd = open(format("{}/{}", config.archive_dir, name).c_str(), O_PATH | O_DIRECTORY);
     if (fd < 0 && errno != ENOENT) return errno_error("open", config.archive_dir);
-    // For one that is missing, this path does not exist either.
+    // If the folder is missing, fd is -1, and this path does not exist either.
     config.opened_archive_folders[name] = format("/proc/self/fd/{}", fd);
   }
   return {};
 }
 
-// Not the user who asks, who may read no record. Nor root, since the query and the records hold
-// users' text.
+// Becomes ArchiveUser, or else nobody, with the group that may read the records. The user who asks
+// may read no record, and root should not parse the users' text that queries and records hold.
 Result<void> become_reader(Config& config) {
   if (geteuid() != 0) return {};
   const auto number = parse_integer<uid_t>(config.archive_user);
@@ -88,7 +89,7 @@ Result<Query> receive_query(int client) {
   return read_json<Query>(query);
 }
 
-// What goes wrong with the records would name their files, and so other users' jobs.
+// The real error could name files, and so reveal other users' jobs.
 Error for_user(const Error& error) {
   if (error.code == ETIMEDOUT) return {kArchiveHangs, ETIMEDOUT};
   return {"the records cannot be read; ask your admins to run \"stepmortem doctor\" on this node"};
@@ -124,7 +125,7 @@ bool answer_query(Config config, int client, uid_t asker) {
   const auto done = query ? print_answer(config, *query, asker) : query.error();
   std::fflush(stdout);
   send_outcome(client, done);
-  // A reader that is stuck in the archive may outlive us.
+  // The socket is shut down, because a child that is stuck in the archive may keep it open.
   shutdown(client, SHUT_RDWR);
   return !done && done.error().code == ETIMEDOUT;
 }

@@ -1,11 +1,11 @@
-// Answers one query of a user's, in a child of `stepmortem serve`.
+// Answers one user's query, in a child of `stepmortem serve`.
 #pragma once
 
 #include "common/config/config.h"
 
 namespace stepmortem {
 
-// For the user, whose socket `client` is. Never blocks for a short text.
+// Ends the reply on the user's socket, with success or an error. A short message never blocks.
 void send_outcome(int client, const Result<void>& outcome);
 
 constexpr const char* kArchiveHangs = "the records do not answer; try again later";

@@ -29,7 +29,7 @@ Result<std::string> receive_reply(int server) {
     if (poll(&readable, 1, deadline.poll_timeout()) == 0)
       return Error{"the recorder did not answer in time"};
     char block[1 << 16];
-    // After a refusal that left the query unread, the end comes as an error.
+    // If the server refused without reading the query, the reply ends with an error and not with 0.
     const ssize_t size = recv(server, block, sizeof block, 0);
     if (size <= 0) return reply;
     reply.append(block, static_cast<std::size_t>(size));
@@ -54,7 +54,7 @@ Result<std::string> send_query(const Config& config, const Query& query) {
     return Error{errno_error("ask the recorder at", address->sun_path).message +
                  "; tell your admins"};
   }
-  // If it fails, the reply says why.
+  // A failure is ignored here, because the reply then says why the server closed the socket.
   send(server.get(), line.data(), line.size(), MSG_NOSIGNAL);
   auto reply = receive_reply(server.get());
   if (!reply) return reply;

@@ -1,16 +1,16 @@
-// How `show` and `list` work for a user who may not read the records.
+// The client's side of UserQueries: `show` and `list` for a user who may not read the records.
 #pragma once
 
 #include "cli/commands/serve/query.h"
 
 namespace stepmortem {
 
-// Whether this user is no admin, and this node answers users.
+// True if this node answers users' queries, and the caller is not an admin.
 bool must_ask_server(const Config& config);
 
-// Returns what is to be printed.
+// Returns the output to print, or the error to show to the user.
 Result<std::string> send_query(const Config& config, const Query& query);
-// Prints it, and returns the program's exit status.
+// Sends the query, prints the answer, and returns the program's exit status.
 int ask_server(const Config& config, const Query& query);
 
 }  // namespace stepmortem

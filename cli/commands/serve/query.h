@@ -1,5 +1,5 @@
-// What goes over the socket on which users ask. The user's command sends one Query as a line. It
-// gets what it is to print, then a NUL, which no output holds, and then an Answer<void>.
+// The protocol of the socket for users' queries. The client sends one Query as a line of JSON. The
+// server sends the output to print, then a NUL, which no output contains, and then an Answer<void>.
 #pragma once
 
 #include "cli/commands/commands.h"
@@ -14,7 +14,7 @@ struct Query {
   bool is_list = false;
   Request request;
 
-  // Nothing that names a file is among them.
+  // Options that name a file are left out, so that a user cannot make the server open one.
   template <typename Key>
   void keys(Key& key) {
     key("list", is_list);

@@ -20,7 +20,7 @@ Duration start_of_span(const JobFilter& filter) {
 OutcomeReader::OutcomeReader(const Config& config, const JobFilter& filter) {
   const auto spooled = list_spooled_jobs(config).value_or({});
   spooled_.insert(spooled.begin(), spooled.end());
-  // A spool has all of its node's jobs.
+  // Without an archive only this node's spool is read, and that has the jobs that ended well too.
   if (config.archive_dir.empty()) {
     why_no_accounting_ = "there is no archive";
     return;
@@ -65,7 +65,8 @@ void OutcomeReader::add(const Summary& summary) {
   const bool is_listed = listed != listed_.end() && listed->second.uid == summary.uid;
   if (is_listed && blame == Blame::kNone) return;
   if (is_listed) listed_.erase(listed);
-  // A cancel says nothing of a node, and nor does a fault that is known to lie elsewhere.
+  // A cancelled job says nothing about its nodes, and nor does a fault that is known to lie
+  // elsewhere.
   const bool has_failed =
       blame == Blame::kApplication || blame == Blame::kNode || blame == Blame::kUnknown;
   const bool has_completed = blame == Blame::kNone && summary.state == StepState::kCompleted;

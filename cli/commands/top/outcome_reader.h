@@ -10,15 +10,16 @@ namespace stepmortem {
 
 class OutcomeReader {
  public:
-  // Asks slurmdbd for the filter's span, or without that the controller for what it remembers.
+  // Asks slurmdbd for the jobs in the filter's span of time. If that fails, it asks the controller
+  // for the jobs that it still remembers.
   OutcomeReader(const Config& config, const JobFilter& filter);
 
-  // Then the archive's clean jobs need not be read.
+  // If this is true, the caller need not read the archive's clean jobs.
   bool has_accounting() const { return why_no_accounting_.empty(); }
-  // A verdict says more than Slurm's state.
+  // Call this for each recorded job. Its verdict replaces Slurm's state, which says less.
   void add(const Summary& summary);
   JobOutcomes finish();
-  // Empty if every job could be counted.
+  // Returns a note on the jobs that were left out, or "" if every job could be counted.
   std::string describe_gap() const;
 
  private:
@@ -30,7 +31,7 @@ class OutcomeReader {
 
   void take_list(std::string_view text, const JobFilter& filter);
 
-  std::map<std::uint32_t, EndedJob> listed_;  // By Slurm, and not yet counted.
+  std::map<std::uint32_t, EndedJob> listed_;  // Jobs that Slurm listed, and add() has not counted.
   std::set<std::uint32_t> spooled_;
   std::string why_no_accounting_;
   std::size_t left_out_ = 0;

@@ -9,19 +9,22 @@
 namespace stepmortem {
 namespace {
 
-// The shares of its jobs that a bad node may spoil. Each is taken to be as likely.
+// The fractions of its jobs that a bad node may make fail. The four are taken to be equally likely.
 constexpr std::array kSpoiledShares = {0.15, 0.3, 0.6, 0.9};
-// The chance that one user's jobs alone make a sound node look bad, as when a broken array fails
-// there task after task. It limits what any one user can prove.
+// The chance that one user's jobs alone make a good node look bad, as when a broken array fails
+// there task after task. It caps the odds that one user can contribute at 1 / 0.04 = 25.
 constexpr double kChanceOfBurst = 0.04;
-// If the model holds, at most this share of sound fleets has a suspect.
+// If the model holds, at most this fraction of clusters without a bad node get a suspect. A suspect
+// therefore needs odds of nodes / 0.05, and at least kLeastOdds.
 constexpr double kFalseAlarms = 0.05;
 constexpr double kLeastOdds = 100;
 constexpr double kLeastOddsOfAUser = 2;
 constexpr std::size_t kFewestUsers = 2;
-// Of the jobs that would have completed elsewhere.
+// A suspect must have failed at least this fraction of the jobs that would have completed
+// elsewhere.
 constexpr double kLeastSpoiledShare = 0.15;
-// A suspect must be this much likelier than any node that ran the same failed jobs.
+// A suspect is named alone only if its odds are this many times those of every node that ran the
+// same failed jobs.
 constexpr double kLeastLead = 10;
 
 struct Counts {
@@ -32,9 +35,10 @@ double log_of_sum(double first, double second) {
   return std::max(first, second) + std::log1p(std::exp(-std::abs(first - second)));
 }
 
-// How much likelier these outcomes are on a node that spoils that share than on a sound one, as a
-// logarithm. The jobs' own rate of failure is known only from `elsewhere`, so it has a beta
-// distribution. The sum is over how many of the failures were the node's doing.
+// Returns the logarithm of how much likelier the outcomes `here` are on a node that makes `share`
+// of its jobs fail than on a good node. The jobs' own rate of failure is known only from
+// `elsewhere`, so it has a beta distribution. The sum runs over how many of the failures the node
+// caused.
 double log_odds(Counts here, Counts elsewhere, double share) {
   const double bad = elsewhere.failed + 0.5 + here.failed;
   const double good = elsewhere.jobs - elsewhere.failed + 0.5 + here.jobs - here.failed;
@@ -53,15 +57,15 @@ double allowing_for_bursts(double odds) {
 
 }  // namespace
 
-// A large job that fails does so on all its nodes. So the likeliest suspect is taken first, and its
-// jobs no longer count against its neighbours.
+// A large job that fails counts as a failure on all of its nodes. So the search takes the likeliest
+// suspect first, and that node's jobs then no longer count against the other nodes.
 class SuspectSearch {
  public:
   explicit SuspectSearch(const JobOutcomes& outcomes)
       : outcomes_(outcomes), classes_(outcomes.classes_), is_explained_(outcomes.jobs_.size()) {}
 
   std::vector<Suspect> run() {
-    // Bad nodes raise the rate of failure "elsewhere", so each round can show more of them.
+    // Bad nodes raise the rate of failure "elsewhere", so removing some can reveal more.
     constexpr int kMostSearches = 4;
     std::vector<Suspect> suspects;
     for (int round = 0; round < kMostSearches && add_suspects(suspects); ++round) continue;
@@ -73,10 +77,10 @@ class SuspectSearch {
   struct Weighed {
     const Node* node;
     Suspect suspect;
-    double odds = 0;  // As a logarithm.
+    double odds = 0;  // This is the logarithm of the odds.
   };
 
-  // Returns whether it found any.
+  // Returns whether it found any suspect.
   bool add_suspects(std::vector<Suspect>& suspects) {
     const auto fleet = static_cast<double>(outcomes_.jobs_by_node_.size());
     const double least = std::log(std::max(kLeastOdds, fleet / kFalseAlarms));
@@ -125,7 +129,8 @@ class SuspectSearch {
       ++counts[job.in_class].jobs;
       counts[job.in_class].failed += job.has_failed ? 1 : 0;
     }
-    // With no job elsewhere, there is nothing to compare them with.
+    // A class whose jobs all ran on this node is left out, since there is nothing to compare it
+    // with.
     erase_if(counts,
              [&](const auto& entry) { return entry.second.jobs == classes_[entry.first].jobs; });
     return counts;
@@ -173,13 +178,14 @@ class SuspectSearch {
   }
 
   const JobOutcomes& outcomes_;
-  std::vector<JobOutcomes::Class> classes_;  // Without the jobs that are explained.
+  // The counts leave out the jobs of the suspects found so far.
+  std::vector<JobOutcomes::Class> classes_;
   std::vector<bool> is_explained_;
 };
 
 void JobOutcomes::add(std::uint32_t job, std::int64_t uid, const std::set<std::string>& nodes,
                       bool has_failed) {
-  // 1 node, 2 to 4, 5 to 16, and so on.
+  // The size classes are 1 node, 2 to 4 nodes, 5 to 16, and so on.
   int size = 0;
   for (std::size_t most = 1; most < nodes.size(); most *= 4) ++size;
   const auto [entry, is_new] = class_numbers_.try_emplace({uid, size}, classes_.size());

@@ -1,5 +1,18 @@
 // Finds nodes on which several users' jobs fail far more often than their jobs do elsewhere.
-// docs/fleet.md states the model.
+//
+// For each node, it asks how much likelier the outcomes of its jobs are if the node is bad than if
+// it is good. That ratio is the node's odds. A job is compared only with the same user's jobs of
+// about the same size, because some users' jobs fail often wherever they run.
+//
+// Say that 10 of a user's 200 jobs failed on other nodes, and 6 of 10 on cn7. That is about 25,000
+// times likelier on a node that makes 60% of its jobs fail than on a good one. But a single user
+// may just have sent a broken array there, so one user's odds are capped at 25. The users' odds are
+// then multiplied, and averaged over nodes that make 15%, 30%, 60% and 90% of jobs fail. Two such
+// users give cn7 odds of about 600, and three give about 15,000.
+//
+// The more nodes there are, the likelier it is that one looks bad by chance. A suspect therefore
+// needs odds of 20 times the number of nodes, and at least 100. So two such users are enough among
+// 30 nodes, and three among 700.
 #pragma once
 
 #include <cstdint>
@@ -11,28 +24,28 @@
 namespace stepmortem {
 
 struct Suspect {
-  // More than one if they ran the same jobs, so that nothing tells them apart.
+  // There are several if they ran the same failed jobs, so that nothing tells them apart.
   std::set<std::string> nodes;
   std::size_t jobs = 0, failed = 0;
-  double expected = 0;    // Failures, at the rates that the same users have elsewhere.
-  std::size_t users = 0;  // Whose jobs speak against it.
+  double expected = 0;    // The failures expected at the rates that the same users have elsewhere.
+  std::size_t users = 0;  // The users whose jobs alone give odds of at least 2.
   std::vector<std::uint32_t> failed_jobs;
 };
 
-// Of jobs that completed, or that failed in a way that a node may have caused.
+// How jobs ended. Add only those that completed, or failed in a way that a node may have caused.
 class JobOutcomes {
  public:
   void add(std::uint32_t job, std::int64_t uid, const std::set<std::string>& nodes,
            bool has_failed);
   std::size_t size() const { return jobs_.size(); }
 
-  // The likeliest first.
+  // The likeliest suspect comes first.
   std::vector<Suspect> find_suspects() const;
 
  private:
   friend class SuspectSearch;
 
-  // One user's jobs of about one size, which are taken to fail alike on sound nodes.
+  // One user's jobs of about one size. They are assumed to fail at one rate on good nodes.
   struct Class {
     std::int64_t uid = 0;
     int jobs = 0, failed = 0;
@@ -45,7 +58,8 @@ class JobOutcomes {
   std::vector<Class> classes_;
   std::map<std::pair<std::int64_t, int>, std::uint32_t> class_numbers_;
   std::vector<Job> jobs_;
-  std::map<std::string, std::vector<std::uint32_t>> jobs_by_node_;  // Indices, in order.
+  // The values are indices into jobs_.
+  std::map<std::string, std::vector<std::uint32_t>> jobs_by_node_;
 };
 
 }  // namespace stepmortem
