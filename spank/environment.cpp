@@ -15,7 +15,7 @@ constexpr std::string_view kFabricPrefixes[] = {
     "MPICH_",    "MPIR_CVAR_", "MV2_",   "MVP_", "PSM2_",   "PSM3_",   "HCOLL_", "SHARP_",
     "MLX5_",     "MLX4_",      "RDMAV_", "IBV_", "GASNET_", "NVSHMEM_"};
 
-// Some of those families also carry job keys and credentials.
+// Some variables with those prefixes hold job keys and credentials.
 constexpr std::string_view kSecretWords[] = {"TOKEN",      "SECRET",  "PASSW",
                                              "CREDENTIAL", "AUTH",    "API_KEY",
                                              "ACCESS_KEY", "JOB_KEY", "precondition_transports"};

@@ -16,7 +16,7 @@ class JobEnvironment {
   std::optional<std::string_view> text(std::string_view name) const;
   std::optional<std::uint64_t> number(std::string_view name) const;
 
-  // Those that tune MPI and the fabric, up to a size limit.
+  // Adds the variables that tune MPI and the fabric, up to a size limit.
   void add_fabric_variables(event::StepStart& start) const;
 
  private:

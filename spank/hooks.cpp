@@ -11,7 +11,7 @@ SPANK_PLUGIN(stepmortem, 1)
 namespace stepmortem {
 namespace {
 
-// Never freed: a crash may come at any time up to the process's end.
+// This is never freed, because a crash may come at any time until the process ends.
 StepRecord* step_record = nullptr;
 
 template <typename Work>

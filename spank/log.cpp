@@ -8,7 +8,7 @@ namespace stepmortem {
 
 void log_once(const char* problem) noexcept {
   static std::atomic<bool> logged{false};
-  // Not slurm_error, which slurmstepd copies to the job's standard error.
+  // This avoids slurm_error, which slurmstepd copies to the job's standard error.
   if (!logged.exchange(true)) slurm_info("stepmortem: %s", problem);
 }
 

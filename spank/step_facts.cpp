@@ -16,7 +16,7 @@
 namespace stepmortem {
 namespace {
 
-// From slurm.h, which the plugin does not otherwise need.
+// These are copied from slurm.h, which the plugin does not otherwise need.
 constexpr std::uint32_t kInteractiveStep = 0xfffffffa;
 constexpr std::uint32_t kBatchStep = 0xfffffffb;
 constexpr std::uint32_t kExternStep = 0xfffffffc;
@@ -43,7 +43,7 @@ std::uint32_t step_number(spank_t spank) {
   return item<std::uint32_t>(spank, S_JOB_STEPID).value_or(kNoValue);
 }
 
-// Empty if it is longer.
+// Returns "" if the text is missing or longer than `limit`.
 std::string text_within(std::optional<std::string_view> text, std::size_t limit) {
   return text && text->size() <= limit ? std::string(*text) : "";
 }
@@ -53,7 +53,7 @@ std::optional<int> count_item(spank_t spank, spank_item_t which) {
   return count > 0U ? std::optional(static_cast<int>(*count)) : std::nullopt;
 }
 
-// The arguments and the directory are the user's business.
+// Only the program's name is recorded, since its arguments and directory are private.
 std::string_view program_of(spank_t spank) {
   int argc = 0;
   char** argv = nullptr;
@@ -99,7 +99,7 @@ event::StepLaunch::Limit limit_of_tasks(__rlimit_resource resource,
                                         std::optional<std::string_view> propagated) {
   rlimit limit{};
   getrlimit(resource, &limit);
-  const bool demanded = propagated && starts_with(*propagated, "U");  // By --propagate.
+  const bool demanded = propagated && starts_with(*propagated, "U");  // --propagate adds the U.
   const auto wanted = parse_integer<rlim_t>(propagated.value_or("").substr(demanded ? 1 : 0));
   if (wanted && (!demanded || *wanted <= limit.rlim_max)) {
     limit.rlim_cur = std::min(*wanted, limit.rlim_max);
@@ -108,7 +108,7 @@ event::StepLaunch::Limit limit_of_tasks(__rlimit_resource resource,
   return static_cast<std::int64_t>(limit.rlim_cur);
 }
 
-// The step's own cgroups as "NUMBER:CONTROLLERS:PATH", under v1 or v2, where Slurm makes any.
+// Returns the step's own cgroups as "NUMBER:CONTROLLERS:PATH", under v1 or v2, if Slurm made any.
 std::vector<std::string> find_step_cgroups(pid_t process) {
   std::vector<std::string> cgroups;
   const auto text = read_attribute(format("/proc/{}/cgroup", process)).value_or("");
@@ -159,8 +159,8 @@ event::StepStart describe_step(spank_t spank) {
   start.slurmstepd = {getpid(), getsid(0), count_item(spank, S_JOB_NODEID).value_or(0)};
   start.uid = item<uid_t>(spank, S_JOB_UID);
   start.gid = item<gid_t>(spank, S_JOB_GID);
-  // From the environment: looking the uid up could wait on a directory service. srun has set it,
-  // but a batch step still has whatever its submitter had.
+  // The name comes from the environment, because looking up the uid could wait on a directory
+  // service. srun sets the variable, but a batch step has whatever its submitter had.
   if (step_number(spank) != kBatchStep)
     start.user = text_within(environment.text("SLURM_JOB_USER"), kMaxNameLength);
   start.program = program_of(spank);
@@ -205,7 +205,7 @@ int count_oom_kills(spank_t spank) {
     if (starts_with(cgroup, "0::"))
       kills += read_oom_kills(format("/sys/fs/cgroup{}/memory.events", path));
     if (!contains(cgroup, ":memory:")) continue;
-    // Under v1, a cgroup does not count for those below it.
+    // Under v1, a cgroup's count does not include the cgroups below it.
     for (const auto& below :
          {std::string(), format("/task_{}", item<int>(spank, S_TASK_ID).value_or(0))}) {
       kills += read_oom_kills(format("/sys/fs/cgroup/memory{}{}/memory.oom_control", path, below));

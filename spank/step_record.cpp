@@ -70,10 +70,10 @@ std::unique_ptr<StepRecord> StepRecord::start(spank_t spank,
     record->open_marker_ = mark.value_or("");
     has_recorder = record->greet_recorder(*config);
   }
-  // Loading it takes a quarter of our time. It can wait for the crash if there is a recorder, which
-  // gives the stack when a held lock keeps it from loading then.
+  // Loading libunwind takes a quarter of the plugin's time, so with a recorder it is put off until
+  // a crash. If a held lock then keeps it from loading, the recorder still gets the stack.
   const Unwinder unwinder = has_recorder ? Unwinder() : load_unwinder();
-  // Last, since the handler must never be left with a record that an exception has freed.
+  // This comes last, so that the handler is never left with a record that an exception has freed.
   install_crash_handler(record->writer_, record->recorder_, unwinder);
   return record;
 }
@@ -140,7 +140,7 @@ void StepRecord::record_task_exit(spank_t spank) {
 
 void StepRecord::record_end(bool by_exit_hook) {
   if (std::exchange(ended_, true)) return;
-  // The extern step has no task of the job's.
+  // The extern step never has a task of the job's, so that is no failure there.
   const bool no_task = !launched_ && writer_.origin().step->step != "extern";
   message::StepEnded ended{failed_ || !by_exit_hook || no_task};
   write(event::StepEnd{ended.failed, !by_exit_hook, no_task, no_task && !reached_user_init_});

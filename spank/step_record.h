@@ -20,23 +20,24 @@ namespace stepmortem {
 
 class StepRecord {
  public:
-  // Null if nothing can be recorded. Opens all that later hooks need: some of them run with
-  // dropped privileges, inside the job's mount namespace, or under contain_spank in a child that
-  // shares our memory and has descriptors of its own.
+  // slurm_spank_init calls this. It returns null if nothing can be recorded. It opens all that
+  // later hooks need, because some of them run with dropped privileges, inside the job's mount
+  // namespace, or under contain_spank in a child that shares our memory but has its own
+  // descriptors.
   static std::unique_ptr<StepRecord> start(spank_t spank,
                                            const std::vector<std::string_view>& arguments);
   explicit StepRecord(EventOrigin origin);
 
-  // False in the processes that slurmstepd forks.
+  // This is false in the processes that slurmstepd forks.
   bool in_slurmstepd() const;
 
   void set_mode(std::string_view mode) { mode_ = mode; }
   void note_user_init() { reached_user_init_ = true; }
   void record_task_start(spank_t spank);
-  // In the forked task, where nothing may allocate, log or wait.
+  // This runs in the forked task, where nothing may allocate, log or wait.
   void look_from_task(spank_t spank);
   void record_task_exit(spank_t spank);
-  // Only the first call counts.
+  // The exit hook calls this, and so does the process's exit. Only the first call counts.
   void record_end(bool by_exit_hook);
 
  private:
@@ -50,7 +51,7 @@ class StepRecord {
   EventWriter writer_;
   RecorderLink recorder_;
   UserNotices notices_{recorder_, writer_};
-  TaskPage* task_page_ = make_shared_with_children<TaskPage>();  // Never freed.
+  TaskPage* task_page_ = make_shared_with_children<TaskPage>();  // This is never freed.
   std::string_view mode_;
   std::unique_ptr<char[]> buffer_;
   std::string open_marker_;

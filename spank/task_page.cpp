@@ -10,7 +10,7 @@ namespace stepmortem {
 
 namespace {
 
-// Without asking the file's server, which may be out of reach.
+// This does not ask the file's server, which may be out of reach.
 std::optional<std::int64_t> size_of_regular_file(int fd) {
   struct statx file {};
   if (statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE | STATX_SIZE, &file) != 0 ||

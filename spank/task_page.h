@@ -7,7 +7,8 @@
 namespace stepmortem {
 
 struct TaskPage {
-  // In a task, where nothing may allocate, log or wait. The first to call it counts.
+  // Each task calls this, and may not allocate, log or wait. Only the first with an output file
+  // counts.
   void note_output_files();
 
   struct OutputFile {

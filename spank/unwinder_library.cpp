@@ -18,7 +18,7 @@ bool find_function(void* library, const char* name, Function& function) {
 }  // namespace
 
 Unwinder load_unwinder() noexcept {
-  // Bound now: a first call that went through the loader could wait for its lock.
+  // Symbols are bound now, because a lazy first call could wait for the loader's lock.
   void* library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
   Unwinder unwinder;
   if (library && find_function(library, SYMBOL_NAME(unw_init_local2), unwinder.start) &&

@@ -32,7 +32,8 @@ bool UserNotices::take_packets(Deadline deadline) {
 }
 
 void UserNotices::pass_on_at_exit(int wait_status) {
-  while (take_packets(Deadline::after({}))) continue;  // Answers that came too late.
+  // This prints answers that came too late for an earlier task.
+  while (take_packets(Deadline::after({}))) continue;
   const bool has_crashed = crash_seen_ || shows_a_crash(wait_status);
   const bool is_batch = writer_.origin().step->step == "batch";
   if (!has_crashed && !(is_batch && (trouble_seen_ || wait_status != 0))) return;

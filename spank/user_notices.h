@@ -1,5 +1,4 @@
-// Passes on what the recorder has to say of crashes and of the site's faults, to the job's standard
-// error.
+// Prints the recorder's notices about crashes and the site's faults on the job's standard error.
 #pragma once
 
 #include "common/events/recorder_socket.h"
@@ -10,7 +9,8 @@ namespace stepmortem {
 class UserNotices {
  public:
   UserNotices(RecorderLink& recorder, EventWriter& writer) : recorder_(recorder), writer_(writer) {}
-  // Waits only after a crash, or at the end of a batch job that has had trouble.
+  // Call this at each task's exit. It waits for the recorder only after a crash, or at the end of a
+  // batch job that has had trouble.
   void pass_on_at_exit(int wait_status);
 
  private:
@@ -19,7 +19,7 @@ class UserNotices {
 
   RecorderLink& recorder_;
   EventWriter& writer_;
-  Duration patience_ = kNoticesTimeout;  // For the whole step.
+  Duration patience_ = kNoticesTimeout;  // What is left of the whole step's time to wait.
   bool crash_seen_ = false;
   bool trouble_seen_ = false;
 };

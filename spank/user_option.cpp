@@ -16,7 +16,7 @@ bool choose(std::string_view word) {
   return !word.empty() && word == chosen;
 }
 
-// A typing error must not cost anybody a job.
+// A wrong value is only reported, because a typing error must not cost anybody a job.
 int take_option(int /*value*/, const char* argument, int remote) {
   if (!choose(argument ? argument : "") && !remote) {
     slurm_error("--stepmortem takes on, quiet or off; going on without it");

@@ -1,4 +1,4 @@
-// --stepmortem=on|quiet|off, of srun, sbatch and salloc.
+// The option --stepmortem=on|quiet|off of srun, sbatch and salloc.
 #pragma once
 
 #include <string_view>
@@ -9,7 +9,8 @@ namespace stepmortem {
 
 void register_user_option(spank_t spank) noexcept;
 
-// In slurmstepd, once the options are in. A step takes after its job unless it says otherwise.
+// slurmstepd calls this once the options are parsed. It returns the step's own value, or else the
+// job's, or else "on".
 std::string_view settle_user_option(spank_t spank);
 
 }  // namespace stepmortem

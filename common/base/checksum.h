@@ -1,4 +1,4 @@
-// 32-bit FNV-1a. Drain reasons and file names hold it, so it can never change.
+// The 32-bit FNV-1a hash. Drain reasons and file names contain it, so it must never change.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// Time: the two clocks that every event has, and deadlines.
+// The two clocks that every event has, and deadlines.
 #pragma once
 
 #include <chrono>
@@ -7,12 +7,12 @@
 
 namespace stepmortem {
 
-// Spans of time, and readings of either clock below.
+// A span of time, or a reading of either clock below.
 using Duration = std::chrono::microseconds;
 
 Duration to_duration(const timespec& time);
 
-// Both clocks are async-signal-safe. Timers use uptime, which nobody can set.
+// Both clocks are async-signal-safe. Timers use uptime, because nobody can set it.
 Duration uptime();
 Duration wall_time();
 
@@ -22,9 +22,10 @@ class Deadline {
 
   Duration remaining() const;
   bool passed() const { return remaining() == Duration::zero(); }
-  // For poll(), rounded up so that a wait does not end just short of the deadline.
+  // Returns milliseconds for poll(), rounded up so that a wait does not end just before the
+  // deadline.
   int poll_timeout() const;
-  // This deadline, or `span` from now if that is sooner.
+  // Returns this deadline, or `span` from now if that is sooner.
   Deadline within(Duration span) const;
 
  private:
@@ -32,12 +33,12 @@ class Deadline {
   Duration end_;
 };
 
-// Async-signal-safe.
+// This is async-signal-safe.
 void sleep_for(Duration span);
 
-// "2026-03-02T14:02:10" in local time, as Slurm prints it.
+// Returns a local time as Slurm prints it: "2026-03-02T14:02:10".
 std::string format_time(Duration wall);
-// "0.3 s", "20 s", "10 min", "2.5 h".
+// Returns a text such as "0.3 s", "20 s", "10 min" or "2.5 h".
 std::string format_duration(Duration span);
 
 }  // namespace stepmortem

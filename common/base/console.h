@@ -1,4 +1,4 @@
-// Standard output and error, for the three programs that have them.
+// Standard output and error, for the command, the recorder and the health check.
 #pragma once
 
 #include <string_view>
@@ -7,15 +7,15 @@
 
 namespace stepmortem {
 
-// Writes to standard output. Foreign text must have gone through printable().
+// Writes to standard output. Text that we did not write must have gone through printable().
 void print(std::string_view text);
 
 // Writes "PROGRAM: MESSAGE" as one escaped line to standard error.
 void complain(std::string_view message);
-// The same for what ends the program. Returns `status`.
+// Complains of an error that ends the program, and returns `status`.
 int give_up(const Error& error, int status);
 
-// Whether standard output is a terminal, and NO_COLOR and TERM allow it.
+// True if standard output is a terminal, and NO_COLOR and TERM allow colour.
 bool terminal_takes_colour();
 
 // Flushes standard output and returns `status`, or `failure` if some output was lost.

@@ -1,5 +1,5 @@
-// The names of an enumeration's values, for output and for JSON. An enumeration lists them beside
-// itself, in order:
+// The names of an enumeration's values, for output and for JSON. List them in order, next to the
+// enumeration:
 //
 //   constexpr auto names_of(Severity) { return std::array{"info", "warn", "fail"}; }
 #pragma once

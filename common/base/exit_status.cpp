@@ -10,7 +10,7 @@
 namespace stepmortem {
 
 std::string signal_name(int signal) {
-  // sigabbrev_np needs glibc 2.32.
+  // glibc has sigabbrev_np only since 2.32.
   static constexpr std::pair<int, const char*> kNames[] = {
       {SIGHUP, "SIGHUP"},   {SIGINT, "SIGINT"},   {SIGQUIT, "SIGQUIT"}, {SIGILL, "SIGILL"},
       {SIGTRAP, "SIGTRAP"}, {SIGABRT, "SIGABRT"}, {SIGBUS, "SIGBUS"},   {SIGFPE, "SIGFPE"},

@@ -1,15 +1,15 @@
-// Words for how a process ended.
+// Describes how a process ended.
 #pragma once
 
 #include <string>
 
 namespace stepmortem {
 
-// "SIGSEGV", or "signal 40" for one without a name.
+// Returns "SIGSEGV", or "signal 40" for a signal without a name.
 std::string signal_name(int signal);
-// True for the signals by which a program's own fault ends it.
+// True for the signals that a program gets for its own fault, such as SIGSEGV and SIGABRT.
 bool is_crash_signal(int signal);
-// "exited with status 1", "was killed by SIGKILL".
+// Returns a text such as "exited with status 1" or "was killed by SIGKILL".
 std::string describe_wait_status(int status, bool of_several = false);
 
 }  // namespace stepmortem

@@ -12,7 +12,7 @@ namespace stepmortem {
 namespace {
 
 constexpr std::size_t kMaxDigits = 9;
-constexpr std::string_view kHostSeparators = ", \t";  // Those of Slurm's hostlist_create().
+constexpr std::string_view kHostSeparators = ", \t";  // Slurm's hostlist_create() splits at these.
 
 struct NumberRange {
   unsigned first = 0;
@@ -20,7 +20,7 @@ struct NumberRange {
   std::size_t width = 0;
 };
 
-// Literal text, then one number out of `ranges` if there are any.
+// A piece of a pattern: literal text, followed by one number from `ranges` if there are any.
 struct HostPart {
   std::string_view text;
   std::vector<NumberRange> ranges;
@@ -93,7 +93,7 @@ bool fits_host_name(char letter) {
 
 Error misplaced_character(std::string_view from) {
   const auto character = from.substr(0, std::max<std::size_t>(utf8_length(from), 1));
-  // It may be invisible, or look like a hyphen.
+  // The bytes are shown too, since the character may be invisible or look like a hyphen.
   const auto bytes = character.size() > 1 ? format(" (bytes {})", to_hex(character)) : "";
   return {format("'{}'{} cannot be part of a node's name; write a list such as login1,cn[01-64]",
                  character, bytes)};
@@ -182,7 +182,8 @@ std::set<long> expand_numbers(std::string_view list) {
 }
 
 std::string compress_hostlist(const std::set<std::string>& hosts) {
-  // Keyed by prefix and padded width. Sorting puts n09 before n10, so n10 can join its group.
+  // The key is the prefix and the padded width. n09 is sorted before n10, so n10 can join its
+  // group.
   std::map<std::pair<std::string, int>, std::set<long>> groups;
   std::vector<std::string> pieces;
   for (const auto& host : hosts) {

@@ -11,18 +11,18 @@
 
 namespace stepmortem {
 
-// For a list that a person typed. Slurm takes "n*" or "n1;n2" for the name of one node, which
-// would select nothing without a word; this says what is wrong with them.
+// Checks a list that a person typed. Slurm takes "n*" or "n1;n2" for the name of one node, and so
+// silently selects nothing. This returns an error that says what is wrong.
 Result<void> check_hostlist(std::string_view list);
 
-// Whether a list such as "login1,rack[1-2]gpu[01-64,70]" names `host`.
+// Returns whether a list such as "login1,rack[1-2]gpu[01-64,70]" names `host`.
 Result<bool> hostlist_contains(std::string_view list, std::string_view host);
 
-// More than any cluster has.
+// No cluster has this many nodes.
 constexpr std::uint64_t kMostHostsInAList = 1 << 18;
-// Without the cost of naming them. It stops counting just above that limit.
+// Counts without expanding the list. The result is at most kMostHostsInAList + 1.
 std::uint64_t count_hosts(std::string_view list);
-// Empty if the list is malformed, or names more.
+// The result is empty if the list is malformed, or names more than kMostHostsInAList.
 std::set<std::string> expand_hostlist(std::string_view list);
 
 // {"n1", "n2", "n4"} becomes "n[1-2,4]".
@@ -31,7 +31,7 @@ std::string compress_hostlist(const std::set<std::string>& hosts);
 // {0, 1, 2, 7} becomes "0-2,7".
 std::string compress_numbers(const std::set<long>& numbers, int width = 0);
 
-// The other way. Empty as for expand_hostlist().
+// "0-2,7" becomes {0, 1, 2, 7}. A malformed or huge list gives an empty set.
 std::set<long> expand_numbers(std::string_view list);
 
 }  // namespace stepmortem

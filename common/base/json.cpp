@@ -3,7 +3,7 @@
 namespace stepmortem {
 namespace {
 
-// Copying and printing a value recurse, so depth is stack.
+// Copying and printing a value are recursive, so deep nesting would overflow the stack.
 bool nests_too_deep(std::string_view text) {
   constexpr int kMaxDepth = 32;
   int depth = 0;

@@ -13,11 +13,11 @@ using Json = nlohmann::json;
 // The version of the JSON that commands print.
 constexpr int kFormatVersion = 1;
 
-// Null for anything but a well-formed object of modest depth.
+// Returns null unless the text is a well-formed object, nested at most 32 deep.
 Json parse_object(std::string_view text);
-// Invalid UTF-8 is replaced.
+// Encodes the value as one line. Invalid UTF-8 is replaced.
 std::string to_line(const Json& value);
-// For a terminal: indented, and ASCII only.
+// Encodes the value for a terminal, indented and in ASCII only.
 std::string to_document(const Json& value);
 
 template <typename T>
@@ -64,7 +64,7 @@ struct JsonSource {
   JsonSource members() const { return *this; }
   std::optional<JsonSource> member(std::string_view name) const;
 
-  // For bool, std::int64_t, double, std::string_view, and Json itself if it is an object.
+  // T is bool, std::int64_t, double or std::string_view, or Json for an object.
   template <typename T>
   std::optional<T> get() const {
     if constexpr (std::is_same_v<T, std::string_view>) {
@@ -78,7 +78,7 @@ struct JsonSource {
     return std::nullopt;
   }
 
-  // These two return whether it is an array, or an object.
+  // These two return false if the value is not an array, or not an object.
   template <typename Take>
   bool for_each_item(const Take& take) const {
     if (!json.is_array()) return false;
@@ -95,22 +95,22 @@ struct JsonSource {
   const Json& json;
 };
 
-// What `json` lacks stays as it is in `value`, and lists grow.
+// Members that `json` lacks keep what they have in `value`, and lists are appended to.
 template <typename T>
 T read_json(const Json& json, T value = {}) {
   json_keys::read_value(JsonSource{json}, value);
   return value;
 }
 
-// The rest is for objects whose keys are open, such as what a log rule has captured. A key that is
-// absent or of another type counts as missing.
+// The functions below are for objects with no fixed keys, such as what a log rule has captured. A
+// key that is absent or of another type counts as missing.
 template <typename T>
 std::optional<T> value_at(const Json& object, const char* key) {
   const auto found = JsonSource{object}.member(key);
   return found ? json_keys::read_as<T>(*found) : std::nullopt;
 }
 
-// Empty if missing.
+// These two return an empty value for a missing key.
 std::string text_at(const Json& object, const char* key);
 std::vector<std::string> texts_at(const Json& object, const char* key);
 inline auto integer_at(const Json& object, const char* key) {

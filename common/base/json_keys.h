@@ -50,7 +50,7 @@ inline constexpr bool kHasKeys = false;
 template <typename T>
 inline constexpr bool kHasKeys<T, std::void_t<decltype(&T::template keys<Names>)>> = true;
 
-// What the writers share. `Writer` has write(name, member).
+// The base of every writer. `Writer` must have write(name, member).
 template <typename Writer>
 struct Writing {
   static constexpr bool kReads = false;
@@ -79,8 +79,8 @@ struct Writing {
   }
 };
 
-// `Source` is one value of a JSON library; JsonSource in json.h shows what it needs. Returns
-// whether that was of the right type.
+// `Source` wraps one value of a JSON library, as JsonSource in json.h does. Returns whether the
+// value had the right type.
 template <typename Source, typename T>
 bool read_value(const Source& source, T& value);
 
@@ -115,7 +115,8 @@ std::optional<T> read_scalar(const Source& source) {
     const auto text = source.template get<std::string_view>();
     return text ? std::optional<T>(*text) : std::nullopt;
   } else if constexpr (std::is_same_v<T, Duration>) {
-    constexpr std::int64_t kLatest = std::int64_t{1} << 60;  // Leaves room to add and subtract.
+    // This limit leaves room to add and subtract.
+    constexpr std::int64_t kLatest = std::int64_t{1} << 60;
     const auto micros = source.template get<std::int64_t>();
     return micros >= 0 && micros <= kLatest ? std::optional<T>(*micros) : std::nullopt;
   } else if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {

@@ -12,7 +12,7 @@
 namespace stepmortem {
 
 std::optional<ProcessStatus> parse_process_status(std::string_view stat) {
-  // A program picks its own name, brackets and blanks included.
+  // A program picks its own name, which may contain brackets and blanks.
   const auto open = stat.find('(');
   const auto close = stat.rfind(')');
   if (close == std::string_view::npos || open > close) return std::nullopt;
@@ -36,7 +36,7 @@ std::optional<ProcessStatus> read_process_status(pid_t pid) {
   return parse_process_status(read_attribute(format("/proc/{}/stat", pid)).value_or(""));
 }
 
-// "7f2c0000-7f2c1000 r-xp 00000000 fe:00 1234    /usr/lib/libc.so.6"
+// A line looks like "7f2c0000-7f2c1000 r-xp 00000000 fe:00 1234    /usr/lib/libc.so.6".
 MapsLine parse_maps_line(std::string_view line) {
   const auto take_number = [&](char separator, int base = 16) {
     return parse_integer<std::uint64_t>(take_field(line, separator), base).value_or(0);
@@ -65,7 +65,7 @@ std::vector<ProcessStatus> list_processes() {
   for (const auto& name : list_directory("/proc").value_or({})) {
     const auto pid = parse_integer<pid_t>(name);
     auto process = pid ? read_process_status(*pid) : std::nullopt;
-    // A zombie has exited, unless only its first thread has.
+    // A zombie with several threads is still running, since only its first thread has exited.
     if (process && (process->state != 'Z' || process->threads > 1)) {
       processes.push_back(std::move(*process));
     }
@@ -89,13 +89,14 @@ WaitingProcess read_kernel_wait(const ProcessStatus& thread) {
   const auto stack = read_attribute(format("/proc/{}/stack", thread.pid)).value_or("");
   for (const auto line : split(stack, '\n')) {
     if (line.empty() || wait.kernel_stack.size() == kMostFrames) break;
-    wait.kernel_stack.emplace_back(line.substr(line.find(' ') + 1));  // After "[<0>] ".
+    // Each line starts with "[<0>] ".
+    wait.kernel_stack.emplace_back(line.substr(line.find(' ') + 1));
   }
   return wait;
 }
 
 int arm_kill_timer(Duration span) {
-  // Raw system calls: before glibc 2.34 timer_create allocates.
+  // These are raw system calls, because timer_create allocates before glibc 2.34.
   sigevent event{};
   event.sigev_notify = SIGEV_SIGNAL;
   event.sigev_signo = SIGKILL;

@@ -1,4 +1,4 @@
-// What /proc says of processes.
+// Reads what /proc says about processes.
 #pragma once
 
 #include <sys/mman.h>
@@ -14,7 +14,7 @@
 
 namespace stepmortem {
 
-// From /proc/PID/stat. The pid and start time together name one process within a boot.
+// The fields of /proc/PID/stat. The pid and start time together identify a process within a boot.
 struct ProcessStatus {
   pid_t pid = 0;
   std::string name;
@@ -29,7 +29,8 @@ struct ProcessStatus {
 std::optional<ProcessStatus> parse_process_status(std::string_view stat);
 std::optional<ProcessStatus> read_process_status(pid_t pid);
 
-// One line of /proc/PID/maps, into which it points. The three functions are async-signal-safe.
+// One line of /proc/PID/maps. Its views point into that line. The next three functions are
+// async-signal-safe.
 struct MapsLine {
   std::uint64_t start = 0, end = 0, file_offset = 0, inode = 0;
   dev_t device = 0;
@@ -40,7 +41,7 @@ MapsLine parse_maps_line(std::string_view line);
 // The kernel adds " (deleted)" to the path of a mapped file that has been removed.
 std::string_view without_deleted_mark(std::string_view path);
 
-// Memory that this process shares with those it forks. Null if there is none.
+// Makes a T in memory that this process shares with those it forks. Returns null if mmap fails.
 template <typename T>
 T* make_shared_with_children() {
   void* memory =
@@ -48,10 +49,10 @@ T* make_shared_with_children() {
   return memory == MAP_FAILED ? nullptr : new (memory) T;
 }
 
-// The kernel's id for this boot; empty if /proc is not mounted.
+// Returns the kernel's id for this boot, or "" if /proc is not mounted.
 std::string boot_id();
 
-// Without those that have exited.
+// Zombies are left out.
 std::vector<ProcessStatus> list_processes();
 std::vector<pid_t> list_threads(pid_t pid);
 
@@ -60,8 +61,8 @@ struct WaitingProcess {
   pid_t pid = 0;
   std::string name;
   std::string state;
-  std::string waits_in;                   // The kernel function.
-  std::vector<std::string> kernel_stack;  // Only root is shown it.
+  std::string waits_in;                   // The kernel function in which it sleeps.
+  std::vector<std::string> kernel_stack;  // Only root can read this.
 
   template <typename Key>
   void keys(Key& key) {
@@ -72,14 +73,14 @@ struct WaitingProcess {
     key("kernel_stack", kernel_stack);
   }
 };
-// Reading it can get stuck along with the thread.
+// This can block for as long as the thread does.
 WaitingProcess read_kernel_wait(const ProcessStatus& thread);
 inline std::string describe_wait(const WaitingProcess& process) {
   return process.waits_in.empty() ? "is in state " + process.state : "waits in " + process.waits_in;
 }
 
 // Has the kernel send SIGKILL to this process after `span`, even if it is stopped. Returns the
-// timer's id, or -1. Async-signal-safe.
+// timer's id, or -1. It is async-signal-safe.
 int arm_kill_timer(Duration span);
 void cancel_kill_timer(int timer);
 

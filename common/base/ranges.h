@@ -25,7 +25,7 @@ bool has(const Range& range, const Value& value) {
   return std::find(std::begin(range), std::end(range), value) != std::end(range);
 }
 
-// Null if no element passes.
+// Returns null if no element passes the test.
 template <typename Range, typename Test>
 auto* first_of(Range& range, const Test& test) {
   const auto found = std::find_if(std::begin(range), std::end(range), test);
@@ -41,7 +41,7 @@ void erase_if(Map& map, const Test& test) {
   for (auto at = map.begin(); at != map.end();) at = test(*at) ? map.erase(at) : std::next(at);
 }
 
-// What `change` gives for each element.
+// Returns a vector with the result of `change` for each element.
 template <typename Range, typename Change>
 auto transformed(Range&& range, const Change& change) {
   std::vector<std::decay_t<decltype(change(*std::begin(range)))>> results;
@@ -58,8 +58,8 @@ auto values_of(Map map) {
   return transformed(map, [](auto& entry) { return std::move(entry.second); });
 }
 
-// By what `key` gives for each element. Equal ones keep their order. Elements can be large, so each
-// is moved about once.
+// Sorts by the result of `key` for each element, and keeps equal ones in order. Elements can be
+// large, so each is moved only about once.
 template <typename Vector, typename Key, typename Order = std::less<>>
 void sort_by(Vector& vector, const Key& key, Order comes_first = {}) {
   const auto keys = transformed(vector, key);

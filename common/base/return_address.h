@@ -1,4 +1,4 @@
-// For whatever walks a stack: the crash handler and the recorder.
+// Cleans return addresses, for the crash handler and the recorder, which both walk stacks.
 #pragma once
 
 #include <cstdint>
@@ -6,10 +6,10 @@
 namespace stepmortem {
 
 // With pointer authentication, AArch64 keeps a signature in the unused bits of a return address.
-// Async-signal-safe.
+// This removes it, and is async-signal-safe.
 inline std::uint64_t without_signature(std::uint64_t address) {
 #ifdef __aarch64__
-  // XPACLRI, which older processors take for no operation, and older assemblers know by number.
+  // This is XPACLRI. Older processors ignore it, and older assemblers know it only by number.
   asm("mov x30, %0; hint #7; mov %0, x30" : "+r"(address) : : "x30");
 #endif
   return address;

@@ -7,17 +7,17 @@
 namespace stepmortem {
 namespace {
 
-// The plugin uses this too, and has no library of regular expressions.
+// The matching is done by hand, because the plugin uses it and does not link RE2.
 
-// A word of a name ends in one of these. The second list has those that prose uses too, as in
-// "forward pass: out of memory".
+// A name sounds secret if one of its words ends in one of these. The second list has the words that
+// prose uses too, as in "forward pass: out of memory".
 constexpr std::string_view kSurelySecret[] = {
     "password",   "passwd",      "passphrase", "secret",       "secrets", "token",
     "credential", "credentials", "creds",      "jwt",          "apikey",  "cookie",
     "accesskey",  "secretkey",   "privatekey", "authorization"};
 constexpr std::string_view kMaybeSecret[] = {"pass",      "pwd",       "pw",  "auth",  "sig",
                                              "signature", "sessionid", "pat", "tokens"};
-// TOKEN_FILE and InvalidTokenError are followed by no secret.
+// A name that ends in one of these, as TOKEN_FILE and InvalidTokenError do, has no secret value.
 constexpr std::string_view kHarmlessLastWords[] = {"error", "exception", "warning", "file",
                                                    "path",  "dir",       "len",     "length",
                                                    "size",  "type",      "count"};
@@ -62,20 +62,20 @@ Secrecy secrecy_of(std::string_view name) {
   };
   if (any_of(parts, [&](auto& part) { return ends_in(kSurelySecret, part); }))
     return Secrecy::kSure;
-  // A bare "key" is a dictionary's, and P_Key and Q_Key are no secrets.
+  // A bare "key" is usually a dictionary's, and InfiniBand's P_Key and Q_Key are no secrets.
   const std::string before = parts.size() > 1 ? parts[parts.size() - 2] : "";
   if ((parts.back() == "key" || parts.back() == "keys") && before.size() > 1)
     return has(std::array{"api", "access", "private"}, before) ? Secrecy::kSure : Secrecy::kMaybe;
   return ends_in(kMaybeSecret, parts.back()) ? Secrecy::kMaybe : Secrecy::kNone;
 }
 
-// Where one lies in a line.
+// The position of a secret in a line.
 struct Secret {
   std::size_t begin = 0, end = 0;
   explicit operator bool() const { return end > begin; }
 };
 
-// Looks at what follows one name in a line.
+// Finds the secret, if there is one, that follows one name in a line.
 class SecretFinder {
  public:
   SecretFinder(std::string_view line, std::size_t begin, std::size_t end)
@@ -92,7 +92,7 @@ class SecretFinder {
       return {begin_ + 8, line_.size()};
     if (const Secret secret = starts_with(name_, "-") ? of_option() : Secret()) return secret;
     if (const Secret secret = value_of_name()) return secret;
-    // As in "ann:password@tcp(db)".
+    // What is left is a password before an at sign, as in "ann:password@tcp(db)".
     const auto rest =
         is_at(end_, ":") && !is_at(end_, "::") ? text_of(word_at(end_ + 1, kLongestUrl)) : "";
     const auto sign = rest.rfind('@');
@@ -115,7 +115,8 @@ class SecretFinder {
     return line_.substr(secret.begin, secret.end - secret.begin);
   }
 
-  // Up to one of `stops`, an escaped line break, or a quote that no more of the word follows.
+  // Returns the text from `at` up to one of `stops`, an escaped line break, or a quote that ends
+  // the word.
   Secret stretch_at(std::size_t at, std::string_view stops, std::size_t limit) const {
     std::size_t end = at;
     for (; end < line_.size() && end - at < limit; ++end) {
@@ -131,9 +132,10 @@ class SecretFinder {
     return stretch_at(at, " \t", limit);
   }
 
-  // Nothing unless a quote or a bracket opens there. It may have been cut before its end.
+  // Returns the text inside the quotes or brackets that open at `at`, if any do. If they never
+  // close, the line was cut, and all the rest is returned.
   Secret enclosed_at(std::size_t at) const {
-    if (is_at(at, "b'")) ++at;  // Python's bytes.
+    if (is_at(at, "b'")) ++at;  // Python prints bytes as b'...'.
     const bool is_escaped = is_at(at, "\\");
     at = skip(at, "\\");
     if (!is_one_of(at, "'\"`([{")) return {};
@@ -154,14 +156,14 @@ class SecretFinder {
            any_of(kTokenStarts, [&](auto start) { return starts_with(name_, start); });
   }
 
-  // A password may hold a slash or an at sign. But a path with an at sign is none, unless a colon
-  // comes before that.
+  // A password may contain a slash or an at sign. But an at sign in the URL's path marks a password
+  // only if a colon comes before the first slash.
   Secret in_url(std::size_t begin, std::string_view at_sign) const {
     const auto url = text_of(word_at(begin, kLongestUrl));
     const auto authority = url.substr(0, url.find('/'));
     const auto sign = (contains(authority, ":") ? url : authority).rfind(at_sign);
     if (sign != url.npos) return {begin, begin + sign};
-    // What has a colon and no port was cut within its password.
+    // If the line ends after a colon and something that is no port, it was cut inside the password.
     const auto colon = authority.find(':');
     const bool is_cut =
         begin + authority.size() == line_.size() && colon != url.npos && !starts_with(url, "[") &&
@@ -169,7 +171,8 @@ class SecretFinder {
     return is_cut ? Secret{begin, line_.size()} : Secret();
   }
 
-  // --password VALUE, '--password', 'VALUE', curl's -u ann:VALUE, and the -p of two programs.
+  // Handles --password VALUE, '--password', 'VALUE', curl's -u ann:VALUE, and the -p of mysql and
+  // sshpass.
   Secret of_option() const {
     const bool takes_p = starts_with(name_, "-p") &&
                          (contains(line_.substr(0, std::min(begin_, kLongestUrl)), "mysql") ||
@@ -185,7 +188,7 @@ class SecretFinder {
     return !takes_user || contains(text_of(value), ":") ? value : Secret();
   }
 
-  // NAME=VALUE, NAME: VALUE, "NAME": "VALUE", ('NAME', 'VALUE') or <NAME>VALUE</NAME>.
+  // Handles NAME=VALUE, NAME: VALUE, "NAME": "VALUE", ('NAME', 'VALUE') and <NAME>VALUE</NAME>.
   Secret value_of_name() const {
     const std::size_t sign = skip(end_, " \t\\'\"]");
     const bool is_pair =
@@ -193,7 +196,7 @@ class SecretFinder {
     const bool is_tag = is_at(end_, ">") && is_one_of(begin_ - 1, "<");
     const bool is_assigned = is_at(sign, "=");
     if (!is_pair && !is_tag && !is_assigned && (!is_at(sign, ":") || is_at(sign, "::"))) return {};
-    // The last part of a path is followed by what went wrong with the file.
+    // In "/etc/token: Permission denied", the name is a file's, and an error follows it.
     if (is_one_of(begin_ - 1, "/") && !is_assigned) return {};
     const bool is_key_of_query = name_ == "key" && is_one_of(begin_ - 1, "?&");
     const Secrecy secrecy = is_key_of_query ? Secrecy::kMaybe : secrecy_of(name_);
@@ -203,11 +206,11 @@ class SecretFinder {
     if (is_tag) return stretch_at(at, "<", line_.npos);
     if (is_harmless(text_of(stretch_at(at, " \t,;)]}", kShortestToken)))) return {};
     if (is_assigned) return word_at(at);
-    // A header's value has several words.
+    // An HTTP header's value may have several words, so the rest of the line is masked.
     return secrecy == Secrecy::kSure ? stretch_at(at, "", line_.npos) : Secret();
   }
 
-  // As in pad_token=None, max_tokens=4096 and PWD=/home/ann.
+  // Values such as those in pad_token=None, max_tokens=4096 and PWD=/home/ann are kept.
   bool is_harmless(std::string_view value) const {
     const bool is_count =
         value.size() <= 6 && all_of(value, is_digit) && !contains(in_lower_case(name_), "pass");
@@ -223,7 +226,7 @@ void add_masked_line(std::string_view line, std::string& masked) {
   std::size_t copied = 0;
   for (std::size_t at = 0; at < line.size();) {
     if (!is_in_name(line[at])) {
-      // The letter of an escaped line break is no part of the name that follows.
+      // The "n" of an escaped line break is not part of the name that follows.
       at += line.substr(at, 2) == "\\n" ? 2U : 1U;
       continue;
     }

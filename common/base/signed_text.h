@@ -8,21 +8,22 @@ namespace stepmortem {
 
 constexpr std::string_view kTagStart = " [stepmortem ";
 
-// "TEXT [stepmortem 3fa2]". Drain reasons end so, and it can never change.
+// Returns "TEXT [stepmortem 3fa2]". Drain reasons that are already in Slurm end like this, so the
+// format must never change.
 inline std::string sign_text(std::string_view text) {
   const std::uint32_t sum = checksum(text);
   return format("{}{}{:04x}]", text, kTagStart, (sum >> 16 ^ sum) & 0xffff);
 }
 
-// Without the tag. Nothing unless that is there, and fits.
+// Returns the text without its tag, or nothing if the tag is missing or its checksum is wrong.
 inline std::optional<std::string_view> signed_part_of(std::string_view text) {
   const auto body = text.substr(0, text.rfind(kTagStart));
   return text == sign_text(body) ? std::optional(body) : std::nullopt;
 }
 
-// The same for a node's reason, to which Slurm itself may have added.
+// Does the same for a node's reason, to which Slurm itself may have added a suffix.
 inline std::optional<std::string_view> signed_part_of_reason(std::string_view text) {
-  // From set_node_reboot_reason and set_node_reason in slurmctld.
+  // These come from set_node_reboot_reason and set_node_reason in slurmctld.
   constexpr std::string_view kSlurmSuffixes[] = {" : reboot issued", " : reboot complete",
                                                  " : reboot timed out", " : Not responding",
                                                  " : Node unexpectedly rebooted"};

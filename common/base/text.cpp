@@ -12,7 +12,7 @@ char lower_case(char letter) {
   return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
 }
 
-// C0 and C1 controls, and the marks that reorder text on screen.
+// True for C0 and C1 controls, and for the characters that reorder text on screen.
 bool is_control(std::string_view character) {
   if (character.size() == 1) return character[0] < ' ' || character[0] == '\x7f';
   return (character >= "\xc2\x80" && character <= "\xc2\x9f") ||
@@ -113,7 +113,7 @@ std::string cut_at_word(std::string_view text, std::size_t limit) {
   if (text.size() <= limit) return std::string(text);
   std::size_t end = text.rfind(' ', limit);
   if (end == text.npos || end < limit / 2) end = limit;
-  while (end > 0 && (text[end] & 0xc0) == 0x80) --end;  // Not within a character.
+  while (end > 0 && (text[end] & 0xc0) == 0x80) --end;  // Do not cut a UTF-8 character.
   return std::string(text.substr(0, end)) + "...";
 }
 
@@ -170,7 +170,7 @@ std::size_t utf8_length(std::string_view text) {
 }
 
 std::optional<Quantity> parse_quantity(std::string_view text) {
-  // By hand, because strtod follows the locale and GCC 8 has no from_chars for doubles.
+  // This parses by hand, because strtod follows the locale and GCC 8 has no from_chars for doubles.
   const auto number = text.substr(0, text.find_first_not_of("0123456789."));
   const auto parts = split(number, '.');
   const auto whole = parse_integer<unsigned long long>(parts[0]);

@@ -20,7 +20,7 @@ Result<void> make_directory(const std::string& path, mode_t mode) {
     if (errno == EEXIST) return {};
     return errno_error("create", path);
   }
-  // mkdir obeys the umask, which in slurmstepd is not ours to change.
+  // mkdir obeys the umask, which we must not change inside slurmstepd.
   if (chmod(path.c_str(), mode) != 0) return errno_error("set the mode of", path);
   return {};
 }
@@ -68,7 +68,7 @@ Result<void> walk(const std::string& path, bool is_target, int links_left, bool 
     if (auto safe = check_entry(current, status, last); !safe) return safe;
     if (!S_ISLNK(status.st_mode)) continue;
 
-    // A parent such as /var/run may be a link, if where it leads is as safe.
+    // A parent such as /var/run may be a link, if its target is safe too.
     const auto target = read_link(current);
     if (!target || links_left == 0) return Error{format("cannot follow the link {}", current)};
     const auto resolved = starts_with(*target, "/") ? *target : format("{}/{}", parent, *target);

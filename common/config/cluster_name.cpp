@@ -8,12 +8,12 @@
 namespace stepmortem {
 namespace {
 
-// Where Slurm's packages put it, and where a configless slurmd keeps its copy.
+// Slurm's packages use the first path, and a configless slurmd keeps its copy at the second.
 constexpr const char* kUsualFiles[] = {"/etc/slurm/slurm.conf", "/run/slurm/conf/slurm.conf"};
 constexpr std::size_t kLargestFile = std::size_t{16} << 20;
 constexpr int kDeepestInclude = 4;
 
-// Not by split_config(), which refuses some of what Slurm takes, such as a lone quote.
+// This does not use split_config(), which refuses some of what Slurm accepts, such as a lone quote.
 std::string read_cluster_name(const std::string& path, int depth = 0) {
   const auto text = read_file(path, kLargestFile).value_or("");
   std::string name;
@@ -32,7 +32,7 @@ std::string read_cluster_name(const std::string& path, int depth = 0) {
   return name;
 }
 
-// Once in a boot, where the answer can be kept.
+// The answer is kept in RunDir, so that the controller is asked only once in a boot.
 std::string ask_for_cluster_name(const Config& config) {
   const auto kept = format("{}/cluster.{}", config.run_dir, config.node);
   const bool may_keep = bool(check_trusted_directory(config.run_dir));

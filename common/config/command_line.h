@@ -1,4 +1,4 @@
-// The command lines of the three programs.
+// Parses the command lines of the command, the recorder and the health check.
 #pragma once
 
 #include <memory>
@@ -14,13 +14,14 @@ class App;
 
 namespace stepmortem {
 
-// The options of a program or of one of its commands. It keeps CLI11, which is slow to compile,
-// in one file.
+// The options of a program or of one of its commands. This wrapper confines CLI11, which is slow to
+// compile, to one file.
 class Options {
  public:
   explicit Options(CLI::App* app) : app_(app) {}
 
-  // A name without dashes is a required argument, or in brackets an optional one.
+  // A name without dashes is a positional argument. That is required, unless the name is in
+  // brackets.
   Options& flag(const std::string& names, bool& value, const std::string& help);
   Options& text(const std::string& names, std::string& value, const std::string& help);
   Options& texts(const std::string& names, std::vector<std::string>& values,
@@ -28,14 +29,14 @@ class Options {
   // At most one of these options may be given.
   Options& exclusive(const std::vector<std::string>& names);
 
-  // After parsing: whether this command was the one chosen.
+  // After parsing, this says whether this command was the one given.
   bool chosen() const;
 
  private:
   CLI::App* app_;
 };
 
-// Has --config, --node, --version and --help, as every program does.
+// Every program has --config, --node, --version and --help, which this class adds.
 class CommandLine {
  public:
   CommandLine(const std::string& program, const std::string& description);

@@ -71,7 +71,8 @@ Result<void> apply_line(std::vector<ConfigToken> tokens, const std::string& file
   config.names_rules_file |=
       any_of(tokens, [](auto& one) { return equal_ignoring_case(one.key, "RulesFile"); });
   if (applies) return apply_settings(tokens, config);
-  // Checked all the same, so that a mistake shows on whichever node the admin tries.
+  // Lines for other nodes are checked too, so that a mistake shows on whichever node the admin
+  // tries.
   Config for_other_nodes;
   for_other_nodes.takes_site_kinds = config.takes_site_kinds;
   return apply_settings(tokens, for_other_nodes);
@@ -105,7 +106,7 @@ Result<Config> load_config(const ConfigSource& source) {
   Config with_site_kinds = config;
   const auto done = apply_text(*text, path, 0, config);
   if (done) return config;
-  // RulesFile may stand below the Severity= that names one of its kinds.
+  // A Severity= may name a site's own kind before RulesFile is set, so the file gets a second try.
   with_site_kinds.takes_site_kinds = true;
   const auto done_again = apply_text(*text, path, 0, with_site_kinds);
   if (!with_site_kinds.names_rules_file) return done.error();

@@ -1,4 +1,4 @@
-// stepmortem.conf, as every program reads it.
+// The settings of stepmortem.conf, which every program reads.
 #pragma once
 
 #include <cstdint>
@@ -31,7 +31,7 @@ enum class StacksTaken { kNone, kOfCrashes, kAll };
 // The settings that apply to one node. docs/configuration.md describes each.
 struct Config {
   std::string node;
-  std::string file;  // That was read, or would have been.
+  std::string file;  // The file that was read, or would have been if it existed.
 
   std::string spool_dir = "/var/spool/stepmortem";
   std::string run_dir = "/run/stepmortem";
@@ -44,10 +44,11 @@ struct Config {
 
   std::string archive_dir;
   std::string archive_user;
-  // The next three are no keys; in_own_part_of_archive() sets the first two.
+  // The next three members are not keys. in_own_part_of_archive() sets the first two.
   std::optional<std::string> archive_part;  // "" or "clusters/NAME/", below ArchiveDir.
   Duration archive_claimed_at{};
-  // Other paths to the folders at its top, for a reader that may not enter ArchiveDir itself.
+  // Other paths to the folders at the top of ArchiveDir, for a reader that may not enter ArchiveDir
+  // itself.
   std::map<std::string, std::string> opened_archive_folders;
   std::uint64_t archive_max_bytes = std::uint64_t{10} << 30;
   Duration archive_max_age = std::chrono::hours(90 * 24);
@@ -55,14 +56,14 @@ struct Config {
 
   std::string slurm_conf;
   std::string slurm_bin_dir = STEPMORTEM_SLURM_BIN_DIR;
-  std::string cluster_name;  // Empty for the one in slurm.conf.
+  std::string cluster_name;  // If this is empty, the name in slurm.conf applies.
   std::vector<std::string> remote_command = {"ssh", "-o", "BatchMode=yes"};
 
-  std::string sys_root;  // Without a trailing slash, so empty for the machine itself.
+  std::string sys_root;  // This has no trailing slash, so "/" is stored as "".
   std::optional<bool> subnet_queries;
   bool switch_queries = true;
   Duration probe_timeout = std::chrono::seconds(8);
-  std::map<std::string, PortSetting> ports;  // By "mlx5_0:1".
+  std::map<std::string, PortSetting> ports;  // The keys are names such as "mlx5_0:1".
   std::map<std::string, double> errors_per_hour = {{"symbol_error", 120},
                                                    {"port_rcv_errors", 120},
                                                    {"link_error_recovery", 10},
@@ -76,10 +77,10 @@ struct Config {
   unsigned flap_limit = 3;
   Duration flap_window = std::chrono::hours(1);
   std::map<std::string, Severity> severities;
-  // Whether Severity= may name a kind that is not built in. Only the health check reads the rules
-  // that say if there is such a kind.
+  // Whether Severity= may name a kind that is not built in. Only the health check reads RulesFile,
+  // and so only it can tell whether that kind exists.
   bool takes_site_kinds = false;
-  bool names_rules_file = false;  // For any node.
+  bool names_rules_file = false;  // Whether any line sets RulesFile, for this node or another.
 
   bool report_only = false;
   Duration drain_after = std::chrono::seconds(20);
@@ -110,7 +111,8 @@ inline bool is_ignored(const Config& config, const std::string& port) {
   return setting != config.ports.end() && setting->second.ignore;
 }
 
-// What the command line or plugstack.conf said. Where empty, the environment and defaults apply.
+// What the command line or plugstack.conf said. For an empty member, the environment or the default
+// applies.
 struct ConfigSource {
   std::string path;
   std::string node;

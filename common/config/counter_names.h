@@ -1,4 +1,4 @@
-// The counters that the probes read, and that ErrorsPerHour= may name.
+// The counters that the probes read. ErrorRate= may name those that count errors.
 #pragma once
 
 #include <string_view>
@@ -48,7 +48,8 @@ constexpr std::string_view kRetryCounters[] = {
     // irdma, efa
     "tcpRetransSegs", "rx_drops", "rdma_read_wr_err"};
 
-// The drivers' counters of congestion control on RoCE, in hw_counters. They rise on a sound fabric.
+// The drivers' counters of congestion control on RoCE, in hw_counters. They rise on a healthy
+// fabric too.
 constexpr std::string_view kCongestionCounters[] = {
     // mlx5
     "np_cnp_sent", "rp_cnp_handled", "np_ecn_marked_roce_packets", "roce_adp_retrans",
@@ -62,7 +63,8 @@ constexpr std::string_view kCarrierDowns = "carrier_down_count";
 constexpr std::string_view kBondLinkFailures = "link_failure_count";
 constexpr std::string_view kPhysicalLinkDowns = "link_down_events_phy";
 
-// Damaged or dropped Ethernet frames. Bits that FEC corrected are normal, and are not read.
+// These count damaged or dropped Ethernet frames. Bits that FEC corrected are normal, and are not
+// read.
 constexpr std::string_view kCrcErrors = "rx_crc_errors";          // In the interface's statistics.
 constexpr std::string_view kIcrcErrors = "rx_icrc_encapsulated";  // In mlx5's hw_counters.
 // These three are among mlx5's ethtool statistics.

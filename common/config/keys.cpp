@@ -69,7 +69,7 @@ Result<std::string> parse_account_name(std::string_view text) {
   return std::string(text);
 }
 
-// Slurm takes it in lower case too.
+// Slurm also converts the name to lower case.
 Result<std::string> parse_cluster_name(std::string_view text) {
   if (contains(text, "/") || starts_with(text, "."))
     return Error{"expected a name as in slurm.conf"};
@@ -104,7 +104,7 @@ Result<std::optional<Duration>> parse_duration_or_never(std::string_view text) {
 
 Result<Duration> parse_probe_timeout(std::string_view text) {
   auto span = parse_duration(text);
-  // Longer ones would not leave a run the time to act inside Slurm's 60 s.
+  // With a longer timeout, the health check would have no time left to act within Slurm's 60 s.
   if (span && (*span < std::chrono::seconds(1) || *span > std::chrono::seconds(15))) {
     return Error{"expected 1 to 15 seconds"};
   }

@@ -10,7 +10,7 @@
 
 namespace stepmortem {
 
-// Applies the settings of one line, from which a leading NodeName= has been taken.
+// Applies the settings of one line. The caller has removed a leading NodeName=.
 Result<void> apply_settings(const std::vector<ConfigToken>& tokens, Config& config);
 
 std::vector<std::string_view> config_key_names();

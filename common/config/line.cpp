@@ -18,7 +18,7 @@ constexpr Spelling kPlainForms[] = {
     {"\u200b", ""},   // Zero-width space.
     {"\ufeff", ""}};  // Byte-order mark; files that were joined have it in the middle too.
 
-// Opening and closing. Word processors and wikis turn the straight ones into the others.
+// Opening and closing quotes. Word processors and wikis turn straight ones into the others.
 constexpr std::pair<std::string_view, std::string_view> kQuotes[] = {
     {"\"", "\""}, {"'", "'"}, {"“", "”"}, {"”", "”"}, {"„", "“"}, {"‘", "’"}, {"«", "»"}};
 
@@ -76,7 +76,8 @@ std::string plain_text(std::string_view text) {
   const auto is_special = [](char byte) { return byte == '\r' || (byte & 0x80) != 0; };
   std::string plain;
   for (;;) {
-    // In runs, because the plugin reads the configuration at the start of every step.
+    // Plain bytes are copied in runs, because the plugin reads the configuration at the start of
+    // every step.
     const auto run = std::find_if(text.begin(), text.end(), is_special) - text.begin();
     plain += text.substr(0, static_cast<std::size_t>(run));
     text.remove_prefix(static_cast<std::size_t>(run));

@@ -25,10 +25,10 @@ struct ConfigLine {
 // has no byte-order mark, no invisible character and no special kind of space.
 std::string plain_text(std::string_view text);
 
-// As a shell splits them, with its quotes, and with nothing expanded.
+// Splits a command into words as a shell does, with quotes, but expands nothing.
 Result<std::vector<std::string>> split_command(std::string_view text);
 
-// The lines that say something. An error starts with "FILE:LINE: ".
+// Returns the lines that are not blank or comments. An error starts with "FILE:LINE: ".
 Result<std::vector<ConfigLine>> split_config(std::string_view text, const std::string& file);
 
 }  // namespace stepmortem

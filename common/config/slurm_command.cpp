@@ -18,7 +18,8 @@ std::vector<std::string> program_environment(const Config& config) {
       format("PATH={}:/usr/sbin:/usr/bin:/sbin:/bin", config.slurm_bin_dir)};
   if (const auto file = named_slurm_conf(config); !file.empty())
     environment.push_back("SLURM_CONF=" + file);
-  // These lead to a configless controller and its credentials, and say what a local time means.
+  // The first two lead to a configless controller and its credentials. The others set the time
+  // zone.
   for (const char* name : {"SLURM_CONF_SERVER", "SLURM_SACK_SOCKET", "TZ", "TZDIR"}) {
     if (const char* value = std::getenv(name)) environment.push_back(format("{}={}", name, value));
   }
@@ -31,7 +32,7 @@ Result<std::string> run_slurm_command(const Config& config, const std::string& p
   arguments.insert(arguments.begin(), format("{}/{}", config.slurm_bin_dir, program));
   auto environment = program_environment(config);
   environment.emplace_back("SLURM_TIME_FORMAT=%s");
-  environment.emplace_back("SCONTROL_ALL=1");  // Nodes of hidden partitions too.
+  environment.emplace_back("SCONTROL_ALL=1");  // This includes hidden partitions' nodes.
   Child child(program_task(command, deadline.remaining(), arguments, environment));
   const auto done = child.wait();
   if (done) return std::move(child.output());

@@ -1,4 +1,5 @@
-// Talks to Slurm through its commands, which outlast an upgrade, unlike libslurm.
+// Talks to Slurm through its commands, because a program that links libslurm breaks when Slurm is
+// upgraded.
 #pragma once
 
 #include "common/config/config.h"
@@ -10,17 +11,19 @@ namespace stepmortem {
 Result<std::string> run_slurm_command(const Config& config, const std::string& program,
                                       std::vector<std::string> arguments, Deadline deadline);
 
-// SlurmConf, or else SLURM_CONF. Empty if Slurm is left to its own search.
+// Returns SlurmConf, or else SLURM_CONF, or "" if Slurm is to find its own configuration.
 std::string named_slurm_conf(const Config& config);
 
-// For Slurm's commands and the site's programs. Slurm gives a health check next to none.
+// Returns the environment for Slurm's commands and the site's programs. Slurm gives a health check
+// almost none.
 std::vector<std::string> program_environment(const Config& config);
 
-// Whether a node in this state, as sinfo's StateComplete gives it, has a reason to be there.
-// Without accounting, Slurm 23.11 to 25.11 leave the old reason on a node that is back in service.
+// True if a node in this state, as sinfo's StateComplete gives it, is out of service, so that its
+// reason counts. Without accounting, Slurm 23.11 to 25.11 leave the old reason on a node that is
+// back in service.
 bool is_held_for_a_reason(std::string_view state);
 
-// What "scontrol show config" says.
+// The output of "scontrol show config", by key.
 using SlurmSettings = std::map<std::string, std::string>;
 Result<SlurmSettings> read_slurm_settings(const Config& config, Deadline deadline);
 

@@ -10,7 +10,7 @@ struct Unit {
   double factor;
 };
 
-// A number without a unit counts once.
+// A number without a unit is returned as it is.
 std::optional<double> scaled(std::string_view text, std::initializer_list<Unit> units) {
   const auto quantity = parse_quantity(text);
   if (!quantity) return std::nullopt;

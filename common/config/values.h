@@ -16,9 +16,9 @@ Result<std::uint64_t> parse_size(std::string_view text);
 Result<bool> parse_yes_no(std::string_view text);
 Result<unsigned> parse_count(std::string_view text);
 Result<DrainBudget> parse_budget(std::string_view text);
-// An absolute path, with %n replaced and without a trailing slash: "/" gives "".
+// Accepts an absolute path, replaces %n, and removes trailing slashes, so that "/" gives "".
 Result<std::string> parse_path(std::string_view text, const std::string& node);
-// Gives the canonical "mlx5_0:1".
+// Returns the canonical form, such as "mlx5_0:1".
 Result<std::string> parse_port_name(std::string_view text);
 
 std::string replace_node_name(std::string_view text, const std::string& node);

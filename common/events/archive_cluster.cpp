@@ -16,7 +16,7 @@ Result<Config> in_own_part_of_archive(Config config, ArchiveUse use) {
   const auto name = find_cluster_name(config);
   const auto claim = config.archive_dir + "/cluster";
   const auto found = work_in_archive(config, [&]() -> Result<void> {
-    // Of two clusters that make the link at once, every file system lets only one win.
+    // If two clusters make the link at once, every file system lets only one succeed.
     if (use == ArchiveUse::kWrite && name && !read_link(claim)) {
       if (auto made = make_trusted_directory(config.archive_dir); !made) return made;
       if (symlink(name->c_str(), claim.c_str()) != 0 && errno != EEXIST)

@@ -1,4 +1,4 @@
-// Where things lie in ArchiveDir. docs/archive.md has the picture.
+// The paths inside ArchiveDir. docs/archive.md shows the layout.
 #pragma once
 
 #include <sys/stat.h>
@@ -9,38 +9,40 @@
 
 namespace stepmortem::archived {
 
-// A spool file's mode says how far it has got, which works on a full disk too.
+// A spool file's mode says how much of it is archived, since chmod works on a full disk too.
 constexpr mode_t kSettled = S_IXUSR;  // The archive has what it needs of this file.
 constexpr mode_t kCopied = S_IXGRP;   // It has all of it.
 
-// A file has this at the end of its name until it is whole.
+// A file's name ends in this until the file is complete.
 constexpr std::string_view kUnfinishedSuffix = ".part";
 
-// A folder such as "jobs", in this cluster's part of the archive.
+// Returns the path of a folder such as "jobs", in this cluster's part of the archive.
 std::string folder(const Config& config, std::string_view name);
 
 std::string job_directory(const Config& config, std::uint32_t job);
-// Where the job was, once retention has removed it.
+// Retention leaves this link in place of a job that it has removed.
 std::string removal_mark(const Config& config, std::uint32_t job);
-// Holds the links below, in folders of a thousand.
+// This folder holds the links of alias_path(), in subfolders of a thousand.
 std::string parts_directory(const Config& config, std::uint32_t leader);
 
-// A link to the id of an array's task or of a heterogeneous job's part, such as "42_7" or "42+1".
+// The link for an array's task or a heterogeneous job's component, such as "42_7" or "42+1", holds
+// its plain id.
 std::optional<std::string> alias_path(const Config& config, std::string_view alias);
 
 // The index has a folder for each ten minutes, in UTC, with an empty file for each job that ended
 // then: "42" for a troubled one, "42.clean" for another, and "42_7" for an alias. "42.removed" says
 // that the job got its removal mark then.
 std::string index_directory(const Config& config);
-// "2026-03-02/14/10", below the index.
+// Returns a path below the index, such as "2026-03-02/14/10".
 std::string index_slot(Duration time);
-// Those that overlap the span, oldest first. A node's clock may have put one far into the future.
+// list_index_slots() returns the slots that overlap the span, oldest first. A node's wrong clock
+// may have put one far into the future, so an open span runs to kEndOfTime.
 constexpr Duration kEndOfTime = std::chrono::hours(24 * 365 * 8000);
 std::vector<std::string> list_index_slots(const Config& config, Duration from, Duration to);
 constexpr std::string_view kCleanSuffix = ".clean";
 constexpr std::string_view kRemovedSuffix = ".removed";
 
-// Holds the two files of each node, in 64 folders.
+// This folder holds each node's report and history, spread over 64 subfolders.
 std::string nodes_directory(const Config& config);
 constexpr std::string_view kReportSuffix = ".report.jsonl";
 constexpr std::string_view kHistorySuffix = ".history.jsonl";

@@ -7,7 +7,7 @@
 
 namespace stepmortem {
 
-// An admin's "srun -Z" makes up an id that no job has.
+// An admin's "srun -Z" runs without an allocation, and makes up a job id from here on.
 constexpr std::uint32_t kFirstIdWithoutAllocation = 0xffff0000;
 
 // One run of one step on one node.
@@ -30,13 +30,14 @@ constexpr int kFormat = 1;
 constexpr std::string_view kEventFileSuffix = ".jsonl";
 constexpr std::size_t kMaxLineSize = std::size_t{1} << 20;
 
-// For an event with no keys of its own, and for a member that a reader has no use for.
+// This is the body of an event with no keys of its own, or a member that a reader wants to skip.
 struct NoKeys {
   template <typename Key>
   void keys(Key& /*key*/) {}
 };
 
-// It owns no text, so that the crash handler can write one, and a large job's are cheap to read.
+// An envelope owns no text, so that the crash handler can write one without allocating, and a large
+// job's envelopes are cheap to read.
 struct Envelope {
   bool is_newer() const { return format > kFormat; }
   bool is_whole() const { return format && sequence && !type.empty() && !node.empty(); }

@@ -119,7 +119,7 @@ std::string alias_of(const event::StepStart& start) {
   return start.het_job ? format("{}+{}", *start.het_job, start.het_offset.value_or(0)) : "";
 }
 
-// Not through the structs, which would drop the keys of a later version.
+// This edits the JSON directly, because the structs would drop the keys of a later version.
 void for_each_stack_of_slurmstepd(Event& event, const std::function<void(Json& frames)>& visit) {
   const auto visit_thread = [&](Json& thread) {
     if (thread.contains("frames")) visit(thread["frames"]);

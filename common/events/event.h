@@ -20,14 +20,14 @@ struct Event {
   bool is() const {
     return type == Body::kType;
   }
-  // Nothing if it is of another type.
+  // Returns nothing if the event is of another type.
   template <typename Body>
   std::optional<Body> as() const {
     return is<Body>() ? std::optional(read_json<Body>(json)) : std::nullopt;
   }
-  // It refers to `json`.
+  // The envelope's texts point into `json`.
   event::Envelope envelope() const { return read_json<event::Envelope>(json); }
-  // Takes these keys into `json`, and into the members above it.
+  // Stores the envelope both in `json` and in the other members.
   void set_envelope(const event::Envelope& envelope);
 
   std::string type;
@@ -39,13 +39,13 @@ struct Event {
   Json json;  // The whole event, with any keys that this version does not know.
 };
 
-// With its own keys alone.
+// Makes an event that has only the body's keys, and no envelope.
 template <typename Body>
 Event event_of(const Body& body) {
   return {std::string(Body::kType), {}, 0, {}, {}, {}, to_json(body)};
 }
 
-// For one that no EventWriter writes.
+// Makes a complete event, for a caller that has no EventWriter.
 template <typename Body>
 Event make_event(event::Envelope envelope, const Body& body) {
   Event event = event_of(body);
@@ -60,12 +60,12 @@ Result<void> write_event(EventWriter& writer, const Body& body) {
   return writer.write(Body::kType, to_line(to_json(body)));
 }
 
-// Without what ssh tools or editors put before the object.
+// Removes what precedes the object, such as the host name that clush or pdsh adds.
 inline std::string_view without_prefix(std::string_view line) {
   return line.substr(std::min(line.find('{'), line.size()));
 }
-// For passing over a line that one of our programs wrote, without the cost of parsing it. A string
-// in the line cannot fake it, since its quotes would be escaped.
+// Tests a line that one of our programs wrote, without the cost of parsing it. A string inside the
+// line cannot fake a type, since its quotes would be escaped.
 bool line_has_type(std::string_view line, std::string_view type);
 
 // The error's code is ENOTSUP for an event of a newer format.
@@ -93,17 +93,17 @@ Result<void> for_each_line(int fd, std::string_view source, const TakeLine& take
 // Adds the events on `fd` to `events`, and skips damaged lines with one note that names `source`.
 SkippedLines read_events(int fd, std::string_view source, Events& events);
 
-// Whether it is a plugin or a recorder, "plugin-PID-UPTIME". Those number their events from 0 and
-// leave no number out, so a gap shows that a line is lost.
+// True for the plugin and the recorder, whose writers are named like "plugin-PID-UPTIME". They
+// number their events from 0 and skip no number, so a gap shows that a line was lost.
 bool numbers_its_events(std::string_view writer);
 
-// Of a step that mpirun started. Its tasks' ranks only number the nodes.
+// True for the program of a step that mpirun started. Slurm's ranks then only number the nodes.
 bool is_mpi_daemon(std::string_view program);
 
-// "42_7" or "42+1" for a part of an array or heterogeneous job, else empty.
+// Returns "42_7" for an array's task, "42+1" for a heterogeneous job's component, and otherwise "".
 std::string alias_of(const event::StepStart& start);
 
-// Passes on each list of frames in slurmstepd's crash, to be changed where it is.
+// Calls `visit` with each list of frames in slurmstepd's crash, which it may change in place.
 void for_each_stack_of_slurmstepd(Event& event, const std::function<void(Json& frames)>& visit);
 
 }  // namespace stepmortem

@@ -13,12 +13,12 @@
 
 namespace stepmortem {
 
-// "PID-UPTIME", which no other call in this boot returns.
+// Returns "PID-UPTIME", which no other call in this boot returns.
 std::string unique_suffix();
 
-// The one writer of a file of events. It holds a lock on the file while it lives, and takes the
-// write permission away if an event is lost. Both work on a full disk and after SIGKILL, and let
-// a reader tell a running step from a dead one or from a record with a hole.
+// The only writer of a file of events. It holds a lock on the file while it lives, and removes the
+// write permission if it loses an event. Both work on a full disk and after SIGKILL, and they let a
+// reader tell a running step from a dead one or from a record with a hole.
 class EventWriter {
  public:
   explicit EventWriter(EventOrigin origin) : origin_(std::move(origin)) {}
@@ -29,21 +29,21 @@ class EventWriter {
   const EventOrigin& origin() const { return origin_; }
   const std::string& path() const { return path_; }
 
-  // For a count that another process learns. -1 stands for unknown.
+  // Keeps the count in shared memory, so that a forked task can set it. -1 means unknown.
   void keep_restart_count_in(std::atomic<int>* shared) {
     if (shared) restart_count_ = shared;
   }
 
   // The next four are thread-safe and async-signal-safe.
   void set_restart_count(int count) { *restart_count_ = count; }
-  // Sets errno on failure.
+  // Encodes the event in the buffer of `line`, and appends it. Sets errno on failure.
   template <typename Body>
   bool write_through(JsonLine line, const Body& body) {
     begin(line, Body::kType, sequence_++);
     line.add_keys_of(body);
     return append(line.finish());
   }
-  // An event that is sent and not stored, and so takes no sequence number.
+  // Encodes a message for the recorder. It is not stored, and so takes no sequence number.
   template <typename Message>
   std::string_view encode_message(JsonLine line, const Message& message) const {
     begin(line, Message::kType, -1);

@@ -24,7 +24,7 @@ struct HealthAction {
   static constexpr std::string_view kType = "health.action";
 
   std::string action, summary;
-  // These three are for what the drain policy did.
+  // These three are set for actions of the drain policy.
   std::optional<bool> report_only;
   std::optional<std::string> reason;
   std::optional<std::vector<std::string>> jobs;
@@ -39,16 +39,16 @@ struct HealthAction {
   }
 };
 
-// What the latest run found, for `stepmortem fleet`. Each run replaces it.
+// The result of the latest health check, for `stepmortem fleet`. Each run replaces it.
 struct HealthReport {
   static constexpr std::string_view kType = "health.report";
-  // The archive gets a report that says nothing new once in this many runs.
+  // An unchanged report is copied to the archive only once in this many runs.
   static constexpr unsigned kRunsBetweenCopies = 5;
 
   std::string status;
-  std::vector<Finding>
-      findings;  // The worst. Their one field is "brief", such as "ib0 not joined".
-  std::map<std::string, std::string> switches;  // By port.
+  // Only the worst findings are here. Their only field is "brief", such as "ib0 not joined".
+  std::vector<Finding> findings;
+  std::map<std::string, std::string> switches;  // The switch of each port.
   bool drain_withheld = false;
 
   template <typename Key>
@@ -65,7 +65,7 @@ struct NodePanic {
 
   Finding finding;
   std::string path;
-  std::vector<std::string> jobs;  // That it cut off.
+  std::vector<std::string> jobs;  // The jobs that were running.
 
   template <typename Key>
   void keys(Key& key) {

@@ -8,12 +8,13 @@ namespace stepmortem {
 namespace {
 
 constexpr std::size_t kLongestText = 255;
-constexpr std::size_t kLongestReason = 1024;  // Ours close with a tag.
+constexpr std::size_t kLongestReason = 1024;  // A shorter limit could cut off our reason's tag.
 constexpr std::size_t kMostNodesOut = 256;
 
 using JobStates = std::map<std::uint32_t, event::JobState>;
 
-// slurmdbd has a line for each run of a job, with the time of the requeue for that of submission.
+// slurmdbd has a line for each run of a job, and gives a later run the time of the requeue as its
+// time of submission.
 bool is_run_before(const event::JobState& earlier, const event::JobState& later) {
   constexpr std::int64_t kSecondsToRequeue = 60;
   return earlier.uid == later.uid &&
@@ -21,8 +22,8 @@ bool is_run_before(const event::JobState& earlier, const event::JobState& later)
          later.submit_seconds <= earlier.end_seconds.value_or(0) + kSecondsToRequeue;
 }
 
-// The name comes last, since it may hold the separator. Of several lines for one id, the last
-// counts.
+// The job's name is the last field, since it may contain the separator. If one id has several
+// lines, the last one counts.
 JobStates parse_job_states(std::string_view answer) {
   JobStates jobs;
   for (auto line : split(answer, '\n')) {
@@ -57,7 +58,8 @@ Result<JobStates> run_squeue(const Config& config, std::vector<std::string> choi
 }
 
 Result<JobStates> run_sacct(const Config& config, const std::string& jobs, Deadline deadline) {
-  // Two fields that stand where squeue's restart count and reason do, and are then dropped.
+  // ExitCode and Elapsed only fill the places of squeue's restart count and reason, and are
+  // dropped.
   const auto answer = run_slurm_command(
       config, "sacct",
       {"--noheader", "--allocations", "--parsable2", "--local", "--duplicates", "--jobs=" + jobs,
@@ -69,7 +71,7 @@ Result<JobStates> run_sacct(const Config& config, const std::string& jobs, Deadl
   return states;
 }
 
-// For the first id of an array, every task is listed.
+// Given an array's id, Slurm lists all its tasks, so the right one has to be picked.
 Result<event::JobState> pick_job(const Result<JobStates>& states, std::uint32_t job) {
   if (!states) return states.error();
   if (states->count(job) > 0) return states->at(job);
@@ -124,7 +126,8 @@ JobStates ask_for_jobs_of_lost_nodes(const Config& config, Duration since, Deadl
   const auto listed =
       ask_accounting_for_node_failures(config, since, deadline.within(deadline.remaining() / 2));
   const auto accounted = listed.value_or({});
-  // The controller sends its whole table of jobs, and forgets them in minutes.
+  // The controller is only a fallback, since it sends its whole job table and forgets jobs in
+  // minutes.
   auto jobs = listed ? JobStates()
                      : run_squeue(config, {"--all", "--states=NODE_FAIL"}, deadline).value_or({});
   for (auto next = accounted.begin(); next != accounted.end();) {

@@ -9,7 +9,7 @@
 
 namespace stepmortem {
 
-// "0x7f3a10", in `digits`.
+// spell_address() writes a text such as "0x7f3a10" into `digits`, and returns a view of it.
 using HexDigits = std::array<char, 18>;
 std::string_view spell_address(std::uint64_t value, HexDigits& digits);
 
@@ -19,7 +19,7 @@ class JsonLine : public json_keys::Writing<JsonLine> {
  public:
   JsonLine(char* buffer, std::size_t capacity);
 
-  // For add_keys_of(). A member may be a function, which is given this line and the key.
+  // add_keys_of() calls this. A member may be a function, which is given this line and the key.
   template <typename T>
   void write(std::string_view key, const T& member) {
     using namespace json_keys;
@@ -52,11 +52,11 @@ class JsonLine : public json_keys::Writing<JsonLine> {
   // Adds the members of an encoded object.
   JsonLine& merge(std::string_view object);
 
-  // Of an object or an array.
+  // These begin and end an object or an array.
   JsonLine& open(std::string_view key, const char* bracket);
   JsonLine& close(const char* bracket);
 
-  // Ends the object and the line. Empty if it did not fit.
+  // Ends the object and the line, and returns it. The result is empty if it did not fit.
   std::string_view finish();
 
  private:

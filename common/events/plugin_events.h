@@ -1,8 +1,8 @@
 // The events that the plugin writes. Each struct's keys() is both its writer and its reader.
 //
-// The crash handler cannot allocate, and the plugin has no JSON library. So some are templates, in
-// which it gives a string_view for a text, or a function that writes the value to its JsonLine.
-// recorder_events.h has the forms that readers use.
+// The crash handler cannot allocate, and the plugin has no JSON library. So some events are
+// templates, which the plugin fills with a string_view for a text, or with a function that writes
+// the value to its JsonLine. recorder_events.h has the forms that readers use.
 #pragma once
 
 #include <variant>
@@ -32,11 +32,11 @@ struct StepStart {
   std::optional<std::int64_t> uid, gid;
   std::string user, program, job_name;
   bool in_batch_job = false;
-  std::string gpus;  // Slurm's numbers of those that the step holds on this node: "0,3".
+  std::string gpus;  // Slurm's numbers of the GPUs that the step has on this node, such as "0,3".
   std::optional<std::int64_t> array_job, array_task, het_job, het_offset;
   std::optional<int> node_count, task_count;
   std::string job_nodes, node_list;
-  std::string slurm, kernel, machine, stepmortem;                 // Versions.
+  std::string slurm, kernel, machine, stepmortem;                 // These are versions.
   std::optional<std::map<std::string, std::string>> environment;  // The fabric's variables.
   bool environment_cut = false;
 
@@ -108,7 +108,7 @@ struct TaskExit {
   static constexpr std::string_view kType = "task.exit";
 
   std::optional<int> rank, pid, wait_status;
-  int oom_kills = 0;  // In its step on its node, by then.
+  int oom_kills = 0;  // The step's count on this node, at the time of this exit.
 
   template <typename Key>
   void keys(Key& key) {
@@ -124,8 +124,8 @@ struct StepEnd {
 
   bool failed = false;
   bool exit_hook_skipped = false;
-  bool no_task = false;           // slurmstepd gave up before it forked one.
-  bool before_user_init = false;  // Which is when it opens the output files.
+  bool no_task = false;           // slurmstepd gave up before it forked a task.
+  bool before_user_init = false;  // It gave up before user_init, as when it cannot open the output.
 
   template <typename Key>
   void keys(Key& key) {
@@ -136,7 +136,7 @@ struct StepEnd {
   }
 };
 
-// The recorder writes these too.
+// A snapshot of the fabric. Both the plugin and the recorder write these.
 template <typename SnapshotValue>
 struct FabricOf {
   static constexpr std::string_view kType = "fabric";
@@ -146,7 +146,8 @@ struct FabricOf {
   bool is_late = false;
   bool awaits_record_end = false;
   std::optional<int> other_jobs;
-  std::optional<std::uint64_t> kernel_sequence;  // Of the first message in the step's window.
+  // The number of the first kernel message that belongs to the step's time.
+  std::optional<std::uint64_t> kernel_sequence;
 
   template <typename Key>
   void keys(Key& key) {
@@ -159,7 +160,7 @@ struct FabricOf {
   }
 };
 
-// Of slurmstepd.
+// A crash of slurmstepd.
 template <typename Text, typename Registers>
 struct CrashOf {
   static constexpr std::string_view kType = "crash";

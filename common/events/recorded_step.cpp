@@ -58,7 +58,7 @@ bool belongs_to(const RecordedStep& step, const ProcessStatus& process,
     return true;
   }
   if (!step.cgroup.empty()) return is_in_cgroup(memberships, step.cgroup);
-  // Either number alone may have been reused since; both together have not.
+  // A session or a process group alone may have been reused since, so both must match.
   return process.session == step.session && step.tasks.count(process.group) > 0;
 }
 

@@ -12,7 +12,7 @@ namespace stepmortem::event {
 
 using Fabric = FabricOf<Snapshot>;
 using Crash = CrashOf<std::string, std::map<std::string, std::string>>;
-using CrashStack = CrashStackOf<Stack, NoKeys>;  // The modules are only for a vendor to read.
+using CrashStack = CrashStackOf<Stack, NoKeys>;  // No command needs the modules.
 
 struct CrashThreads {
   static constexpr std::string_view kType = "crash.threads";
@@ -54,9 +54,9 @@ struct TaskCrash {
   std::optional<int> rank;
   std::string process;
   std::string why_no_stack;
-  std::string stack;  // Its id.
+  std::string stack;  // The id of its TaskStack.
   std::optional<int> code;
-  std::optional<int> job_pid;  // In a pid namespace of the job's.
+  std::optional<int> job_pid;  // Its pid in the job's own pid namespace.
   std::optional<Duration> at;
   bool stack_overflow = false;
   std::optional<std::int64_t> stack_limit;  // In bytes, after an overflow.
@@ -118,10 +118,10 @@ struct StepNote {
   }
 };
 
-// The ranks that mpirun or torchrun started on this node. Slurm knows nothing of them.
+// The ranks that mpirun or torchrun started on this node. Slurm knows nothing about them.
 struct StepRanks {
   static constexpr std::string_view kType = "step.ranks";
-  std::string ranks;  // "4-7".
+  std::string ranks;  // A list such as "4-7".
 
   template <typename Key>
   void keys(Key& key) {
@@ -129,12 +129,12 @@ struct StepRanks {
   }
 };
 
-// The files to which a step that failed wrote. One that it shares with the other is given once.
+// The output files of a step that failed. If both are one file, only stderr_path is set.
 struct StepOutput {
   static constexpr std::string_view kType = "step.output";
   std::string stderr_path, stdout_path;
   std::string problem;            // Why slurmstepd could not open one.
-  bool is_users_mistake = false;  // That problem.
+  bool is_users_mistake = false;  // Whether the user caused that problem.
 
   template <typename Key>
   void keys(Key& key) {
@@ -145,7 +145,7 @@ struct StepOutput {
   }
 };
 
-// One of a job's nodes that Slurm has taken out of service, in sinfo's words.
+// One of a job's nodes that Slurm has taken out of service, as sinfo reports it.
 struct NodeOutOfService {
   std::string node, state, reason;
   std::int64_t since_seconds = 0;
@@ -159,7 +159,8 @@ struct NodeOutOfService {
   }
 };
 
-// In squeue's words. One with no step in its envelope is what Slurm told a reader.
+// A job's state as squeue reports it. If the envelope has no step, the command asked for it, and
+// not the recorder.
 struct JobState {
   static constexpr std::string_view kType = "job.state";
   std::string state, reason;
@@ -184,8 +185,8 @@ struct JobState {
   }
 };
 
-// A reader took the job's events from the archive at this time, when more may have been on their
-// way.
+// The command read the job's events from the archive at this time, when more may still have been on
+// their way.
 struct ArchiveRead : NoKeys {
   static constexpr std::string_view kType = "archive.read";
 };
@@ -195,7 +196,7 @@ constexpr auto names_of(CutBy /*any*/) {
   return std::array{"", "SpoolMaxSize", "SpoolMaxAge", "ArchiveMaxSize", "ArchiveMaxAge"};
 }
 
-// Retention has removed records of the job's steps. Each is that of one step on one node.
+// Retention has removed some of the job's records. A record is the events of one step on one node.
 struct JobCut {
   static constexpr std::string_view kType = "job.cut";
 
@@ -224,15 +225,15 @@ constexpr bool is_job_output(LogSource source) {
   return source == LogSource::kStderr || source == LogSource::kStdout;
 }
 
-// The health check writes one for each step that a panic cut off.
+// Findings from a log. The health check also writes one for each step that a kernel panic ended.
 struct Log {
   static constexpr std::string_view kType = "log";
 
   LogSource source = LogSource::kOther;
   std::vector<Finding> findings;
   std::vector<std::string> notices;
-  // Of output to which other jobs wrote too: their ids, and the kinds of the messages that are left
-  // out because they may be anybody's.
+  // These are set if other jobs wrote to the same output file. They give those jobs' ids, and the
+  // kinds of the messages that were left out because any of the jobs may have written them.
   std::string shared_with;
   std::set<std::string> kinds_left_out;
 
@@ -246,7 +247,8 @@ struct Log {
   }
 };
 
-// What the node shows around a step that is still running. Its reader makes it, and none is stored.
+// The faults that the node shows while a step is still running. The command makes this event when
+// it reads the spool, and it is never stored.
 struct StepSoFar {
   static constexpr std::string_view kType = "step.so_far";
   std::vector<Finding> probed, logged;
@@ -296,7 +298,7 @@ struct PortEvent {
 
 struct QueuePair {
   std::string state, device;
-  std::string module;  // The kernel's owner, if it is no process's.
+  std::string module;  // The kernel module that owns it, if no process does.
   std::optional<std::uint32_t> number, remote_number, port, pid;
 
   template <typename Key>
@@ -311,7 +313,7 @@ struct QueuePair {
   }
 };
 
-// Those in error.
+// The queue pairs that are in the error state.
 struct QueuePairs {
   static constexpr std::string_view kType = "queue_pairs";
 
@@ -332,7 +334,7 @@ struct RecordEnd : NoKeys {
 struct RecordCut {
   static constexpr std::string_view kType = "record.cut";
 
-  bool damaged = false;  // Otherwise the writer could not write.
+  bool damaged = false;  // If this is false, the writer failed to write an event.
   bool rebooted = false;
 
   template <typename Key>
@@ -345,9 +347,9 @@ struct RecordCut {
 struct StepVanished {
   static constexpr std::string_view kType = "step.vanished";
 
-  bool seen = false;  // By the recorder, as it happened.
+  bool seen = false;  // The recorder saw it happen.
   bool rebooted = false;
-  std::optional<Duration> booted_at;  // The node's present boot.
+  std::optional<Duration> booted_at;  // When the node's present boot began.
 
   template <typename Key>
   void keys(Key& key) {
@@ -357,11 +359,11 @@ struct StepVanished {
   }
 };
 
-// In the archive, it stands for all of a node's steps of a job.
+// In the archive, this one event replaces all of a job's steps on a node that saw no trouble.
 struct NodeClean {
   static constexpr std::string_view kType = "node.clean";
 
-  std::string steps, unwatched;  // As hostlists.
+  std::string steps, unwatched;  // These are lists of steps, in hostlist notation.
   std::optional<Duration> last_seen;
   std::optional<std::int64_t> uid;
   std::string ranks;  // As in StepRanks.

@@ -18,7 +18,7 @@ Result<UniqueFd> take_recorder_lock(const Config& config) {
   const auto path = recorder_lock_path(config);
   UniqueFd fd(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
   if (!fd) return errno_error("open", path);
-  // A record lock, because others can ask who holds one without taking it.
+  // This is a POSIX record lock, because others can ask who holds one without taking it.
   struct flock whole_file = {F_WRLCK, SEEK_SET};
   if (fcntl(fd.get(), F_SETLK, &whole_file) != 0) {
     return Error{format("another recorder is using {}", config.run_dir)};

@@ -17,15 +17,15 @@ namespace stepmortem {
 
 constexpr std::size_t kMaxRecorderMessage = 8192;
 constexpr char kTracedPacket = '\n';    // The crashed slurmstepd may go on.
-constexpr char kCrashSeenPacket = 'C';  // A process has crashed, so asking for notices is worth it.
-constexpr char kTroubleSeenPacket = 'T';  // The same after a failed step or a lost link.
-constexpr char kNoticesPacket = 'N';      // The answer to that, with lines for the user.
-// The most that a step ever waits for notices.
+constexpr char kCrashSeenPacket = 'C';  // A process crashed, so the plugin should ask for notices.
+constexpr char kTroubleSeenPacket = 'T';  // A step failed or a link was lost, so it should ask too.
+constexpr char kNoticesPacket = 'N';      // The answer, with the lines to print for the user.
+// A step never waits longer than this for notices.
 constexpr std::chrono::seconds kNoticesTimeout{3};
-// The same for a batch step in which nothing has crashed.
+// A batch step in which nothing has crashed waits only this long.
 constexpr std::chrono::milliseconds kLastLineTimeout{1500};
 
-// The most that the recorder spends on one look at a job's stacks.
+// The recorder spends at most this long on one sample of a job's stacks.
 constexpr std::chrono::seconds kLookTimeout{8};
 // The kernel kills the tracer before the crash handler gives up waiting for it.
 constexpr std::chrono::seconds kTraceTimeout{2};
@@ -37,12 +37,13 @@ struct StepStarted : event::NoKeys {
   static constexpr std::string_view kType = "step.start";
 };
 
-// From the health check, which has added to a job's record.
+// The health check sends this when it has added to a job's record.
 struct RecordGrew : event::NoKeys {
   static constexpr std::string_view kType = "log";
 };
 
-// From the health check, with no step in its envelope: its report or the node's history has news.
+// The health check sends this, with no step in the envelope, when its report or the node's history
+// has changed.
 struct NodeReported : event::NoKeys {
   static constexpr std::string_view kType = "node.reported";
 };
@@ -73,12 +74,12 @@ struct StepEnded {
   }
 };
 
-// From `stepmortem stacks`, with no step in its envelope. The recorder answers with one
+// `stepmortem stacks` sends this, with no step in the envelope. The recorder answers with one
 // Answer<NodeStacks>, in as many packets as that takes, and closes the connection.
 struct StacksWanted {
   static constexpr std::string_view kType = "stacks.wanted";
   std::uint32_t job = 0;
-  std::string step;  // Empty for all.
+  std::string step;  // If this is empty, all steps are wanted.
 
   template <typename Key>
   void keys(Key& key) {
@@ -99,10 +100,11 @@ struct Crashed {
 
 }  // namespace message
 
-// What the recorder leaves in RunDir, for the doctor.
+// The recorder leaves this in RunDir, for `stepmortem doctor`.
 struct RecorderStatus {
   std::string config_file, node, why_no_stacks;
-  std::optional<std::string> py_spy;  // Its path when the recorder started, or empty.
+  // Its path when the recorder started, or "" if it was missing.
+  std::optional<std::string> py_spy;
   std::optional<bool> is_real_time;
 
   template <typename Key>
@@ -118,12 +120,12 @@ struct RecorderStatus {
 Result<sockaddr_un> socket_address(const std::string& path);
 Result<sockaddr_un> recorder_address(const Config& config);
 
-// Held by the one recorder of a RunDir for as long as it lives.
+// Only one recorder can hold the lock of a RunDir, and it does so for as long as it lives.
 Result<UniqueFd> take_recorder_lock(const Config& config);
-// False also for a recorder that has been stopped by a signal. It does not wake the recorder.
+// A recorder that is stopped by a signal counts as not running. Asking does not wake the recorder.
 bool recorder_is_running(const Config& config);
 
-// Never blocks, and sets errno on failure. Async-signal-safe.
+// This never blocks, sets errno on failure, and is async-signal-safe.
 UniqueFd connect_to_recorder(const sockaddr_un& address);
 
 }  // namespace stepmortem

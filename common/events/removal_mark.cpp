@@ -7,8 +7,8 @@
 
 namespace stepmortem {
 
-// "ArchiveMaxSize 1772460130 1042 17 1": the key, the time, the uid, the count, and whether there
-// was trouble. ext4 keeps up to 59 bytes in the inode.
+// The link's text is like "ArchiveMaxSize 1772460130 1042 17 1": the limit, the time, the uid, the
+// number of records, and whether there was trouble. ext4 keeps up to 59 bytes in the inode.
 void add_removal_mark(const std::string& path, event::JobCut cut, Duration time) {
   if (const auto mark = read_removal_mark(path, 0, "")) {
     const auto earlier = *mark->as<event::JobCut>();

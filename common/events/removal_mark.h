@@ -1,25 +1,26 @@
-// Says that retention has cut a job, so that what is left does not pass for the whole. A mark is a
-// symbolic link whose text holds the facts: that takes no block of a full disk, and is made at
-// once.
+// A removal mark says that retention has removed part of a job, so that what is left is not taken
+// for the whole. It is a symbolic link whose text holds the facts, because a link needs no block of
+// a full disk and is made atomically.
 #pragma once
 
 #include "common/events/event.h"
 
 namespace stepmortem {
 
-// It takes in the mark that is there.
+// If the path already has a mark for the same user, the two are added up.
 void add_removal_mark(const std::string& path, event::JobCut cut, Duration time);
 
-// As an event of that job and node.
+// Returns the mark as a job.cut event of that job and node, or nothing if there is none.
 std::optional<Event> read_removal_mark(const std::string& path, std::uint32_t job,
                                        const std::string& node);
 
-// For a log: "removed 3 jobs of uid 1042 (1200 KiB) for ArchiveMaxSize: 17-19".
+// Collects lines for the log, such as "removed 3 jobs of uid 1042 (1200 KiB) for ArchiveMaxSize:
+// 17-19".
 class RemovalLog {
  public:
   void add(event::CutBy by, std::optional<std::int64_t> uid, std::uint32_t job,
            std::uint64_t bytes);
-  // One for each key and user. `what` stands before the count of jobs.
+  // Returns one line for each limit and user. `what` is put before the count of jobs.
   std::vector<std::string> lines(std::string_view what) const;
 
  private:

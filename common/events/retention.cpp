@@ -20,12 +20,12 @@ namespace {
 
 constexpr std::uint64_t kBlockSize = 512;
 
-// The files of one step, or one file of the node's own events. They go together or not at all.
+// The files of one step, or one file of the node's own events. They are removed together.
 struct SpooledRecord {
   std::vector<std::string> paths;
   std::uint64_t bytes = 0;
   Duration modified{};
-  std::int64_t uid = -1;  // Of the job; -1 for the node's own events.
+  std::int64_t uid = -1;  // The job's user, or -1 for the node's own events.
   bool running = false;
   bool clean = false;
   bool unshipped = false;  // The archive has yet to get it.
@@ -61,7 +61,8 @@ void classify(SpooledRecord& record) {
   bool ended = false;
   bool troubled = false;
   const auto take = [&](std::string_view line) {
-    // Snapshots are nine tenths of a full spool, and a health run has only seconds for it.
+    // Snapshots are skipped: they are nine tenths of a full spool, and the health check has only
+    // seconds.
     if (line.empty() || line_has_type(line, event::Fabric::kType)) return;
     const auto event = parse_event(line);
     if (!event) return;
@@ -83,7 +84,7 @@ std::string removed_count_path(const Config& config) {
   return format("{}/removed.{}", config.run_dir, config.node);
 }
 
-// The mark goes with the job's last record.
+// When a job's last record is removed, its mark and its folder are removed too.
 void mark_or_remove_job(const Config& config, std::uint32_t job, const event::JobCut& cut) {
   const auto directory = job_directory(config, job);
   if (list_event_files(directory).value_or({}).empty()) {
@@ -94,7 +95,7 @@ void mark_or_remove_job(const Config& config, std::uint32_t job, const event::Jo
   }
 }
 
-// They are counted first, and not in the spool, which may be full.
+// The removed steps are counted first. The count is kept in RunDir, because the spool may be full.
 void remove_records(const Config& config, const std::vector<const SpooledRecord*>& records,
                     event::CutBy by, RemovalLog& log) {
   if (records.empty()) return;
@@ -111,7 +112,7 @@ void remove_records(const Config& config, const std::vector<const SpooledRecord*
     if (record->copied && !config.archive_dir.empty()) continue;
     ++cut.records;
     cut.had_trouble |= !record->clean;
-    // Clean steps go all day long on a busy node.
+    // Clean steps are not logged, since a busy node removes them all day long.
     if (!record->clean) log.add(by, cut.uid, *record->job, record->bytes);
   }
   for (const auto& [job, cut] : cuts) mark_or_remove_job(config, job, cut);
@@ -136,7 +137,7 @@ void remove_old_records(const Config& config, std::vector<SpooledRecord>& record
   records = std::move(kept);
 }
 
-// What another trim has removed since it was measured would pass for a step that never ended.
+// A record that another process has just removed would otherwise look like a step that never ended.
 void drop_vanished(std::vector<SpooledRecord>& records) {
   erase_if(records, [](const SpooledRecord& record) { return !path_exists(record.paths.front()); });
 }
@@ -147,9 +148,10 @@ std::uint64_t total_bytes(const std::vector<SpooledRecord>& records) {
   return total;
 }
 
-// The records to remove, in order, to bring the total to `target_bytes`: clean ones first and
-// unshipped evidence last, and within each the oldest of whichever user holds most, so that one
-// user's flood pushes out only that user's records. Running steps stay.
+// Chooses the records to remove, in order, to bring the total down to `target_bytes`. Clean ones go
+// first, and troubled ones that are not yet archived go last. Within each group it takes the oldest
+// of whichever user has most, so that one user's flood pushes out only that user's records. Running
+// steps stay.
 std::vector<const SpooledRecord*> choose_evictions(const std::vector<SpooledRecord>& records,
                                                    std::uint64_t target_bytes) {
   struct UserShare {
@@ -188,7 +190,7 @@ std::vector<const SpooledRecord*> choose_evictions(const std::vector<SpooledReco
 }  // namespace
 
 Trimmed enforce_retention(const Config& config) {
-  // A planted link would have root remove files anywhere.
+  // A planted link could make root remove files anywhere.
   if (!check_trusted_directory(config.spool_dir) || !check_trusted_directory(config.run_dir))
     return {};
   std::vector<SpooledRecord> records;
@@ -202,7 +204,7 @@ Trimmed enforce_retention(const Config& config) {
     for (auto& record : records) classify(record);
     drop_vanished(records);
     total = total_bytes(records);
-    // Well below the limit, so that the next step does not set off another pass.
+    // The target is well below the limit, so that the next step does not set off another pass.
     const auto evictions = choose_evictions(records, config.spool_max_bytes / 8 * 5);
     remove_records(config, evictions, event::CutBy::kSpoolSize, log);
     for (const auto* record : evictions) total -= record->bytes;

@@ -1,4 +1,5 @@
-// Removes old records from the spool. The recorder calls it, or else the health check.
+// Removes old records from the spool. The recorder does this, or the health check where no recorder
+// runs.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +14,7 @@ inline std::uint64_t spool_trim_threshold(const Config& config) {
 }
 
 struct Trimmed {
-  std::uint64_t bytes = 0;       // That the spool holds afterwards.
+  std::uint64_t bytes = 0;       // The size of the spool afterwards.
   std::vector<std::string> log;  // What was removed.
 
   template <typename Key>
@@ -26,7 +27,7 @@ struct Trimmed {
 // Keeps the spool within SpoolMaxAge and SpoolMaxSize. It leaves an unsafe spool alone.
 Trimmed enforce_retention(const Config& config);
 
-// How many steps' records it has removed since the node booted.
+// Returns how many steps' records have been removed since the node booted.
 std::uint64_t count_removed_steps(const Config& config);
 
 }  // namespace stepmortem

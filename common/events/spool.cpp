@@ -16,7 +16,8 @@
 namespace stepmortem {
 namespace {
 
-// An event that the reader makes. It is the same every time, so repeated exports merge.
+// Makes an event for something that the reader has noticed. It comes out the same every time, so
+// that repeated exports merge.
 template <typename Body>
 Event observation_after(const Event& last, std::int64_t sequence, const Body& body) {
   const auto writer = "reader-of-" + last.origin.writer;
@@ -35,11 +36,11 @@ bool is_cut(const struct stat& status) {
   return (status.st_mode & (S_IWUSR | S_IRWXO)) == 0;
 }
 
-// "STEP.plugin-PID-UPTIME.jsonl" or "STEP.recorder-PID-UPTIME.jsonl".
+// The parts of "STEP.plugin-PID-UPTIME.jsonl" or "STEP.recorder-PID-UPTIME.jsonl".
 struct StepFileName {
   std::string step;
   std::string writer;
-  std::int64_t created = 0;  // The uptime.
+  std::int64_t created = 0;  // The uptime at which the file was created.
 
   bool is_plugins() const { return starts_with(writer, "plugin-"); }
 };
@@ -67,8 +68,8 @@ std::string find_stepd_of(const StepFileName& file, const std::string& directory
   return plugins ? plugins->writer.substr(plugins->writer.find('-') + 1) : "";
 }
 
-// For a file without a single event, as on a full disk or after a power cut, all follows from its
-// path.
+// A file may have no event at all, as on a full disk or after a power cut. This makes one from the
+// file's path.
 std::optional<Event> stand_in_for(const std::string& path, const struct stat& status,
                                   const Config& config) {
   const auto directory = folder_of(path);
@@ -90,7 +91,7 @@ std::optional<Event> stand_in_for(const std::string& path, const struct stat& st
                     event::RecordCut());
 }
 
-// Of a file whose writer has gone: whether it lacks some of what was, or was to be, written.
+// For a file whose writer has exited, returns whether it lacks events that it should have.
 bool is_damaged(const Events& events, const SkippedLines& skipped, std::string_view file_name) {
   const auto name = parse_step_file_name(file_name);
   if (!name) return false;
@@ -123,7 +124,8 @@ void add_vanishing(const Config& config, Events& events) {
   if (!holds<event::StepStart>(events) || holds<event::StepEnd>(events)) return;
   const Event& last = events.list.back();
   const bool same_boot = last.origin.boot == boot_id();
-  if (!same_boot && last.origin.node != config.node) return;  // A copy of another node's spool.
+  // Another boot id proves nothing in a copy of another node's spool.
+  if (!same_boot && last.origin.node != config.node) return;
   event::StepVanished gone{false, !same_boot};
   if (gone.rebooted)
     gone.booted_at = std::chrono::round<std::chrono::seconds>(wall_time() - uptime());
@@ -138,7 +140,7 @@ Result<gid_t> find_group(const std::string& name) {
     if (const group* entry = getgrnam(name.c_str())) return entry->gr_gid;
     return Error{"no such group"};
   };
-  // The directory service may be out of reach along with the fabric.
+  // The lookup runs in a child, since the directory service may be down along with the fabric.
   auto gid = run_in_child<gid_t>(look_up, Deadline::after(std::chrono::seconds(2)));
   return gid ? gid : Error{format("AdminGroup={}: {}", name, gid.error().message)};
 }
@@ -160,7 +162,7 @@ void read_event_file(const std::string& path, const Config& config, Events& even
     if (file.error().code != ENOENT) events.notes.push_back(file.error().message + ".");
     return;
   }
-  // Asked first: all that a dead writer wrote is then there to be read.
+  // The lock is tested before the read, so that the read sees all that a dead writer wrote.
   const bool writer_lives = has_live_writer(file->get());
   Events own;
   const SkippedLines skipped = read_events(file->get(), path, own);

@@ -10,26 +10,27 @@
 
 namespace stepmortem {
 
-// Whether the EventWriter of this open file still lives.
+// True if the EventWriter of this open file is still alive.
 bool has_live_writer(int fd);
 
-// Adds the events of one file. If it shows that a step's slurmstepd is gone without an end, or
-// that events were lost or damaged, an event that says so is added too: only this node can see
-// that.
+// Adds the events of one file. If the file shows that slurmstepd died before the step's end, or
+// that events were lost or damaged, this adds an event that says so, because only this node can
+// tell.
 void read_event_file(const std::string& path, const Config& config, Events& events);
 
-// Empty if the file cannot be read.
+// Returns "" if the file cannot be read.
 std::string read_first_line(const std::string& path);
-// The plugin's files, and a clean node's in the archive, have their job's there.
+// Returns the job's uid from the first line. The plugin's files have it there, and so do the
+// archive's files of clean nodes.
 std::optional<std::int64_t> read_uid_in(const std::string& path);
 
-// No events and no error means that the spool has none for this job.
+// An empty list means that the spool has nothing of this job.
 Result<Events> read_job_events(const Config& config, std::uint32_t job);
-// Their paths; none if the folder does not exist.
+// Returns their paths, or none if the folder does not exist.
 Result<std::vector<std::string>> list_event_files(const std::string& directory);
 Result<std::vector<std::uint32_t>> list_spooled_jobs(const Config& config);
 
-// For AdminGroup, by name or number.
+// Looks up AdminGroup, which is a name or a number.
 Result<gid_t> find_group(const std::string& name);
 
 // Makes SpoolDir and RunDir, and opens the spool to AdminGroup.

@@ -10,7 +10,8 @@
 namespace stepmortem {
 namespace {
 
-// A clock that says less was never set, and would take decades to make up for.
+// An earlier reading comes from a clock that was never set, and catching up from it would take
+// decades.
 constexpr Duration kYear2020 = std::chrono::hours(24 * 365 * 50);
 
 struct ClockReading {
@@ -25,7 +26,7 @@ struct ClockReading {
   }
 };
 
-// With no earlier reading, the other state files show a time that has surely come.
+// If no reading was saved, the newest of the other state files gives a time that has surely come.
 Duration time_of_latest_state(const std::string& folder) {
   Duration latest{};
   struct stat status {};

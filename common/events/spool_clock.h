@@ -1,13 +1,14 @@
-// The time by which the spool's records grow old. A wall clock that is set a year ahead must not
-// make them all a year older.
+// The clock by which the spool's records age. A wall clock that is set a year ahead must not make
+// them all a year older.
 #pragma once
 
 #include "common/config/config.h"
 
 namespace stepmortem {
 
-// The wall clock, unless that has jumped ahead: from one call to the next, this advances by at most
-// twice the time that the node has been up. It thus makes up for a time when the node was off.
+// Returns the wall clock, unless that has jumped ahead. Between two calls, the result advances by
+// at most twice the uptime that has passed. So after a day switched off, a node catches up within a
+// day.
 Duration read_spool_clock(const Config& config);
 
 }  // namespace stepmortem

@@ -1,16 +1,16 @@
-// Where a step's threads stand: what the recorder stores when Slurm ends a step, and answers to
-// `stepmortem stacks`.
+// The stacks of a step's running threads. The recorder stores them when Slurm ends a step, and
+// sends them to `stepmortem stacks`.
 #pragma once
 
 #include "common/events/recorder_events.h"
 
 namespace stepmortem::event {
 
-// What several looks at a thread show.
+// What several samples of a thread show.
 enum class Motion {
   kUnknown,
-  kStill,  // It is at one place, with the same variables.
-  kBusy,   // It is at one place, and its variables change.
+  kStill,  // It stays at one place, with the same variables.
+  kBusy,   // It stays at one place, but its variables change.
   kMoving,
 };
 constexpr auto names_of(Motion /*any*/) {
@@ -19,14 +19,14 @@ constexpr auto names_of(Motion /*any*/) {
 
 enum class ThreadRole {
   kMain,   // The first thread of a rank, or of a process where there are no ranks.
-  kOwn,    // Another that runs the program's own code, or that waits in state D.
-  kOther,  // Of a library, a launcher, a shell or a rank's child.
+  kOwn,    // Another thread that runs the program's own code, or that waits in state D.
+  kOther,  // A thread of a library, a launcher, a shell or a rank's child.
 };
 constexpr auto names_of(ThreadRole /*any*/) {
   return std::array{"main", "thread", "other"};
 }
 
-// Of a thread in state D, or one that waits for a file server.
+// Where a thread waits in the kernel, if it is in state D or waits for a file server.
 struct KernelWait {
   std::string function;
   std::vector<std::string> stack;
@@ -40,17 +40,17 @@ struct KernelWait {
   }
 };
 
-// Threads of one step on one node that stand at one place.
+// Threads of one step on one node that are at the same place.
 struct StackGroup {
-  std::string stack;  // The id of the first one's.
+  std::string stack;  // The id of the first thread's TaskStack.
   std::string step, process;
   int pid = 0, tid = 0;
   ThreadRole role = ThreadRole::kOther;
   std::size_t count = 0;
   std::set<int> ranks;
   Motion motion = Motion::kUnknown;
-  Duration span{};  // For at least this long they have been still, or within it they have moved.
-  bool sleeps = false;  // They are still in a call such as sleep(), which will return by itself.
+  Duration span{};      // They have been still for at least this long, or have moved within it.
+  bool sleeps = false;  // They are in a call such as sleep(), which will return by itself.
   bool is_stopped = false;
   std::optional<KernelWait> kernel;
 
@@ -72,11 +72,11 @@ struct StackGroup {
   }
 };
 
-// The frames are in TaskStack events, which are equal on most nodes.
+// The frames are in separate TaskStack events, because those are equal on most nodes.
 struct StepStacks {
   static constexpr std::string_view kType = "step.stacks";
   std::vector<StackGroup> groups;
-  std::size_t unseen = 0;  // Ranks or processes that are in no group.
+  std::size_t unseen = 0;  // The number of ranks or processes that are in no group.
   std::optional<Duration> at;
   bool by_launcher = false;  // mpirun or torchrun killed the ranks, and not Slurm.
 
@@ -89,7 +89,7 @@ struct StepStacks {
   }
 };
 
-// One look at one node.
+// One node's answer to `stepmortem stacks`.
 struct NodeStacks {
   StepStacks seen;
   std::vector<TaskStack> stacks;

@@ -7,8 +7,7 @@
 namespace stepmortem {
 namespace {
 
-// Each side locks its own byte and then looks at the other's, so at least one of them sees the
-// other.
+// Each side locks its own byte and then tests the other's, so at least one of them sees the other.
 constexpr off_t kHelpersByte = 0, kPluginsByte = 1;
 
 bool set_lock(int file, off_t byte, short type) {

@@ -1,16 +1,19 @@
-// Slurm runs no Epilog while a step of the job lives. A helper that has to be the job's user in
-// full thus holds the step back from ending, and gives way at once when it wants to end. Both sides
-// use locks on the plugin's file of events, which work with no recorder's loop in between.
+// Keeps a step from ending while one of the recorder's children runs wholly as the job's user.
+// Slurm runs no Epilog while a step of the job lives, so the Epilog never meets such a child. The
+// child lets go at once when the step wants to end. Both sides use locks on the plugin's file of
+// events, which work without the recorder's main loop.
 #pragma once
 
 namespace stepmortem {
 
-// For the helper, with that file open for reading. It fails if the step is about to end.
+// The child calls these, with that file open for reading. hold_step() fails if the step is about to
+// end.
 bool hold_step(int file);
 bool step_wants_to_end(int file);
 void release_step(int file);
 
-// For the plugin. It returns when no helper holds the step, and after a second at most.
+// The plugin calls this at the step's end. It returns when no child holds the step, or after a
+// second.
 void wait_for_holders_of_step(int file);
 
 }  // namespace stepmortem

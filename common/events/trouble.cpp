@@ -60,7 +60,7 @@ Trouble find_trouble(const std::vector<Event>& events) {
   }
   for (auto& [stepd, of_step] : snapshots)
     add_findings(compare_snapshots(std::move(of_step)).findings, trouble);
-  // A crashed slurmstepd has also vanished, in the eyes of whoever reads its file.
+  // To a reader of its file, a crashed slurmstepd has also vanished, which would count it twice.
   if (has(trouble, kind::kStepdCrashed)) trouble.erase(std::string(kind::kStepdVanished));
   return trouble;
 }

@@ -16,7 +16,8 @@ namespace {
 
 constexpr int kCrashSignals[] = {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL, SIGTRAP};
 constexpr std::size_t kAlternateStackSize = std::size_t{256} << 10;
-// Beyond the sum of the handler's own waits. Only a write stuck in the kernel can reach it.
+// This is longer than all the handler's own waits together, so only a write that is stuck in the
+// kernel can reach it.
 constexpr std::chrono::seconds kBackstop{10};
 
 struct Handler {
@@ -53,7 +54,7 @@ void report_crash(const siginfo_t& signal, const ucontext_t& context) {
     write_stack_event(*handler.writer, *stack);
   }
   handler.recorder->request_trace(*handler.writer, thread);
-  cancel_kill_timer(backstop);  // Or it could cut the core dump short.
+  cancel_kill_timer(backstop);  // Otherwise it could cut the core dump short.
 }
 
 // A fault comes again when the handler returns, and only then does the kernel log it. Any other
@@ -116,7 +117,7 @@ void wait_for_crash_report() noexcept {
   if (!handler.crashed || getpid() != handler.slurmstepd) return;
   const auto deadline = Deadline::after(kBackstop);
   while (handler.crashed && !deadline.passed()) sleep_for(std::chrono::milliseconds(5));
-  handler.crashed = false;  // The process has outlived its crash: hold nobody else.
+  handler.crashed = false;  // The process has outlived its crash, so no other thread need wait.
 }
 
 }  // namespace stepmortem

@@ -13,7 +13,8 @@ namespace stepmortem {
 void install_crash_handler(EventWriter& writer, RecorderLink& recorder,
                            const Unwinder& unwinder) noexcept;
 
-// Remembers the hook, a string literal, for the crash record. Includes wait_for_crash_report.
+// Remembers the hook's name, a string literal, for the crash record. It also calls
+// wait_for_crash_report().
 void note_hook(const char* hook) noexcept;
 
 // Holds this thread while another's crash is being recorded. Without the handler the process

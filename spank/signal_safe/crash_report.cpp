@@ -9,10 +9,10 @@
 namespace stepmortem {
 namespace {
 
-// Holds every module and frame with the longest path.
+// This is large enough for every module and frame, each with the longest path.
 char report_buffer[std::size_t{384} << 10];
 
-// With the keys of a Frame, which itself would allocate.
+// Writes the same keys as a Frame, which cannot be used here because it allocates.
 void describe_frame(const RawFrame& frame, const Module* module, JsonLine& line) {
   line.open("", "{").address("address", frame.address);
   line.address("offset", frame.address - (module ? module->bias : 0));

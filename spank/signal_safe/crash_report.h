@@ -1,5 +1,5 @@
-// Writes the events of slurmstepd's crash. These share one static buffer, so only one thread may
-// call them.
+// Writes the events of slurmstepd's crash. The functions share one static buffer, so only one
+// thread may call them.
 #pragma once
 
 #include <sys/types.h>

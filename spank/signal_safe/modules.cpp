@@ -43,7 +43,8 @@ void read_build_id(const ProgramHeader& notes, Module& module) {
   }
 }
 
-// `module` comes with the bounds of its first mapping, and leaves with those of all its segments.
+// On entry, `module` has the bounds of its first mapping. On return, it has those of all its
+// segments.
 bool read_headers(Module& module) {
   const auto* elf = reinterpret_cast<const ElfW(Ehdr)*>(module.start);
   if (std::memcmp(elf->e_ident, ELFMAG, SELFMAG) != 0 ||

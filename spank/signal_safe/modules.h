@@ -10,8 +10,8 @@ namespace stepmortem {
 struct Module {
   std::uintptr_t start;
   std::uintptr_t end;
-  std::uintptr_t bias;          // Added to the file's own addresses.
-  std::uintptr_t unwind_index;  // Its .eh_frame_hdr, or 0.
+  std::uintptr_t bias;          // What the loader added to the file's own addresses.
+  std::uintptr_t unwind_index;  // The address of its .eh_frame_hdr, or 0.
   char build_id[81];            // In hex.
   char path[384];
 };

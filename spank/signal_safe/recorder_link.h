@@ -18,13 +18,13 @@ class RecorderLink {
  public:
   void set_address(const sockaddr_un& address) { address_ = address; }
 
-  // Sets errno on failure.
+  // Sends the message without waiting, and sets errno on failure.
   template <typename Message>
   bool tell(const EventWriter& writer, const Message& message, bool allow_tracing = false) {
     char buffer[kMaxRecorderMessage];
     return send(writer.encode_message({buffer, sizeof buffer}, message), allow_tracing);
   }
-  // The next packet from the recorder; empty if none comes by the deadline.
+  // Returns the next packet from the recorder, or "" if none comes by the deadline.
   std::string_view receive(char* buffer, std::size_t size, Deadline deadline);
 
   // Has the recorder trace this process, and waits a bounded time for it.

@@ -58,7 +58,7 @@ std::uintptr_t program_counter(const ucontext_t& context) {
   return context.uc_mcontext.pc;
 }
 
-// From the syndrome register, which is in one of the records that follow the general registers.
+// This reads the syndrome register, which is in one of the records after the general registers.
 std::string_view faulting_access(const ucontext_t& context) {
   constexpr std::uint64_t kInstructionAbort = 0x20, kDataAbort = 0x24, kWrite = 1 << 6;
   const auto& records = context.uc_mcontext.__reserved;

@@ -13,7 +13,7 @@ namespace stepmortem {
 void describe_registers(const ucontext_t& context, JsonLine& line);
 std::uintptr_t program_counter(const ucontext_t& context);
 
-// "read", "write" or "execute" for a page fault; empty where the context does not say.
+// Returns "read", "write" or "execute" for a page fault, and "" if the context does not say.
 std::string_view faulting_access(const ucontext_t& context);
 
 // After a call through a bad pointer, puts the context back inside the call instruction.

@@ -76,7 +76,7 @@ bool was_guessed(const Unwinder& unwinder, unw_cursor_t before, unw_cursor_t aft
          unwinder.get_function(&after, &caller) != 0 || callee.start_ip == caller.start_ip;
 }
 
-// As unw_step(), but it may also finish the walk by itself, and then returns -1.
+// This works like unw_step(), but may also finish the walk by itself, and then returns -1.
 int step_out(const Unwinder& unwinder, unw_cursor_t& cursor, RawStack& stack, bool is_first) {
   unw_cursor_t before = cursor;
   unw_word_t frame_pointer = 0;
@@ -100,7 +100,7 @@ int step_out(const Unwinder& unwinder, unw_cursor_t& cursor, RawStack& stack, bo
 
 void walk(Unwinder unwinder, const ucontext_t& crash_context, RawStack& stack) {
   find_modules(stack.map);
-  // Not signal-safe, but this is a copy of the process that is free to hang or crash.
+  // dlopen is not signal-safe, but this copy of the process is free to hang or crash.
   if (!unwinder.start) unwinder = load_unwinder();
   if (!unwinder.start) return;
   register_tables(unwinder, stack.map);
@@ -145,7 +145,7 @@ const RawStack* capture_stack(const Unwinder& unwinder, const ucontext_t& contex
   if (!stack) return nullptr;
   stack->frames[stack->count++] = {program_counter(context), false};
 
-  // Not fork(), whose handlers take the heap's locks and Slurm's. With no exit signal, the copy
+  // fork() would run handlers that take the heap's locks and Slurm's. A clone with no exit signal
   // is also invisible to slurmstepd's own wait().
   const auto copy = static_cast<pid_t>(syscall(SYS_clone, 0, nullptr, nullptr, nullptr, nullptr));
   if (copy == 0) {

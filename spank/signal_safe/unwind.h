@@ -36,7 +36,7 @@ struct RawStack {
 };
 
 // Walks the crashed thread's stack in a copy of the process, so that a fault or a deadlock in the
-// walk costs only the frames that were left. Null if there is no memory even for that.
+// walk loses only the remaining frames. Returns null if there is no memory for the result.
 const RawStack* capture_stack(const Unwinder& unwinder, const ucontext_t& context);
 
 }  // namespace stepmortem
