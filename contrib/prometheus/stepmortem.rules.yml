@@ -26,7 +26,7 @@ groups:
         annotations:
           summary: "The health check has not finished on {{ $labels.instance }} for 15 minutes"
       - alert: StepmortemNotRecording
-        # After a Slurm upgrade, an optional plugin that no longer loads is skipped in silence.
+        # After a Slurm upgrade, Slurm silently skips an optional plugin that no longer loads.
         expr: stepmortem_steps_running > stepmortem_steps_recorded or stepmortem_recorder_up == 0
         for: 15m
         labels: {severity: warning}
