@@ -1,5 +1,4 @@
 add_library(healthcheck STATIC
-  admin_modes.cpp
   checks/adapters.cpp
   checks/errors.cpp
   checks/flapping.cpp
@@ -11,34 +10,34 @@ add_library(healthcheck STATIC
   checks/ports.cpp
   checks/rates.cpp
   checks/readings.cpp
+  checks/recovery.cpp
   checks/roce.cpp
+  checks/run_checks.cpp
   drain/budget.cpp
-  drain/failed_hooks.cpp
   drain/fault_timers.cpp
   drain/node_state.cpp
   drain/policy.cpp
   drain/reason.cpp
-  drain/scontrol.cpp
-  examination.cpp
-  gate/gate.cpp
-  gate/gate_note.cpp
-  gate/starting_job.cpp
-  health_program.cpp
-  judge.cpp
-  kill_orphans.cpp
-  memory/follow_cards.cpp
-  memory/learn.cpp
-  memory/memory_files.cpp
+  learn/follow_cards.cpp
+  learn/learn.cpp
+  modes/admin_modes.cpp
+  modes/check_run.cpp
+  modes/gate.cpp
+  modes/health_program.cpp
+  modes/timetable.cpp
   observe/logs.cpp
   observe/observe.cpp
   observe/orphans.cpp
   observe/previous_panic.cpp
-  recovery.cpp
-  report/journal.cpp
   report/metrics.cpp
   report/node_report.cpp
   report/record_panics.cpp
-  timetable.cpp)
+  report/run_log.cpp
+  slurm/failed_hooks.cpp
+  slurm/scontrol.cpp
+  slurm/starting_job.cpp
+  state/gate_note.cpp
+  state/state_files.cpp)
 target_link_libraries(healthcheck PUBLIC common_logs)
 target_precompile_headers(healthcheck REUSE_FROM common)
 

@@ -1,3 +1,15 @@
+// stepmortem-health checks this node, and drains or undrains it in Slurm. A run observes the node,
+// checks what it saw, and only then acts. The folders are layers, and a file includes only its own
+// folder and those listed below it:
+//
+//   modes/    One run of the program, for each way to call it: by slurmd, the Prolog or an admin.
+//   report/   Writes what a run found to syslog, the spool and the metrics file.
+//   learn/    Updates the saved state with what is normal for this node.
+//   checks/   Turns an observation into findings. checks/checks.h says how to add a check.
+//   observe/  Reads the ports, logs and processes, in children that can be abandoned.
+//   state/    What one run saves for the next, and the files that hold it.
+//   slurm/    Runs sinfo, squeue and scontrol, and searches slurmd's log.
+//   drain/    Decides whether to drain or undrain. It does no I/O of its own.
 #include <unistd.h>
 
 #include <csignal>
@@ -5,7 +17,7 @@
 #include "common/base/child.h"
 #include "common/base/console.h"
 #include "common/config/command_line.h"
-#include "healthcheck/modes.h"
+#include "healthcheck/modes/modes.h"
 #include "healthcheck/observe/logs.h"
 
 namespace stepmortem {
@@ -66,9 +78,9 @@ int run_mode_without_failing(int argc, char** argv) {
 }  // namespace stepmortem
 
 int main(int argc, char** argv) {
-  // slurmd may have restarted and closed our output; what was done must still be stored.
+  // slurmd may have restarted and closed our output, and the run must still save its state.
   std::signal(SIGPIPE, SIG_IGN);
-  // Were it inherited as ignored, no child's exit status could be had.
+  // If SIGCHLD were inherited as ignored, we could not get the exit status of any child.
   std::signal(SIGCHLD, SIG_DFL);
   if (std::find(argv, argv + argc, std::string_view("--prolog")) != argv + argc)
     return stepmortem::run_mode_without_failing(argc, argv);

@@ -27,8 +27,8 @@ Result<Datagram> get_member_record(MadPort& mad, const Port& port, const Gid& gr
   return mad.get(request, {port.sm_lid.value_or(0), port.sm_service_level}, kAdministratorTimeout);
 }
 
-void read_group_demands(const Datagram& reply, IpoibInterface& interface) {
-  // Indexed by the rate's code, as in enum ibv_rate.
+void read_group_requirements(const Datagram& reply, IpoibInterface& interface) {
+  // The index is the rate's code, as in enum ibv_rate.
   constexpr double kRates[] = {0,   0,   2.5, 10,  30,  5,   20, 40, 60,  80,  120, 14,  56,
                                112, 168, 25,  100, 200, 300, 28, 50, 400, 600, 800, 1200};
   const auto code = [&](std::size_t offset) {
@@ -40,7 +40,7 @@ void read_group_demands(const Datagram& reply, IpoibInterface& interface) {
   if (rate >= 2 && rate < std::size(kRates)) interface.group_rate_gbps = kRates[rate];
 }
 
-// What a reply to a Get for a group and a port says. Any "no records" is kNotMember.
+// Interprets the reply to a Get for a group and a port. Any "no records" gives kNotMember.
 Administrator interpret_membership(const Result<Datagram>& reply) {
   if (!reply) {
     return reply.error().code == ETIMEDOUT ? Administrator::kSilent : Administrator::kUnavailable;
@@ -51,7 +51,7 @@ Administrator interpret_membership(const Result<Datagram>& reply) {
     case UMAD_SA_STATUS_NO_RECORDS << 8: return Administrator::kNotMember;
     case UMAD_STATUS_BUSY:
     case UMAD_SA_STATUS_NO_RESOURCES << 8:
-    // The kernel of a host whose subnet manager has died gives this one.
+    // The kernel of a host whose subnet manager has died answers with this status.
     case UMAD_STATUS_ATTR_NOT_SUPPORTED: return Administrator::kSilent;
     default: return Administrator::kUnavailable;
   }
@@ -69,13 +69,13 @@ void ask_about_membership(MadPort& mad, const Port& port, IpoibInterface& interf
 
   const auto reply = get_member_record(mad, port, *group, std::nullopt);
   const Administrator of_group = interpret_membership(reply);
-  if (of_group == Administrator::kMember) read_group_demands(*reply, interface);
+  if (of_group == Administrator::kMember) read_group_requirements(*reply, interface);
   if (of_group == Administrator::kNotMember) interface.administrator = Administrator::kNoGroup;
   if (of_group == Administrator::kSilent) interface.administrator = Administrator::kSilent;
 }
 
 std::optional<bool> honours_port_filter(MadPort& mad, const Port& port, const Gid& group) {
-  // Not zero, which an administrator may take for "any port".
+  // The GUID is not zero, because an administrator may take zero for "any port".
   const auto nobody = parse_gid("fe80::ffff:ffff:ffff:fffe");
   const Administrator answer = interpret_membership(get_member_record(mad, port, group, nobody));
   if (answer == Administrator::kSilent) return std::nullopt;

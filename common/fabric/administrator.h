@@ -10,11 +10,12 @@
 
 namespace stepmortem {
 
-// Sets `administrator`, and what the group demands if the port is not in it.
+// Sets `interface.administrator`. If the port is not in the group, it also sets the MTU and rate
+// that the group requires.
 void ask_about_membership(MadPort& mad, const Port& port, IpoibInterface& interface);
 
-// Whether "member" means anything, found by asking about a port that cannot exist.
-// Empty if there was no answer.
+// Some administrators answer "member" for any port. This finds out by asking about a port that
+// cannot exist, and returns nothing if there was no answer.
 std::optional<bool> honours_port_filter(MadPort& mad, const Port& port, const Gid& group);
 
 }  // namespace stepmortem

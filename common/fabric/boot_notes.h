@@ -1,5 +1,4 @@
-// Small facts that the probes of all programs share for one boot, so that a costly question is
-// asked only once.
+// Caches small facts for one boot and for all our programs, so that a costly query is made once.
 #pragma once
 
 #include <string>
@@ -13,7 +12,7 @@ class BootNotes {
   // With an empty `directory`, nothing is remembered.
   explicit BootNotes(std::string directory) : directory_(std::move(directory)) {}
 
-  // Empty if there is none from this boot.
+  // Returns an empty string if there is no such note from this boot.
   std::string read(std::string_view name) const;
   bool write(std::string_view name, std::string_view text) const;
 

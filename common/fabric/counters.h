@@ -9,9 +9,9 @@
 namespace stepmortem {
 
 struct CounterChanges {
-  Counters rose;                   // By how much. At least that much, if also saturated.
-  std::vector<std::string> reset;  // Lower than before, so nothing is known of the time between.
-  std::vector<std::string> saturated;  // Stuck at the most that the field holds.
+  Counters rose;  // Each rose by this much, or by at least this much if it is saturated.
+  std::vector<std::string> reset;      // These fell, so the time in between is unknown.
+  std::vector<std::string> saturated;  // These are stuck at the most that the field holds.
 };
 
 CounterChanges compare_counters(const Counters& before, const Counters& after);

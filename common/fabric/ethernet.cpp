@@ -38,7 +38,8 @@ class LinkReader {
     return path_exists(directory_of(interface) + "/bonding");
   }
 
-  // The table has hundreds of entries, and the first few tell all on a sound port.
+  // The table has hundreds of entries, so the loop stops at the first address. On a healthy port
+  // that is among the first few.
   void read_gid_table() {
     const auto directory = port_directory(sys_root_, port_);
     auto entries = list_directory(directory + "/gids").value_or({});
@@ -91,7 +92,7 @@ class LinkReader {
     return std::string(base_name(read_link(directory_of(interface) + "/master").value_or("")));
   }
 
-  // For iWARP, and for a port whose table is empty.
+  // This is the way to the interface for iWARP, and for a port whose GID table is empty.
   std::string find_interface_of_function() const {
     const auto directory = adapter_directory(sys_root_, port_.device) + "/device/net";
     const auto names = list_directory(directory).value_or({});
@@ -121,7 +122,7 @@ class LinkReader {
     const auto has_other_adapter = [&](std::string_view leg) {
       return !adapters_of(leg).empty() && !is_own_interface(leg);
     };
-    if (any_of(legs, has_other_adapter)) return keep_to_own(bond, legs);
+    if (any_of(legs, has_other_adapter)) return use_own_leg(bond, legs);
     link_.interface = bond;
     for (const auto leg : legs) link_.legs.push_back(read_leg(std::string(leg)));
   }
@@ -139,7 +140,7 @@ class LinkReader {
 
   // Where each leg keeps an RDMA port of its own, the kernel gives the bond's addresses to the
   // active one alone (roce_gid_mgmt.c). A standby without them has lost nothing.
-  void keep_to_own(const std::string& bond, const std::vector<std::string_view>& legs) {
+  void use_own_leg(const std::string& bond, const std::vector<std::string_view>& legs) {
     for (const auto leg : legs) {
       if (is_own_interface(leg)) link_.interface = leg;
     }
@@ -151,7 +152,8 @@ class LinkReader {
   BondLeg read_leg(const std::string& name) const {
     const auto directory = directory_of(name);
     BondLeg leg{name};
-    // Carrier cannot be read of a leg that an admin has taken down.
+    // The carrier of a leg cannot be read while an admin has it down, so the bond's monitor counts
+    // too.
     const auto carrier = read_text(directory, "carrier");
     const auto monitor = read_text(directory, "bonding_slave/mii_status");
     if (carrier == "1" || monitor == "up") leg.has_link = true;
@@ -205,8 +207,8 @@ void merge_ethernet_link(const Port& found, Port& port) {
   port.ethernet = found.ethernet;
   port.counters.insert(found.counters.begin(), found.counters.end());
   if (!is_bond(port)) return;
-  // mlx5 gives a bond the rate and the link counters of its first leg, and makes up a rate of
-  // 40 Gb/s while that leg is out. The legs speak for themselves.
+  // mlx5 gives a bond the rate and the link counters of its first leg, and makes up a rate of 40
+  // Gb/s while that leg is out. So only the legs' own values are used.
   for (const auto& counter : kErrorCounters) port.counters.erase(std::string(counter.name));
   port.lanes.reset();
   port.rate_gbps.reset();
@@ -215,7 +217,7 @@ void merge_ethernet_link(const Port& found, Port& port) {
 }
 
 std::optional<int> rdma_mtu_of(const Port& port) {
-  constexpr int kHeaders = 96;  // As in the kernel's iboe_get_mtu.
+  constexpr int kHeaders = 96;  // The kernel's iboe_get_mtu subtracts the same.
   if (!port.ethernet || !port.ethernet->mtu) return std::nullopt;
   for (int mtu = 4096; mtu >= 256; mtu /= 2) {
     if (mtu + kHeaders <= *port.ethernet->mtu) return mtu;

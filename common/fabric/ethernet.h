@@ -11,10 +11,10 @@ namespace stepmortem {
 // for the kernel's RTNL lock, so use it inside a Child.
 void read_ethernet_link(const std::string& sys_root, bool with_ethtool, Port& port);
 
-// Joins what that found to what the adapter itself says of `port`.
+// Merges what read_ethernet_link has `found` into what the adapter itself reports for `port`.
 void merge_ethernet_link(const Port& found, Port& port);
 
-// The largest RDMA MTU that fits into the interface's, with RoCE's headers.
+// Returns the largest RDMA MTU that fits into the interface's MTU together with RoCE's headers.
 std::optional<int> rdma_mtu_of(const Port& port);
 
 }  // namespace stepmortem

@@ -14,7 +14,7 @@
 namespace stepmortem {
 namespace {
 
-// mlx5 has some thousands, most of them for its queues.
+// mlx5 has some thousands of statistics, most of them for its queues.
 constexpr std::size_t kMostStatistics = 32768;
 
 bool ask_driver(const UniqueFd& socket, const std::string& interface, void* command) {

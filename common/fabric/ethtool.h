@@ -1,4 +1,4 @@
-// The statistics that `ethtool -S` shows, which sysfs does not have.
+// Reads the statistics that `ethtool -S` shows, which sysfs does not have.
 #pragma once
 
 #include <string>
@@ -9,8 +9,8 @@
 
 namespace stepmortem {
 
-// Those of `wanted` that the interface's driver has. The driver gathers all of them under the
-// kernel's RTNL lock, and may ask its firmware, so use it seldom and inside a Child.
+// Returns those of `wanted` that the interface's driver has. The driver gathers all of them under
+// the kernel's RTNL lock, and may ask its firmware, so use it seldom and inside a Child.
 Counters read_ethtool_statistics(const std::string& interface,
                                  const std::vector<std::string_view>& wanted);
 

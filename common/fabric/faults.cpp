@@ -18,7 +18,7 @@ std::string partition_text(const IpoibInterface& interface) {
   return group ? format("{:#06x}", partition_of(*group)) : "unknown";
 }
 
-// Why the administrator must refuse the join, where the numbers show it.
+// Returns why the administrator must refuse the join, if the MTU or the rate shows it.
 std::string obstacle(const IpoibInterface& interface, const Port& port) {
   if (port.max_mtu && interface.group_mtu > port.max_mtu) {
     return format("; the group's MTU is {} and the port's at most {}", *interface.group_mtu,
@@ -31,39 +31,39 @@ std::string obstacle(const IpoibInterface& interface, const Port& port) {
   return "";
 }
 
-Finding not_joined(const IpoibInterface& interface, const Port& port, Witness witness,
+Finding not_joined(const IpoibInterface& interface, const Port& port, MembershipSource source,
                    const std::string& more, std::string next) {
   return {kind::kNotJoined, interface.name, FaultType::kNotJoined,
-          format("{} is ACTIVE but {}{}", port_name(port), name_of(witness), more),
-          std::move(next)};
+          format("{} is ACTIVE but {}{}", port_name(port), name_of(source), more), std::move(next)};
 }
 
 Finding unjoined_by_driver(const IpoibInterface& interface, const Port& port) {
-  const auto witness = interface.carrier == false ? Witness::kCarrier : Witness::kDriver;
-  // Without the administrator's word, this is what a failover looks like on every node.
+  const auto source =
+      interface.carrier == false ? MembershipSource::kCarrier : MembershipSource::kDriver;
+  // Without an answer from the administrator, this is what a failover looks like on every node.
   if (interface.administrator == Administrator::kSilent) {
-    return not_joined(interface, port, witness, ", and the subnet administrator is silent",
+    return not_joined(interface, port, source, ", and the subnet administrator is silent",
                       kCheckSubnetManager);
   }
   if (interface.administrator == Administrator::kUnavailable) {
-    return not_joined(interface, port, witness, "; the subnet administrator's view is unavailable",
+    return not_joined(interface, port, source, "; the subnet administrator's view is unavailable",
                       kCheckSubnetManager);
   }
   const auto cause = obstacle(interface, port);
   Finding finding = cause.empty()
-                        ? not_joined(interface, port, witness, ", though the group exists",
+                        ? not_joined(interface, port, source, ", though the group exists",
                                      format("Look for \"multicast join failed\" in dmesg; take {} "
                                             "down and up, so that it joins again.",
                                             interface.name))
-                        : not_joined(interface, port, witness, cause,
+                        : not_joined(interface, port, source, cause,
                                      "Restore the link's width and speed, or lower the group's "
                                      "mtu= or rate= in the subnet manager's partitions.");
   finding.blame = Blame::kNode;
   return finding;
 }
 
-std::optional<Finding> weigh_witnesses(const IpoibInterface& interface, const Port& port,
-                                       InterfacePast past) {
+std::optional<Finding> judge_sources(const IpoibInterface& interface, const Port& port,
+                                     InterfaceHistory history) {
   if (interface.administrator == Administrator::kNoGroup) {
     return Finding(
         kind::kNoGroup, interface.name, FaultType::kNoGroup,
@@ -76,13 +76,13 @@ std::optional<Finding> weigh_witnesses(const IpoibInterface& interface, const Po
     return unjoined_by_driver(interface, port);
   if (interface.administrator == Administrator::kNotMember) {
     return not_joined(
-        interface, port, Witness::kAdministrator, " in the broadcast group",
+        interface, port, MembershipSource::kAdministrator, " in the broadcast group",
         format("Take {} down and up, so that it joins again; see whether the subnet manager "
                "restarted with no_clients_rereg.",
                interface.name));
   }
-  if (past.only_drops && interface.administrator != Administrator::kMember)
-    return not_joined(interface, port, Witness::kDrops, ", and receives nothing",
+  if (history.only_drops && interface.administrator != Administrator::kMember)
+    return not_joined(interface, port, MembershipSource::kDrops, ", and receives nothing",
                       kCheckSubnetManager);
   if (interface.administrator != Administrator::kSilent) return std::nullopt;
   return Finding(
@@ -99,8 +99,8 @@ bool bond_works_without(const IpoibInterface& slave, const Snapshot& snapshot) {
 
 // One image gives every node the same interfaces, also those of partitions that it is not in.
 // Carrier rises with the first join, and stays through some outages.
-bool is_in_use(const IpoibInterface& interface, InterfacePast past) {
-  return past.was_joined || interface.carrier == true || interface.has_address == true;
+bool is_in_use(const IpoibInterface& interface, InterfaceHistory history) {
+  return history.was_joined || interface.carrier == true || interface.has_address == true;
 }
 
 bool has_lost_every_leg(const Port& port) {
@@ -116,7 +116,8 @@ Finding link_not_active(const Port& port, const std::string& seen) {
         seen + "; the link has trained, but its virtual port is held down",
         "Check that the subnet manager has virtualization enabled, and that the host has "
         "given this virtual port a GUID and lets it follow the link.");
-    // With a LID, the subnet manager has done its part. Without, the fault may be on either side.
+    // A LID shows that the subnet manager has done its part. Without one, either side may be at
+    // fault.
     const int lid = port.lid.value_or(0);
     if (lid <= 0 || lid >= kFirstMulticastLid) finding.blame = Blame::kUnknown;
     return finding;
@@ -221,15 +222,15 @@ bool is_not_needed(const Finding& finding) {
 }
 
 std::optional<Finding> judge_membership(const IpoibInterface& interface, const Snapshot& snapshot,
-                                        InterfacePast past) {
+                                        InterfaceHistory history) {
   const Port* port = find_port(snapshot, port_name(interface.device, interface.port));
   if (!interface.up || !port || port->state != PortState::kActive) return std::nullopt;
-  auto finding = weigh_witnesses(interface, *port, past);
+  auto finding = judge_sources(interface, *port, history);
   if (!finding) return std::nullopt;
   if (bond_works_without(interface, snapshot)) {
     finding->severity = Severity::kWarn;
     finding->detail += format("; {} works through {}", interface.bond, interface.bond_active_slave);
-  } else if (finding->severity == Severity::kFail && !is_in_use(interface, past)) {
+  } else if (finding->severity == Severity::kFail && !is_in_use(interface, history)) {
     mark_as_not_needed(*finding, "it has no address and was never seen joined");
     finding->next += format(" If nothing uses {}, take it down.", interface.name);
   }

@@ -1,4 +1,4 @@
-// Judgements of one snapshot that both the health check and a job's summary make.
+// Finds the faults that one snapshot shows. The health check and a job's summary both use it.
 #pragma once
 
 #include <optional>
@@ -8,45 +8,46 @@
 
 namespace stepmortem {
 
-// For a port that should be active. `peer` is the switch that it was last seen on.
+// Call these for a port that should be active. `peer` is the switch that it was last seen on.
 std::optional<Finding> judge_link(const Port& port, const std::optional<SwitchPort>& peer);
 Finding missing_port(const Port& expected, const std::optional<SwitchPort>& peer);
 Finding hung_adapter(const Adapter& adapter);
 
-// For a RoCE port that has had an address.
+// Call this for a RoCE port that has had an address.
 std::optional<Finding> judge_address(const Port& port);
-// A warning for each leg of a bond that is out, or slower than another.
+// Returns a warning for each leg of a bond that is out, or slower than another.
 std::vector<Finding> judge_bond_legs(const Port& port);
 
 // What is known of an IPoIB interface from before this snapshot.
-struct InterfacePast {
+struct InterfaceHistory {
   bool was_joined = false;
-  // It has dropped what it sent, and carried nothing, from one look to the next and again.
+  // In two intervals in a row, it has dropped what it sent and carried nothing.
   bool only_drops = false;
 };
 
-// Nothing for an interface that is down, or whose port is not active.
+// Returns nothing for an interface that is down, or whose port is not active.
 std::optional<Finding> judge_membership(const IpoibInterface& interface, const Snapshot& snapshot,
-                                        InterfacePast past);
+                                        InterfaceHistory history);
 
 // Makes a finding a warning at most, whatever Severity= says: jobs can do without its object.
 void mark_as_not_needed(Finding& finding, std::string_view why);
 bool is_not_needed(const Finding& finding);
 constexpr std::string_view kNotTheJobsFabric = "this Ethernet port is not the jobs' fabric";
 
-// Positive evidence: some witness says that the interface has joined, and none denies it.
+// Returns true if at least one source says that the interface has joined, and none denies it.
 bool is_seen_joined(const IpoibInterface& interface);
 
-// "mlx5_0:1 ACTIVE at 200 Gb/s, ib0 joined".
+// Returns a line such as "mlx5_0:1 ACTIVE at 200 Gb/s, ib0 joined".
 std::string describe_port(const Port& port, const Snapshot& snapshot,
                           const std::vector<Finding>& findings = {});
-// Also not if only its past, as `findings` tell it, speaks against the snapshot's witnesses.
+// This is like is_seen_joined, but also returns false if a finding says that the interface has not
+// joined. A finding can know that from earlier runs when the snapshot alone does not show it.
 bool is_judged_joined(const IpoibInterface& interface, const std::vector<Finding>& findings);
 
-// Who denied an interface's membership. A drain's reason holds these words, and the undrain waits
-// for the same witness, so none is ever changed.
-enum class Witness { kCarrier, kDriver, kDrops, kAdministrator };
-constexpr auto names_of(Witness /*any*/) {
+// The sources that can say that an interface has not joined. A drain's reason holds these words,
+// and the undrain waits for the same source, so they must never change.
+enum class MembershipSource { kCarrier, kDriver, kDrops, kAdministrator };
+constexpr auto names_of(MembershipSource /*any*/) {
   return std::array{"no carrier", "the driver has not joined", "it drops all that it sends",
                     "the subnet administrator does not list it"};
 }

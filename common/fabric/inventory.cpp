@@ -12,7 +12,8 @@ namespace stepmortem {
 namespace {
 
 constexpr std::size_t kLargestVpd = 32768;
-constexpr std::uint32_t kSupportsConnectionManager = 1U << 16;  // In a port's cap_mask.
+// This is a bit of a port's cap_mask.
+constexpr std::uint32_t kSupportsConnectionManager = 1U << 16;
 
 void find_pci_function(const std::string& function, Adapter& adapter) {
   adapter.pci_address = base_name(read_link(function).value_or(""));
@@ -21,7 +22,7 @@ void find_pci_function(const std::string& function, Adapter& adapter) {
     adapter.driver = base_name(read_link(function + "/driver").value_or(""));
 }
 
-// Without the class, as in most captures, nothing is known.
+// If sysfs lacks this class, as most captured trees do, no problem is reported.
 void find_verbs_devices(const std::string& sys_root, std::vector<Adapter>& adapters) {
   const auto directory = sys_root + "/sys/class/infiniband_verbs";
   const auto entries = list_directory(directory);
@@ -47,8 +48,8 @@ std::optional<bool> supports_connections(const std::string& sys_root, const Adap
   return (*mask & kSupportsConnectionManager) != 0;
 }
 
-// It may have any name. It is compared with its twin, since a node that has not loaded ib_uverbs
-// or ib_cm lacks the same things on every adapter.
+// An smi device may have any name. It is compared with the other device on its PCI function,
+// because on a node that has not loaded ib_uverbs or ib_cm every adapter lacks the same things.
 bool is_planes_of(const std::string& sys_root, const Adapter& adapter, const Adapter& twin) {
   if (twin.name == adapter.name || twin.pci_address != adapter.pci_address) return false;
   const auto own = supports_connections(sys_root, adapter);
@@ -80,7 +81,7 @@ Result<std::vector<Adapter>> list_adapters(const std::string& sys_root) {
   }
   for (const auto& name : *names) {
     const auto directory = adapter_directory(sys_root, name);
-    if (!path_exists(directory + "/.")) continue;  // A stray file.
+    if (!path_exists(directory + "/.")) continue;  // The entry is a stray file.
     find_pci_function(directory + "/device", adapters.emplace_back(Adapter{name}));
   }
   find_verbs_devices(sys_root, adapters);

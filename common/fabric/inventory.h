@@ -1,4 +1,4 @@
-// Which adapters a node has, where they sit and what they are for.
+// Finds out which adapters a node has, where they sit and what they are for.
 #pragma once
 
 #include <vector>
@@ -9,11 +9,11 @@
 
 namespace stepmortem {
 
-// Their names, PCI functions and verbs devices, without the ports. It asks nothing of the
-// drivers, so even an adapter that hangs is known by its address.
+// Returns the adapters' names, PCI functions and verbs devices, without the ports. It asks nothing
+// of the drivers, so even an adapter that hangs is known by its address.
 Result<std::vector<Adapter>> list_adapters(const std::string& sys_root);
 
-// It can sit in firmware, so use it inside a Child. `all` is from list_adapters.
+// This can block in firmware, so use it inside a Child. `all` comes from list_adapters.
 Purpose read_purpose(const std::string& sys_root, const Adapter& adapter,
                      const std::vector<Adapter>& all, const BootNotes& notes);
 

@@ -66,7 +66,8 @@ std::optional<std::set<std::string>> read_addressed_interfaces(const std::string
   }
   const std::string ipv6 = addresses.value_or("");
   for (const auto line : split(ipv6, '\n')) {
-    const auto fields = words(line);  // Address, index, prefix length, scope, flags and name.
+    // A line has the address, index, prefix length, scope, flags and name.
+    const auto fields = words(line);
     if (fields.size() == 6 && fields[3] != kLinkScope) names.emplace(fields[5]);
   }
   return names;

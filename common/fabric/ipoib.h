@@ -11,14 +11,15 @@
 
 namespace stepmortem {
 
-// The IPoIB interfaces, P_Key children and bond slaves among them, with the two witnesses that
-// the node itself has. It may wait for the kernel's RTNL lock, so use it inside a Child.
+// Returns the IPoIB interfaces, including P_Key children and bond slaves, with their carrier and
+// the driver's group table. It may wait for the kernel's RTNL lock, so use it inside a Child.
 std::vector<IpoibInterface> read_ipoib_interfaces(const std::string& sys_root);
 
 // Sets each interface's device and port.
 void match_interfaces_to_ports(Snapshot& snapshot);
 
-// Whether the driver's debugfs table has a complete entry for `group`. Empty for an unknown layout.
+// Returns whether the driver's debugfs table has a complete entry for `group`, or nothing if the
+// table's layout is unknown.
 std::optional<bool> table_has_joined(std::string_view table, const Gid& group);
 
 }  // namespace stepmortem

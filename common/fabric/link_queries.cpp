@@ -12,12 +12,12 @@ namespace stepmortem {
 namespace {
 
 constexpr std::chrono::milliseconds kLinkTimeout{150};
-// Longer, since silence is taken for a refusal and ends the asking for this boot.
+// This timeout is longer, because after one silence the switch is not asked again in this boot.
 constexpr std::chrono::milliseconds kNeighbourTimeout{400};
 constexpr std::string_view kSwitchWasSilent = "silent";
 
-// Offsets in the datagram, from the attribute tables of the InfiniBand specification.
-constexpr std::size_t kAttribute = offsetof(umad_smp, data);  // The same for performance data.
+// These offsets come from the attribute tables of the InfiniBand specification.
+constexpr std::size_t kAttribute = offsetof(umad_smp, data);  // Performance data starts there too.
 constexpr std::size_t kPortSelect = kAttribute + 1;
 constexpr std::size_t kNodeType = kAttribute + 2;
 constexpr std::size_t kNodeGuid = kAttribute + 12;
@@ -39,11 +39,11 @@ std::optional<Datagram> ask_neighbour(MadPort& mad, const Port& port, std::uint1
   return *reply;
 }
 
-// Who is at the far end of the cable, as noted for this boot.
+// The device at the far end of the cable, as cached for this boot.
 struct Neighbour {
-  std::optional<SwitchPort> peer;  // Empty for another adapter.
+  std::optional<SwitchPort> peer;  // This is empty if the device is another adapter.
   int lid = 0;
-  std::string link;  // Its link_up_mark.
+  std::string link;  // This is the port's link_fingerprint at the time of the query.
 
   template <typename Key>
   void keys(Key& key) {
@@ -74,8 +74,9 @@ Counters query_counters_of(MadPort& mad, const Neighbour& neighbour) {
   return query_error_counters(mad, neighbour.lid, neighbour.peer->port);
 }
 
-// Changes when the cable has been out, or the subnet manager has given out new LIDs.
-std::string link_up_mark(const Port& port) {
+// The fingerprint changes when the cable has been out, or the subnet manager has given out new
+// LIDs.
+std::string link_fingerprint(const Port& port) {
   const auto drops = port.counters.find(std::string(kLinkDowned));
   return format("{} {} {}", port.lid.value_or(0), port.sm_lid.value_or(0),
                 drops == port.counters.end() ? 0 : drops->second);
@@ -104,16 +105,16 @@ std::optional<SwitchPort> query_switch(MadPort& mad, const Port& port, const Boo
   const auto noted = notes.read(note);
   if (noted == kSwitchWasSilent) return std::nullopt;
   if (const auto known = read_json<Neighbour>(parse_object(noted));
-      known.link == link_up_mark(port)) {
-    // Other counters could be those of another switch that has been given this LID.
+      known.link == link_fingerprint(port)) {
+    // Changed counters could be those of another switch that has been given this LID.
     if (!known.peer || query_counters_of(mad, known) == known.peer->counters) return known.peer;
   }
-  // Noted first: a probe that is killed while it waits, or can note nothing, must not ask each
-  // time.
+  // The note is written before the query. Otherwise a probe that is killed while it waits, or that
+  // cannot write notes, would ask in every run.
   if (!notes.write(note, kSwitchWasSilent)) return std::nullopt;
   auto neighbour = identify_neighbour(mad, port);
   if (!neighbour) return std::nullopt;
-  neighbour->link = link_up_mark(port);
+  neighbour->link = link_fingerprint(port);
   if (neighbour->peer) neighbour->peer->counters = query_counters_of(mad, *neighbour);
   notes.write(note, to_line(to_json(*neighbour)));
   return neighbour->peer;

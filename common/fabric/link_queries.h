@@ -9,11 +9,13 @@
 
 namespace stepmortem {
 
-// All error counters of one port in one datagram. Empty if there was no answer.
+// Gets all error counters of one port with one datagram. The result is empty if there was no
+// answer.
 Counters query_error_counters(MadPort& mad, int lid, int port);
 
-// The switch at the far end, with its counters. Empty where that is no switch, or does not answer.
-// `notes` keeps the packets that only a subnet manager should send to a minimum.
+// Returns the switch at the far end with its counters, or nothing if that end is not a switch or
+// does not answer. The answer is cached in `notes`, because the query needs subnet management
+// packets, which normally only a subnet manager sends.
 std::optional<SwitchPort> query_switch(MadPort& mad, const Port& port, const BootNotes& notes);
 
 }  // namespace stepmortem

@@ -20,7 +20,7 @@ class Datagram {
   Datagram() = default;
   Datagram(std::uint8_t management_class, std::uint8_t class_version, std::uint16_t attribute);
 
-  // Big-endian fields, counted in bytes from the start of the datagram.
+  // Fields are big-endian, and offsets count in bytes from the start of the datagram.
   std::uint64_t field(std::size_t offset, std::size_t bytes) const;
   void set_field(std::size_t offset, std::size_t bytes, std::uint64_t value);
 

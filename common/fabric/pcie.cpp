@@ -25,8 +25,8 @@ PcieLink lesser_of(const PcieLink& one, const PcieLink& other) {
   return {std::min(one.gigatransfers, other.gigatransfers), std::min(one.lanes, other.lanes)};
 }
 
-// What the two ends of a link allow. `device` is the end further from the processor. A virtual
-// machine may hide the other.
+// Returns what the two ends of a link allow. `device` is the end further from the processor. A
+// virtual machine may hide the other.
 std::optional<PcieLink> read_link_above(const std::string& device, std::string_view which) {
   const auto lower = read_link_end(device, which);
   if (!lower) return std::nullopt;

@@ -17,7 +17,7 @@
 namespace stepmortem {
 namespace {
 
-// The admin's word counts first, either way.
+// A Port= line overrides the adapter's purpose, both to read a port and to ignore it.
 bool is_worth_reading(const Config& config, const Adapter& adapter, const Port& port) {
   const auto setting = config.ports.find(port_name(port));
   return setting == config.ports.end() ? adapter.purpose == Purpose::kFabric
@@ -25,14 +25,11 @@ bool is_worth_reading(const Config& config, const Adapter& adapter, const Port& 
 }
 
 void drop_unwanted_ports(const Config& config, Adapter& adapter) {
-  const auto is_unwanted = [&](const Port& port) {
-    return !is_worth_reading(config, adapter, port);
-  };
-  auto& ports = adapter.ports;
-  erase_if(ports, is_unwanted);
+  erase_if(adapter.ports,
+           [&](const Port& port) { return !is_worth_reading(config, adapter, port); });
 }
 
-// Only their numbers, which asks nothing of the driver.
+// Lists only the ports' numbers, which asks nothing of the driver.
 void list_ports(const Config& config, Adapter& adapter) {
   const auto entries = list_directory(adapter_directory(config.sys_root, adapter.name) + "/ports");
   if (!entries && entries.error().code != ENOENT) adapter.reading = Reading::kFailed;
@@ -79,7 +76,8 @@ Adapter read_adapter(const Config& config, Adapter adapter, const std::vector<Ad
   return adapter;
 }
 
-// A probe of its own, since it waits for the kernel's RTNL lock, which is no adapter's fault.
+// This is a separate probe, because it waits for the kernel's RTNL lock, which is no adapter's
+// fault.
 Snapshot read_interfaces(const Config& config, bool with_ethtool, const std::vector<Adapter>& all) {
   Snapshot found;
   found.interfaces = read_ipoib_interfaces(config.sys_root);
@@ -106,7 +104,7 @@ void add_interfaces(const ProbeAnswer& answer, Snapshot& snapshot) {
       if (const Port* below = find_port(found, port_name(port))) {
         merge_ethernet_link(*below, port);
       } else if (port.link_layer == kEthernet && answer.reading != Reading::kDone) {
-        port.rate_gbps.reset();  // It may be a bond's, which means nothing.
+        port.rate_gbps.reset();  // The port may be a bond, whose own rate means nothing.
       }
     }
   }
@@ -119,8 +117,8 @@ Adapter with_traffic(const Config& config, Adapter adapter) {
   return adapter;
 }
 
-void look_at_node(const Config& config, const CostlyQuestions& questions,
-                  const std::string& lock_directory, Snapshot& snapshot) {
+void probe_node(const Config& config, const ExtraQueries& queries,
+                const std::string& lock_directory, Snapshot& snapshot) {
   auto& adapters = snapshot.adapters;
   const BootNotes notes(lock_directory);
   std::vector<Probe> probes;
@@ -129,11 +127,11 @@ void look_at_node(const Config& config, const CostlyQuestions& questions,
     list_ports(config, adapter);
     probes.push_back(make_probe("adapter." + adapter.name, [&] {
       const Adapter read = read_adapter(config, adapter, adapters, notes);
-      return Snapshot{{}, {}, {questions.traffic ? with_traffic(config, read) : read}};
+      return Snapshot{{}, {}, {queries.traffic ? with_traffic(config, read) : read}};
     }));
   }
   probes.push_back(
-      make_probe("ipoib", [&] { return read_interfaces(config, questions.ethtool, adapters); }));
+      make_probe("ipoib", [&] { return read_interfaces(config, queries.ethtool, adapters); }));
   const auto answers = run_probes(probes, lock_directory, config.probe_timeout);
 
   for (std::size_t index = 0; index < adapters.size(); ++index) {
@@ -152,7 +150,7 @@ void look_at_node(const Config& config, const CostlyQuestions& questions,
 
 }  // namespace
 
-Snapshot take_snapshot(const Config& config, CostlyQuestions questions) {
+Snapshot take_snapshot(const Config& config, ExtraQueries queries) {
   Snapshot snapshot;
   snapshot.time = wall_time();
   snapshot.uptime = uptime();
@@ -162,9 +160,9 @@ Snapshot take_snapshot(const Config& config, CostlyQuestions questions) {
   snapshot.adapters = std::move(*adapters);
 
   const auto lock_directory = make_lock_directory(config);
-  look_at_node(config, questions, lock_directory, snapshot);
-  if (questions.administrator || questions.switches) {
-    look_at_subnet(config, questions, lock_directory, snapshot);
+  probe_node(config, queries, lock_directory, snapshot);
+  if (queries.administrator || queries.switches) {
+    probe_subnet(config, queries, lock_directory, snapshot);
   }
   return snapshot;
 }

@@ -9,26 +9,26 @@
 
 namespace stepmortem {
 
-// The questions that are too costly to ask at every step's start and end.
-struct CostlyQuestions {
-  // These two leave the node, and are asked only if SubnetQueries allows it.
+// The queries that are too costly to make at every step's start and end.
+struct ExtraQueries {
+  // These two queries leave the node, and are sent only if SubnetQueries allows it.
   bool administrator = false;
   bool switches = false;
   bool ethtool = false;
-  // Between the look at the node and those two, so that many nodes do not ask in one instant.
+  // Those two wait this long after the local probes, so that many nodes do not ask in one instant.
   Duration subnet_delay{};
-  bool traffic = false;  // Which shows the ports that a step has used.
+  bool traffic = false;  // The count of data sent shows which ports a step has used.
 };
 
 constexpr std::chrono::seconds kSubnetProbeTimeout{4};
 
-// Looks at every adapter and interface. Whatever hangs, it returns within little more than
-// ProbeTimeout, the delay and kSubnetProbeTimeout.
-Snapshot take_snapshot(const Config& config, CostlyQuestions questions);
+// Probes every adapter and interface. Whatever hangs, it returns within little more than
+// ProbeTimeout, the delay and kSubnetProbeTimeout together.
+Snapshot take_snapshot(const Config& config, ExtraQueries queries);
 
 // Leaves the snapshot in RunDir, where the plugin finds it.
 Result<void> publish_snapshot(const Config& config, const Snapshot& snapshot);
-// Empty if there is none.
+// Returns an empty snapshot if none has been published.
 Snapshot read_published_snapshot(const Config& config);
 
 }  // namespace stepmortem

@@ -20,8 +20,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// How long the probes behind a slow one wait before another child takes them.
-constexpr Duration kPatience = 100ms;
+// The probes behind a slow one wait this long before another child takes them.
+constexpr Duration kWaitBeforeNextChild = 100ms;
 constexpr Duration kUsualRun = 20ms;
 
 // A child reports with lines of one of these letters, the probe's index, a blank and any text.
@@ -29,15 +29,16 @@ constexpr char kStarted = 'S';
 constexpr char kHung = 'H';
 constexpr char kDone = 'D';
 
-using Ticket = std::atomic<std::size_t>;
-void unmap_ticket(Ticket* ticket) {
+// The children take probes by counting up one index in shared memory.
+using SharedIndex = std::atomic<std::size_t>;
+void unmap_index(SharedIndex* ticket) {
   munmap(ticket, sizeof *ticket);
 }
 
 // Returns false if another probe has held the lock for `timeout`. The file holds its start time.
 bool take_lock(int lock, Duration timeout) {
   const auto deadline = Deadline::after(timeout);
-  // The first look at the time could come between the holder's locking and its writing.
+  // The time is not read in the first round, because the holder may not have written it yet.
   for (bool first = true; flock(lock, LOCK_EX | LOCK_NB) != 0; first = false) {
     if (errno != EWOULDBLOCK) return true;
     Duration since{};
@@ -51,14 +52,14 @@ bool take_lock(int lock, Duration timeout) {
 }
 
 void stamp_lock(int lock, Duration time) {
-  // On failure the next prober only waits longer before it knows.
+  // If this write fails, the next probe only waits longer before it reports the hang.
   [[maybe_unused]] const auto written = pwrite(lock, &time, sizeof time, 0);
 }
 
 class ProbePool {
  public:
   ProbePool(const std::vector<Probe>& probes, const std::string& lock_directory, Duration timeout,
-            Ticket& next)
+            SharedIndex& next)
       : probes_(probes),
         lock_directory_(lock_directory),
         timeout_(timeout),
@@ -70,11 +71,12 @@ class ProbePool {
     for (std::size_t started = 0; started <= probes_.size() || !workers_.empty();) {
       const bool wanted = next_ < probes_.size() && started <= probes_.size();
       if (!wanted && workers_.empty()) break;
-      if (wanted && uptime() - last_news_ >= (workers_.empty() ? Duration() : kPatience)) {
+      if (wanted &&
+          uptime() - last_report_at_ >= (workers_.empty() ? Duration() : kWaitBeforeNextChild)) {
         ++started;
         add_worker();
       }
-      wait_for_news();
+      wait_for_reports();
       workers_.remove_if([&](Worker& worker) { return !follow(worker); });
     }
     return std::move(answers_);
@@ -108,12 +110,12 @@ class ProbePool {
   }
 
   void add_worker() {
-    last_news_ = uptime();
+    last_report_at_ = uptime();
     workers_.emplace_back(ChildTask{"a probe", timeout_, [this](int output) { work(output); }});
     if (workers_.back().child.output_fd() < 0) workers_.pop_back();
   }
 
-  void wait_for_news() {
+  void wait_for_reports() {
     if (workers_.empty()) return;
     std::vector<pollfd> outputs;
     // A healthy child soon ends, and waking for each of its reports would cost as much as it does.
@@ -121,14 +123,14 @@ class ProbePool {
     const short events = waits_for_end ? 0 : POLLIN;
     for (const auto& worker : workers_) outputs.push_back({worker.child.output_fd(), events, 0});
     poll(outputs.data(), outputs.size(),
-         Deadline::after(waits_for_end ? kUsualRun : kPatience).poll_timeout());
+         Deadline::after(waits_for_end ? kUsualRun : kWaitBeforeNextChild).poll_timeout());
   }
 
   void take_report(std::string_view line, Worker& worker) {
     const auto blank = line.find(' ');
     const auto index = parse_integer<std::size_t>(line.substr(1, blank - 1));
     if (!index || *index >= answers_.size()) return;
-    last_news_ = uptime();
+    last_report_at_ = uptime();
     worker.child.renew_time_limit();
     worker.busy_with = line[0] == kStarted ? index : std::nullopt;
     if (line[0] == kHung) answers_[*index].reading = Reading::kHung;
@@ -147,10 +149,10 @@ class ProbePool {
   const std::vector<Probe>& probes_;
   const std::string& lock_directory_;
   const Duration timeout_;
-  Ticket& next_;
+  SharedIndex& next_;
   std::vector<ProbeAnswer> answers_;
   std::list<Worker> workers_;
-  Duration last_news_{};
+  Duration last_report_at_{};
   bool has_waited_ = false;
 };
 
@@ -166,7 +168,7 @@ std::string make_lock_directory(const Config& config) {
 std::vector<ProbeAnswer> run_probes(const std::vector<Probe>& probes,
                                     const std::string& lock_directory, Duration timeout) {
   if (probes.empty()) return {};
-  const Owned<Ticket, unmap_ticket> next(make_shared_with_children<Ticket>());
+  const Owned<SharedIndex, unmap_index> next(make_shared_with_children<SharedIndex>());
   if (!next) return std::vector<ProbeAnswer>(probes.size());
   *next = 0;
   return ProbePool(probes, lock_directory, timeout, *next).run();

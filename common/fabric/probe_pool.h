@@ -13,17 +13,17 @@
 namespace stepmortem {
 
 struct Probe {
-  std::string name;                   // Names its lock file.
+  std::string name;                   // The probe's lock file is named after this.
   std::function<std::string()> read;  // Returns an encoded answer.
 };
 
-template <typename Look>
-Probe make_probe(std::string name, Look look) {
-  return {std::move(name), [look] { return encode_answer(Result<decltype(look())>(look())); }};
+template <typename Read>
+Probe make_probe(std::string name, Read read) {
+  return {std::move(name), [read] { return encode_answer(Result<decltype(read())>(read())); }};
 }
 
 struct ProbeAnswer {
-  // Empty if the probe did not finish.
+  // Returns an empty value if the probe did not finish.
   template <typename T>
   T as() const {
     return decode_answer<T>(text).value_or({});
@@ -33,8 +33,8 @@ struct ProbeAnswer {
   std::string text;
 };
 
-// Empty where no folder for state is safe and open, as to an ordinary user; probing then goes
-// without locks.
+// Returns an empty string if no state folder is both safe and writable, as for an ordinary user.
+// The probes then run without locks.
 std::string make_lock_directory(const Config& config);
 
 // Runs the probes in child processes, and returns an answer for each. One child does them all

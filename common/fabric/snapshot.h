@@ -15,7 +15,7 @@ namespace stepmortem {
 
 using Counters = std::map<std::string, std::int64_t>;
 
-// In the order of the InfiniBand specification's values.
+// The values are those of the InfiniBand specification.
 enum class PortState { kUnknown, kDown, kInit, kArmed, kActive };
 constexpr auto names_of(PortState /*any*/) {
   return std::array{"unknown", "DOWN", "INIT", "ARMED", "ACTIVE"};
@@ -56,9 +56,9 @@ struct BondLeg {
 // The network interface under a RoCE port. The port's own state only repeats its carrier.
 struct EthernetLink {
   std::string interface;
-  std::optional<bool> has_address;  // A RoCE v2 GID that is not link-local.
+  std::optional<bool> has_address;  // The port has a RoCE v2 GID that is not link-local.
   std::optional<int> mtu;
-  // Hyper-V's accelerated networking: traffic goes on while the host takes this port away.
+  // With Hyper-V's accelerated networking, traffic goes on while the host takes this port away.
   bool has_standby = false;
   std::vector<BondLeg> legs;
 
@@ -75,7 +75,7 @@ struct EthernetLink {
 struct Port {
   std::string device;
   int number = 0;
-  std::string source;  // "verbs" or "sysfs".
+  std::string source;  // The port was read through "verbs" or "sysfs".
   PortState state = PortState::kUnknown;
   std::string physical_state;
   std::string link_layer;
@@ -90,7 +90,7 @@ struct Port {
   Counters counters;
   std::optional<SwitchPort> peer;
   std::optional<EthernetLink> ethernet;
-  std::optional<std::int64_t> words_sent;  // Of 4 bytes.
+  std::optional<std::int64_t> words_sent;  // A word has 4 bytes.
 
   template <typename Key>
   void keys(Key& key) {
@@ -143,8 +143,8 @@ struct PcieBottleneck {
 // Some devices in /sys/class/infiniband carry no job's traffic.
 enum class Purpose {
   kFabric,
-  kNvlinkBridge,  // Manages the NVSwitches of an HGX B200 or B300 board.
-  kPlanes,        // The "smi" twin of a multi-plane adapter, with one port for each plane.
+  kNvlinkBridge,  // It manages the NVSwitches of an HGX B200 or B300 board.
+  kPlanes,        // It is the "smi" twin of a multi-plane adapter, with one port for each plane.
 };
 constexpr auto names_of(Purpose /*any*/) {
   return std::array{"fabric", "nvlink_bridge", "planes"};
@@ -163,18 +163,18 @@ struct Adapter {
   std::string pci_address;
   bool virtual_function = false;
   std::optional<PcieLink> pcie;
-  std::optional<PcieLink> pcie_possible;  // The best that both ends support.
-  std::vector<Port> ports;                // Without those that are left unread on purpose.
+  std::optional<PcieLink> pcie_possible;  // This is the best that both ends support.
+  std::vector<Port> ports;                // Ports that are ignored on purpose are left out.
   std::string node_guid;
   std::string driver;
   Purpose purpose = Purpose::kFabric;
-  std::string verbs_problem;  // Why jobs cannot open it, if they cannot.
+  std::string verbs_problem;  // This says why jobs cannot open it, if they cannot.
   std::optional<PcieBottleneck> pcie_bottleneck;
 
   template <typename Key>
   void keys(Key& key) {
     key("name", name);
-    // One that a later version names is not known to be done.
+    // A value that only a later release knows must not be read as kDone.
     if constexpr (Key::kReads) reading = Reading::kFailed;
     key("reading", reading);
     key.if_set("firmware", firmware);
@@ -203,22 +203,23 @@ struct IpoibInterface {
   std::string device;
   int port = 0;
   std::string port_gid;
-  std::string group;  // The broadcast group's MGID.
+  std::string group;  // This is the broadcast group's MGID.
   std::string bond;
   std::string bond_active_slave;
   bool up = false;
 
-  // The three witnesses of membership.
+  // These three sources each say whether the interface has joined its group.
   std::optional<bool> carrier;
   std::optional<bool> in_driver_table;
   Administrator administrator = Administrator::kUnavailable;
 
-  // What the group demands. Known only where the administrator does not list the port.
+  // The group requires these. They are known only if the administrator does not list the port.
   std::optional<int> group_mtu;
   std::optional<double> group_rate_gbps;
 
-  std::optional<bool> has_address;  // Its own or its bond's, and not an IPv6 link-local one.
-  // tx_dropped, tx_packets and rx_packets. Read only where the driver's table cannot be.
+  // The interface or its bond has an address other than an IPv6 link-local one.
+  std::optional<bool> has_address;
+  // tx_dropped, tx_packets and rx_packets are read only if the driver's table cannot be.
   Counters traffic;
 
   template <typename Key>
@@ -241,7 +242,8 @@ struct IpoibInterface {
   }
 };
 
-// When a snapshot was taken, in order. One from before the step was left by whoever looked last.
+// When a snapshot was taken, relative to a step and in order of time. A snapshot from before the
+// step is the last one that the recorder or the health check published.
 enum class SnapshotTime { kBefore, kStart, kEnd };
 constexpr auto names_of(SnapshotTime /*any*/) {
   return std::array{"before", "start", "end"};
@@ -252,8 +254,8 @@ struct Snapshot {
   Duration uptime{};
   std::vector<Adapter> adapters;
   std::vector<IpoibInterface> interfaces;
-  std::vector<std::string> problems;  // Parts that could not be looked at, and why.
-  // The uptime at which the subnet administrator gave the answers in `interfaces`.
+  std::vector<std::string> problems;  // These say which parts could not be read, and why.
+  // This is the uptime at which the subnet administrator gave the answers in `interfaces`.
   std::optional<Duration> administrator_asked;
 
   template <typename Key>
@@ -269,25 +271,28 @@ struct Snapshot {
 
 constexpr std::string_view kInfiniBand = "InfiniBand";
 constexpr std::string_view kEthernet = "Ethernet";
-// EFA's. Its driver calls the port ACTIVE whatever happens.
+// EFA has this link layer. Its driver calls the port ACTIVE whatever happens.
 constexpr std::string_view kUnknownLinkLayer = "Unknown";
 
-// "mlx5_0:1".
+// Returns a name such as "mlx5_0:1".
 std::string port_name(std::string_view device, int number);
 std::string port_name(const Port& port);
-// The "mlx5_0" and the 1 of such a name.
+// These return the "mlx5_0" and the 1 of such a name.
 std::string device_of(std::string_view port);
 int number_of(std::string_view port);
-// "0000:1a:00" for each function of that card.
+// Returns "0000:1a:00" for every function of the card in that slot.
 std::string_view pci_slot(std::string_view address);
-// Such as "mlx5". A capture has no link to the driver, and udev may have renamed the device.
+// `family` is a prefix such as "mlx5". The driver's name is preferred, because udev may have
+// renamed the device. A captured tree has no link to the driver, so there the device's name is
+// used.
 bool is_driven_by(const Adapter& adapter, std::string_view family);
-// A virtual function on a host. A virtual machine has nothing but virtual functions.
+// Returns true for a virtual function on a host. In a virtual machine every adapter is a virtual
+// function, and those are the node's own.
 bool is_for_guests(const Adapter& adapter, const Snapshot& snapshot);
 bool is_bond(const Port& port);
-// DOWN though its cable has trained, as a virtual port can be.
+// Returns true if the port is DOWN although its link has trained, as a virtual port can be.
 bool is_held_down(const Port& port);
-// "leaf3 port 12".
+// Returns a text such as "leaf3 port 12".
 std::string describe(const SwitchPort& peer);
 bool same_switch_port(const std::optional<SwitchPort>& left,
                       const std::optional<SwitchPort>& right);

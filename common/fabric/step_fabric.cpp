@@ -11,8 +11,8 @@ Finding judge_counters(const Port& port, const Counters& rose) {
   for (const auto& [name, amount] : rose) rises.push_back(format("{} +{}", name, amount));
   Finding finding(kind::kPortErrors, port_name(port), FaultType::kErrors, join(rises, ", "),
                   "The counters are the port's, not the job's; see whether they keep rising.");
-  finding.blame =
-      Blame::kUnknown;  // They count for the whole port, and a retry may be any peer's doing.
+  // The counters cover the whole port, and any peer may have caused a retry.
+  finding.blame = Blame::kUnknown;
   finding.fields["rose"] = rose;
   return about_port(std::move(finding), port, std::nullopt);
 }
@@ -23,7 +23,7 @@ std::optional<Finding> judge_port_that_was_active(const Port& before, const Snap
   return missing_port(before, before.peer);
 }
 
-// A leg's counters go by its name: "ens1f0 rx_crc_errors".
+// A leg's counters get its name as a prefix, as in "ens1f0 rx_crc_errors".
 Counters counters_with_legs(const Port& port) {
   Counters counters = port.counters;
   for (const auto& leg : port.ethernet->legs) {
@@ -47,11 +47,11 @@ bool has_active_infiniband(const Snapshot& snapshot) {
   });
 }
 
-// Judges the snapshot at a step's end against an earlier one.
-class EndJudge {
+// Compares the snapshot at a step's end with an earlier one.
+class SnapshotComparison {
  public:
-  // `is_fresh` if `before` is from the step's start.
-  EndJudge(const Snapshot& before, bool is_fresh, StepFabric& fabric)
+  // `is_fresh` says that `before` was taken at the step's start.
+  SnapshotComparison(const Snapshot& before, bool is_fresh, StepFabric& fabric)
       : before_(before), after_(fabric.latest), is_fresh_(is_fresh), fabric_(fabric) {}
 
   void judge() {
@@ -70,9 +70,9 @@ class EndJudge {
   }
 
  private:
-  void add(std::optional<Finding> finding, bool was_well) {
+  void add(std::optional<Finding> finding, bool was_healthy) {
     if (!finding) return;
-    finding->fields["during_step"] = was_well && is_fresh_;
+    finding->fields["during_step"] = was_healthy && is_fresh_;
     fabric_.findings.push_back(std::move(*finding));
   }
 
@@ -110,7 +110,7 @@ class EndJudge {
     const IpoibInterface* earlier = find_interface(before_, interface.name);
     const bool was_joined = earlier && is_seen_joined(*earlier);
     auto finding = judge_membership(interface, after_, {was_joined});
-    // Or every job of a node with an unused interface would count as troubled.
+    // Otherwise every job on a node with an unused interface would count as troubled.
     if (finding && is_not_needed(*finding) && interface.has_address == false) return;
     add(std::move(finding), was_joined);
   }
@@ -132,7 +132,7 @@ StepFabric compare_snapshots(StepSnapshots snapshots) {
   const Snapshot& before = fabric.latest_at != SnapshotTime::kEnd
                                ? fabric.latest
                                : snapshots[is_fresh ? SnapshotTime::kStart : SnapshotTime::kBefore];
-  if (fabric.latest_at == SnapshotTime::kEnd) EndJudge(before, is_fresh, fabric).judge();
+  if (fabric.latest_at == SnapshotTime::kEnd) SnapshotComparison(before, is_fresh, fabric).judge();
   fabric.port_use = compare_port_use(before, fabric.latest, is_fresh);
   for (auto& adapter : fabric.latest.adapters) {
     for (auto& port : adapter.ports) {

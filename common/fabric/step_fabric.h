@@ -11,20 +11,21 @@ namespace stepmortem {
 // What the snapshots around one step on one node show.
 struct StepFabric {
   SnapshotTime latest_at = SnapshotTime::kBefore;
-  Snapshot latest;  // Without its counters.
-  // By port. Only where the recorder looked at both ends of the step: against an older snapshot,
-  // errors from before the step would count as the step's.
+  Snapshot latest;  // Its counters have been removed.
+  // The key is the port. This is filled only if the recorder took a snapshot at both ends of the
+  // step, because against an older snapshot, errors from before the step would count as the step's.
   std::map<std::string, CounterChanges> changes;
-  // The same for RoCE's congestion counters, whose rise is no error.
+  // RoCE's congestion counters are kept separately, because their rise is not an error.
   std::map<std::string, Counters> congestion;
-  // Faults at the step's end. The field "during_step" is true for those not there at its start.
+  // These are the faults at the step's end. The field "during_step" is true for those that were not
+  // there at its start.
   std::vector<Finding> findings;
   std::vector<PortUse> port_use;
 };
 
 using StepSnapshots = std::map<SnapshotTime, Snapshot>;
 
-// There must be at least one.
+// `snapshots` must not be empty.
 StepFabric compare_snapshots(StepSnapshots snapshots);
 
 }  // namespace stepmortem

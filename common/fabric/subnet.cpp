@@ -10,7 +10,7 @@ namespace {
 
 // With SR-IOV on, mlx4 drops a Get of a member record, logs a warning, and joins under another
 // GID (hw/mlx4/mcg.c). A guest knows its function only by the PCI device id.
-bool keeps_groups_to_itself(const Config& config, const Adapter& adapter) {
+bool drops_member_queries(const Config& config, const Adapter& adapter) {
   if (!is_driven_by(adapter, "mlx4")) return false;
   const auto function = adapter_directory(config.sys_root, adapter.name) + "/device";
   const auto device_id = read_text(function, "device");
@@ -18,7 +18,7 @@ bool keeps_groups_to_itself(const Config& config, const Adapter& adapter) {
          parse_integer<int>(read_text(function, "sriov_numvfs")) > 0;
 }
 
-// Remembered for an hour for each subnet manager, which keeps a healthy run at one Get.
+// The result is cached for an hour for each subnet manager, which keeps a healthy run at one Get.
 bool membership_can_be_trusted(MadPort& mad, const Port& port, const IpoibInterface& interface,
                                const BootNotes& notes) {
   const auto note = port_name(port) + ".filter";
@@ -48,13 +48,13 @@ std::vector<IpoibInterface> ask_administrator(MadPort& mad, const Port& port, co
 }
 
 // Returns the answers as a snapshot of this port and its interfaces alone.
-Snapshot ask_subnet(const Config& config, CostlyQuestions questions, Port port,
-                    const Snapshot& local, const BootNotes& notes) {
+Snapshot ask_subnet(const Config& config, ExtraQueries queries, Port port, const Snapshot& local,
+                    const BootNotes& notes) {
   MadPort mad(port, read_default_partition_index(port_directory(config.sys_root, port)));
   Snapshot answers;
-  if (questions.administrator && !keeps_groups_to_itself(config, *find_adapter(local, port.device)))
+  if (queries.administrator && !drops_member_queries(config, *find_adapter(local, port.device)))
     answers.interfaces = ask_administrator(mad, port, local, notes);
-  if (questions.switches && config.switch_queries) port.peer = query_switch(mad, port, notes);
+  if (queries.switches && config.switch_queries) port.peer = query_switch(mad, port, notes);
   answers.adapters.emplace_back().name = port.device;
   answers.adapters[0].ports.push_back(std::move(port));
   return answers;
@@ -69,8 +69,8 @@ bool takes_datagrams(const Config& config, const Port& port) {
          port.link_layer == kInfiniBand && !omni_path;
 }
 
-void look_at_subnet(const Config& config, CostlyQuestions questions,
-                    const std::string& lock_directory, Snapshot& snapshot) {
+void probe_subnet(const Config& config, ExtraQueries queries, const std::string& lock_directory,
+                  Snapshot& snapshot) {
   const BootNotes notes(lock_directory);
   std::vector<Probe> probes;
   std::vector<Port*> ports;
@@ -79,13 +79,13 @@ void look_at_subnet(const Config& config, CostlyQuestions questions,
       if (!takes_datagrams(config, port)) continue;
       ports.push_back(&port);
       probes.push_back(make_probe("subnet." + port_name(port), [&] {
-        return ask_subnet(config, questions, port, snapshot, notes);
+        return ask_subnet(config, queries, port, snapshot, notes);
       }));
     }
   }
   if (probes.empty()) return;
-  sleep_for(questions.subnet_delay);
-  if (questions.administrator) snapshot.administrator_asked = uptime();
+  sleep_for(queries.subnet_delay);
+  if (queries.administrator) snapshot.administrator_asked = uptime();
   const auto answers = run_probes(probes, lock_directory, kSubnetProbeTimeout);
   for (std::size_t index = 0; index < answers.size(); ++index) {
     const Snapshot part = answers[index].as<Snapshot>();

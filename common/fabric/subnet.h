@@ -1,4 +1,5 @@
-// The part of a snapshot that comes from beyond the node: the administrator and the switches.
+// Gets the part of a snapshot that comes from beyond the node: from the subnet administrator and
+// the switches.
 #pragma once
 
 #include "common/fabric/probe.h"
@@ -8,7 +9,7 @@ namespace stepmortem {
 bool takes_datagrams(const Config& config, const Port& port);
 
 // Adds their answers to a snapshot of the node.
-void look_at_subnet(const Config& config, CostlyQuestions questions,
-                    const std::string& lock_directory, Snapshot& snapshot);
+void probe_subnet(const Config& config, ExtraQueries queries, const std::string& lock_directory,
+                  Snapshot& snapshot);
 
 }  // namespace stepmortem

@@ -11,7 +11,7 @@
 namespace stepmortem {
 namespace {
 
-// The 4 of "4: ACTIVE". The names differ between kernels; the numbers do not.
+// Returns the 4 of "4: ACTIVE". The names differ between kernels; the numbers do not.
 std::optional<int> leading_number(std::string_view text) {
   return parse_integer<int>(text.substr(0, text.find(':')));
 }
@@ -73,7 +73,7 @@ void read_counter(const std::string& directory, std::string_view name, Counters&
 }
 
 void read_port_state(const std::string& directory, Port& port) {
-  constexpr int kActiveDefer = 5;  // Active, and riding out a brief error.
+  constexpr int kActiveDefer = 5;  // The port is active, and rides out a brief error.
   port.source = "sysfs";
   const int state = leading_number(read_text(directory, "state")).value_or(0);
   if (state > 0 && state <= kActiveDefer) {
@@ -96,7 +96,7 @@ void read_port_state(const std::string& directory, Port& port) {
 }
 
 void read_port_rate(const std::string& directory, Port& port) {
-  const auto text = read_text(directory, "rate");  // "400 Gb/sec (4X NDR)"
+  const auto text = read_text(directory, "rate");  // An example is "400 Gb/sec (4X NDR)".
   const auto rate = parse_quantity(text);
   if (!rate || rate->value <= 0 || !starts_with(rate->unit, "Gb/sec")) return;
   port.rate_gbps = rate->value;

@@ -1,4 +1,4 @@
-// Readers of /sys/class/infiniband. Any of them can sit in firmware for a minute.
+// These functions read /sys/class/infiniband. Any read can block in firmware for a minute.
 #pragma once
 
 #include <string>
@@ -13,19 +13,19 @@ std::string adapter_directory(const std::string& sys_root, std::string_view devi
 std::string port_directory(const std::string& sys_root, const Port& port);
 std::string interface_directory(const std::string& sys_root, std::string_view interface);
 
-// Empty where the file is absent or cannot be read.
+// Returns an empty string if the file is absent or cannot be read.
 std::string read_text(const std::string& directory, std::string_view name);
-// Adds nothing in that case.
+// Adds nothing to `counters` if the file is absent or cannot be read.
 void read_counter(const std::string& directory, std::string_view name, Counters& counters);
 
-// Costs the driver one port query for each file.
+// Each file that these read costs the driver one port query.
 void read_port_state(const std::string& directory, Port& port);
 void read_port_rate(const std::string& directory, Port& port);
-// Costs the driver one counter query for each file.
+// Each file that this reads costs the driver one counter query.
 void read_error_counters(const std::string& directory, Port& port);
-// Those of hw_counters that tell of retries and, on RoCE, of congestion and damaged packets.
+// Reads the hw_counters for retries and, on RoCE, for congestion and damaged packets.
 void read_driver_counters(const std::string& directory, Port& port);
-// The index of the default partition in the port's table.
+// Returns the index of the default partition in the port's P_Key table.
 int read_default_partition_index(const std::string& directory);
 
 std::string physical_state_name(int value);

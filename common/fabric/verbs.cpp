@@ -18,8 +18,8 @@ std::optional<int> lanes_of(int active_width) {
   }
 }
 
-// Gb/s a lane, as sysfs counts them. 128 is left out: the kernel caps this field at NDR, so it
-// may stand for XDR as well.
+// Returns the Gb/s of one lane, as sysfs counts them. The code 128 is left out: the kernel caps
+// this field at NDR, so it may stand for XDR as well.
 std::optional<double> lane_rate_of(int active_speed) {
   switch (active_speed) {
     case 1: return 2.5;

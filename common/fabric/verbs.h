@@ -19,9 +19,10 @@ class VerbsDevice {
  public:
   explicit VerbsDevice(const std::string& name);
 
-  // Why it could not be opened. Empty if it was.
+  // Returns why the adapter could not be opened, or an empty string if it was.
   const std::string& problem() const { return problem_; }
-  // One query for all of a port's state. False if there is no verbs device, or it refuses.
+  // Gets all of a port's state with one query. Returns false if there is no verbs device or the
+  // query fails.
   bool query_port(Port& port) const;
 
  private:

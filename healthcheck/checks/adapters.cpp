@@ -1,4 +1,4 @@
-
+// Finds adapters that hang, and adapters that jobs cannot open through libibverbs.
 #include "common/base/ranges.h"
 #include "common/base/text.h"
 #include "common/fabric/faults.h"
@@ -8,11 +8,12 @@
 namespace stepmortem {
 namespace {
 
-// No port of it is expected, and the admin has retired one or it is no adapter of the fabric.
-bool is_retired(const Evidence& evidence, const Adapter& adapter) {
-  const auto expected = expected_ports(evidence);
+// An adapter is retired if none of its ports is expected, and either the admin ignores one of them
+// or the adapter is not part of the fabric.
+bool is_retired(const CheckInput& input, const Adapter& adapter) {
+  const auto expected = expected_ports(input);
   const auto is_its_port = [&](const std::string& name) { return device_of(name) == adapter.name; };
-  const auto& configured = evidence.config.ports;
+  const auto& configured = input.config.ports;
   return !any_of(expected, is_its_port) &&
          (adapter.purpose != Purpose::kFabric ||
           any_of(configured, [&](const auto& entry) { return is_its_port(entry.first); }));
@@ -30,13 +31,13 @@ Finding closed_to_verbs(const Adapter& adapter) {
 
 }  // namespace
 
-void check_adapters(const Evidence& evidence, std::vector<Finding>& findings) {
-  for (const auto& adapter : evidence.seen.fabric.adapters) {
-    if (adapter.reading == Reading::kHung && !is_retired(evidence, adapter))
+void check_adapters(const CheckInput& input, std::vector<Finding>& findings) {
+  for (const auto& adapter : input.seen.fabric.adapters) {
+    if (adapter.reading == Reading::kHung && !is_retired(input, adapter))
       findings.push_back(hung_adapter(adapter));
   }
   const Adapter* judged = nullptr;
-  for (const auto& [adapter, port] : ports_in_use(evidence.config, evidence.seen.fabric)) {
+  for (const auto& [adapter, port] : ports_in_use(input.config, input.seen.fabric)) {
     if (port->state != PortState::kActive || std::exchange(judged, adapter) == adapter) continue;
     if (!adapter->verbs_problem.empty() && adapter->purpose == Purpose::kFabric)
       findings.push_back(closed_to_verbs(*adapter));

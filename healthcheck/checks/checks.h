@@ -1,5 +1,17 @@
-// The checks. Each is a pure function in a file of its own. A finding's object, fault and detail
-// may become a drain's reason, and recovery.cpp says when that fault is over.
+// The checks, and the helpers that they share. A check is a pure function: it reads only its
+// CheckInput, and never a file, a clock or Slurm.
+//
+// To add a check of a port:
+// 1. If it needs a new value, add a field to common/fabric/snapshot.h and read it in
+//    common/fabric/probe.cpp. If it compares with earlier runs, add a field to state/saved_state.h
+//    and set it in learn/learn.cpp.
+// 2. Give its finding a kind in common/findings/kinds.h, kinds.cpp and docs/findings.md. If no
+//    FaultType in common/findings/finding.h describes the fault, add one.
+// 3. Write the check in a new file of this folder; rates.cpp is a short example. Declare it below,
+//    and list it in kChecks in run_checks.cpp and in CMakeLists.txt.
+// 4. For a new FaultType, say in recovery.cpp what shows that the fault is over. Without that, a
+//    node that was drained for it is never undrained.
+// 5. Test it on a made-up sysfs tree in tests/unit/healthcheck.
 #pragma once
 
 #include <set>
@@ -12,61 +24,71 @@
 
 namespace stepmortem {
 
-struct Evidence {
+struct CheckInput {
   const Config& config;
+  // This is what the present probe found.
   const Observation& seen;
-  const Memory& memory;
+  // Its counters are the previous run's. Its learned ports already include those of `seen`.
+  const SavedState& saved;
 };
 
-using Check = void (*)(const Evidence&, std::vector<Finding>&);
+// Every check is called after each probe, which can happen several times in one run. It appends a
+// finding for each fault that is present now, and nothing for a value that could not be read. A
+// finding of severity fail drains the node once it has lasted long enough, with its object, fault
+// and detail as the reason. A warning is only reported. The caller applies Severity= afterwards.
+using Check = void (*)(const CheckInput&, std::vector<Finding>&);
 
-void check_adapters(const Evidence& evidence, std::vector<Finding>& findings);
-void check_links(const Evidence& evidence, std::vector<Finding>& findings);
-void check_membership(const Evidence& evidence, std::vector<Finding>& findings);
-void check_roce(const Evidence& evidence, std::vector<Finding>& findings);
-void check_rates(const Evidence& evidence, std::vector<Finding>& findings);
-void check_flapping(const Evidence& evidence, std::vector<Finding>& findings);
-void check_errors(const Evidence& evidence, std::vector<Finding>& findings);
-void check_pcie(const Evidence& evidence, std::vector<Finding>& findings);
-void check_logs(const Evidence& evidence, std::vector<Finding>& findings);
-void check_orphans(const Evidence& evidence, std::vector<Finding>& findings);
+void check_adapters(const CheckInput& input, std::vector<Finding>& findings);
+void check_links(const CheckInput& input, std::vector<Finding>& findings);
+void check_membership(const CheckInput& input, std::vector<Finding>& findings);
+void check_roce(const CheckInput& input, std::vector<Finding>& findings);
+void check_rates(const CheckInput& input, std::vector<Finding>& findings);
+void check_flapping(const CheckInput& input, std::vector<Finding>& findings);
+void check_errors(const CheckInput& input, std::vector<Finding>& findings);
+void check_pcie(const CheckInput& input, std::vector<Finding>& findings);
+void check_logs(const CheckInput& input, std::vector<Finding>& findings);
+void check_orphans(const CheckInput& input, std::vector<Finding>& findings);
 
-// Without virtual functions that may be lent to guests at any time.
+// Returns the ports to check. It leaves out a host's virtual functions, which may be lent to guests
+// at any time, unless Port= names them.
 std::vector<std::pair<const Adapter*, const Port*>> ports_in_use(const Config& config,
                                                                  const Snapshot& fabric);
-// The names of the ports that must be active.
-std::set<std::string> expected_ports(const Evidence& evidence);
-// The port's switch as seen now, or else when last seen.
-std::optional<SwitchPort> known_switch(const Evidence& evidence, const Port& port);
+// Returns the names of the ports that must be active, because they are configured or learned.
+std::set<std::string> expected_ports(const CheckInput& input);
+// Returns the switch that the port is on now, or else the one on which it was last seen.
+std::optional<SwitchPort> known_switch(const CheckInput& input, const Port& port);
 
-// An Ethernet port that jobs can do without, as far as anything shows. It never drains the node.
-bool is_side_port(const Evidence& evidence, const std::string& port);
-// Whether the finding is about such ports alone.
-bool is_about_side_ports(const Evidence& evidence, const Finding& finding);
-// The best value among the active ports of like boards, unless most are as low as this port's.
-std::optional<double> best_of_siblings(const Evidence& evidence, const Adapter& adapter,
+// Returns true for an Ethernet port that jobs do not seem to need, such as a management port on an
+// InfiniBand node. Such a port never drains the node.
+bool is_optional_port(const CheckInput& input, const std::string& port);
+// Returns true if the finding is only about such ports.
+bool is_about_optional_ports(const CheckInput& input, const Finding& finding);
+// Returns the best value among the active ports on boards of the same model. The result is empty if
+// most of those ports are no better than this one.
+std::optional<double> best_of_siblings(const CheckInput& input, const Adapter& adapter,
                                        const Port& port,
                                        std::optional<double> (*value_of)(const Port&));
 
 // A port's own link, or one leg of its bond.
 struct Link {
-  std::string key;  // In Memory::readings.
+  std::string key;  // This is its key in SavedState::readings.
   std::string leg;
   const PortReading* before = nullptr;
-  PortReading now;  // Its flaps are those within FlapWindow, this observation's included.
+  PortReading now;  // Its flaps are all those within FlapWindow, up to this probe.
 };
-// The port's own comes first.
-std::vector<Link> links_of(const Evidence& evidence, const Port& port);
+// The port's own link comes first, and then the legs of its bond.
+std::vector<Link> links_of(const CheckInput& input, const Port& port);
 
-// What the interface's packet counters show, up to and including this observation.
-TrafficReading follow_traffic(const Evidence& evidence, const IpoibInterface& interface);
-// Names the interfaces on which a lost membership could pass unseen.
-std::vector<std::string> find_missing_witnesses(const Evidence& evidence);
+// Returns what the interface's packet counters have shown, up to and including this probe.
+TrafficReading follow_traffic(const CheckInput& input, const IpoibInterface& interface);
+// Returns a note for each interface that could leave its broadcast group without our noticing.
+std::vector<std::string> find_unmonitored_interfaces(const CheckInput& input);
 
-// The fatal adapter errors and the LBUG that are not over, whichever run found them.
-std::vector<OpenFault> open_log_faults(const Evidence& evidence);
+// Returns the faults from the logs that are not over, whichever run found them.
+std::vector<OpenFault> open_log_faults(const CheckInput& input);
 
-// Whether Severity= may make the finding graver. An Xid that a program can cause must never drain.
+// Returns whether Severity= may raise the finding's severity. It may not for an Xid that a user's
+// program can cause, for example.
 bool may_be_raised(const Finding& finding);
 
 }  // namespace stepmortem

@@ -1,4 +1,4 @@
-
+// Finds error counters that rise faster than ErrorRate, at either end of a cable.
 #include "common/base/ranges.h"
 #include "common/base/text.h"
 #include "common/fabric/counters.h"
@@ -9,14 +9,14 @@
 namespace stepmortem {
 namespace {
 
-// Or one error between two runs a second apart would make 3,600 an hour.
+// Without this minimum, one error between two runs a second apart would count as 3,600 an hour.
 constexpr std::chrono::seconds kShortestInterval{60};
 
 // Errors count at the receiver, so each end of the cable sees one direction.
-void judge_end(const Evidence& evidence, const Port& port, const Link& link, bool at_switch,
+void judge_end(const CheckInput& input, const Port& port, const Link& link, bool at_switch,
                std::vector<Finding>& findings) {
   const PortReading& before = *link.before;
-  const Duration elapsed = evidence.seen.at - before.at;
+  const Duration elapsed = input.seen.at - before.at;
   const double hours = std::chrono::duration<double, std::ratio<3600>>(
                            std::max<Duration>(elapsed, kShortestInterval))
                            .count();
@@ -25,8 +25,8 @@ void judge_end(const Evidence& evidence, const Port& port, const Link& link, boo
   Counters excess;
   std::vector<std::string> pieces;
   for (const auto& [name, amount] : changes.rose) {
-    const auto limit = evidence.config.errors_per_hour.find(name);
-    if (limit == evidence.config.errors_per_hour.end()) continue;
+    const auto limit = input.config.errors_per_hour.find(name);
+    if (limit == input.config.errors_per_hour.end()) continue;
     if (static_cast<double>(amount) / hours <= limit->second) continue;
     const bool saturated = has(changes.saturated, name);
     excess[name] = amount;
@@ -44,19 +44,19 @@ void judge_end(const Evidence& evidence, const Port& port, const Link& link, boo
   finding.fields["counter"] = excess.begin()->first;
   finding.fields["rose"] = excess;
   put(finding.fields, "interface", link.leg);
-  findings.push_back(about_port(std::move(finding), port, known_switch(evidence, port)));
+  findings.push_back(about_port(std::move(finding), port, known_switch(input, port)));
 }
 
 }  // namespace
 
-void check_errors(const Evidence& evidence, std::vector<Finding>& findings) {
-  for (const auto& [adapter, port] : ports_in_use(evidence.config, evidence.seen.fabric)) {
+void check_errors(const CheckInput& input, std::vector<Finding>& findings) {
+  for (const auto& [adapter, port] : ports_in_use(input.config, input.seen.fabric)) {
     if (port->state != PortState::kActive) continue;
-    for (const auto& link : links_of(evidence, *port)) {
+    for (const auto& link : links_of(input, *port)) {
       if (!link.before) continue;
-      judge_end(evidence, *port, link, false, findings);
+      judge_end(input, *port, link, false, findings);
       if (same_switch_port(link.before->peer, link.now.peer))
-        judge_end(evidence, *port, link, true, findings);
+        judge_end(input, *port, link, true, findings);
     }
   }
 }

@@ -1,3 +1,4 @@
+// Finds links that have dropped FlapLimit times within FlapWindow.
 #include <algorithm>
 
 #include "common/base/text.h"
@@ -11,16 +12,16 @@ namespace {
 // The finding lasts until the link has been steady for as long as a drained node must be, and
 // at least long enough to drain it.
 Duration time_to_settle(const Config& config) {
-  constexpr std::chrono::seconds kTimeToLookAgain{10};
+  constexpr std::chrono::seconds kTimeToProbeAgain{10};
   const Duration to_drain =
-      config.drain_after > Duration() ? config.drain_after + kTimeToLookAgain : Duration();
+      config.drain_after > Duration() ? config.drain_after + kTimeToProbeAgain : Duration();
   return std::max(config.resume_after.value_or(config.flap_window), to_drain);
 }
 
-Finding flapping_link(const Evidence& evidence, const Port& port, const Link& link) {
-  const Config& config = evidence.config;
+Finding flapping_link(const CheckInput& input, const Port& port, const Link& link) {
+  const Config& config = input.config;
   const auto& flaps = link.now.flaps;
-  const auto peer = known_switch(evidence, port);
+  const auto peer = known_switch(input, port);
   Finding finding(kind::kPortFlapping, port_name(port), FaultType::kFlapping,
                   format("{} dropped {} times within {}, expected fewer than {}{}",
                          link.leg.empty() ? "the link" : "leg " + link.leg, flaps.size(),
@@ -36,16 +37,16 @@ Finding flapping_link(const Evidence& evidence, const Port& port, const Link& li
 
 }  // namespace
 
-void check_flapping(const Evidence& evidence, std::vector<Finding>& findings) {
-  const Config& config = evidence.config;
-  const auto expected = expected_ports(evidence);
-  for (const auto& [adapter, port] : ports_in_use(config, evidence.seen.fabric)) {
+void check_flapping(const CheckInput& input, std::vector<Finding>& findings) {
+  const Config& config = input.config;
+  const auto expected = expected_ports(input);
+  for (const auto& [adapter, port] : ports_in_use(config, input.seen.fabric)) {
     if (expected.count(port_name(*port)) == 0) continue;
-    for (const auto& link : links_of(evidence, *port)) {
+    for (const auto& link : links_of(input, *port)) {
       const auto& flaps = link.now.flaps;
       if (flaps.size() >= config.flap_limit &&
-          evidence.seen.at - flaps.back().at <= time_to_settle(config)) {
-        findings.push_back(flapping_link(evidence, *port, link));
+          input.seen.at - flaps.back().at <= time_to_settle(config)) {
+        findings.push_back(flapping_link(input, *port, link));
       }
     }
   }

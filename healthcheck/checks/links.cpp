@@ -1,4 +1,4 @@
-
+// Finds expected ports that are down, missing or without a subnet manager.
 #include "common/base/ranges.h"
 #include "common/base/text.h"
 #include "common/fabric/faults.h"
@@ -9,10 +9,10 @@ namespace stepmortem {
 namespace {
 
 // On a RoCE node, a VPI card may have a spare port that was left in InfiniBand mode.
-bool is_roce_node(const Evidence& evidence, std::size_t infiniband_ports) {
-  const Snapshot& fabric = evidence.seen.fabric;
+bool is_roce_node(const CheckInput& input, std::size_t infiniband_ports) {
+  const Snapshot& fabric = input.seen.fabric;
   std::size_t working = 0;
-  for (const auto& [adapter, port] : ports_in_use(evidence.config, fabric)) {
+  for (const auto& [adapter, port] : ports_in_use(input.config, fabric)) {
     working += port->link_layer == kEthernet && port->state == PortState::kActive &&
                !(port->ethernet && port->ethernet->has_standby);
   }
@@ -21,42 +21,40 @@ bool is_roce_node(const Evidence& evidence, std::size_t infiniband_ports) {
 }
 
 // A port that was never seen active is no fault, unless no InfiniBand port of the node works.
-std::vector<const Port*> infiniband_ports_if_none_works(const Evidence& evidence) {
-  const Snapshot& fabric = evidence.seen.fabric;
+std::vector<const Port*> infiniband_ports_if_none_works(const CheckInput& input) {
+  const Snapshot& fabric = input.seen.fabric;
   const auto is_unread = [](const Adapter& adapter) { return adapter.reading != Reading::kDone; };
   if (any_of(fabric.adapters, is_unread)) return {};
   std::vector<const Port*> ports;
-  for (const auto& [adapter, port] : ports_in_use(evidence.config, fabric)) {
+  for (const auto& [adapter, port] : ports_in_use(input.config, fabric)) {
     if (port->link_layer != kInfiniBand) continue;
     if (port->state == PortState::kActive || port->state == PortState::kUnknown) return {};
     ports.push_back(port);
   }
-  if (is_roce_node(evidence, ports.size())) return {};
-  // Where some have a cable, the others are the spare ones.
+  if (is_roce_node(input, ports.size())) return {};
+  // If some of the ports have a cable, the others are taken for spare ones.
   const auto is_down = [](const Port* port) { return port->state == PortState::kDown; };
-  if (!all_of(ports, is_down)) {
-    erase_if(ports, is_down);
-  }
+  if (!all_of(ports, is_down)) erase_if(ports, is_down);
   return ports;
 }
 
-std::set<std::string> ports_to_judge(const Evidence& evidence) {
-  auto names = expected_ports(evidence);
-  const auto idle = infiniband_ports_if_none_works(evidence);
+std::set<std::string> ports_to_judge(const CheckInput& input) {
+  auto names = expected_ports(input);
+  const auto idle = infiniband_ports_if_none_works(input);
   const auto is_expected = [&](const Port* port) { return names.count(port_name(*port)) > 0; };
   if (any_of(idle, is_expected)) return names;
   for (const Port* port : idle) names.insert(port_name(*port));
   return names;
 }
 
-Finding lost_port(const Evidence& evidence, const Port& gone) {
-  Finding finding = missing_port(gone, known_switch(evidence, gone));
-  const auto entry = evidence.memory.ports.find(port_name(gone));
-  if (entry == evidence.memory.ports.end() || entry->second.pci_address.empty()) return finding;
+Finding lost_port(const CheckInput& input, const Port& gone) {
+  Finding finding = missing_port(gone, known_switch(input, gone));
+  const auto entry = input.saved.ports.find(port_name(gone));
+  if (entry == input.saved.ports.end() || entry->second.pci_address.empty()) return finding;
   const LearnedPort& learned = entry->second;
   finding.fields["pci_address"] = learned.pci_address;
   if (learned.former_name.empty()) {
-    finding.detail += pci_mark(learned.pci_address);
+    finding.detail += pci_tag(learned.pci_address);
     return finding;
   }
   finding.fields["former_name"] = learned.former_name;
@@ -69,19 +67,19 @@ Finding lost_port(const Evidence& evidence, const Port& gone) {
 
 }  // namespace
 
-void check_links(const Evidence& evidence, std::vector<Finding>& findings) {
-  const Snapshot& fabric = evidence.seen.fabric;
-  for (const auto& name : ports_to_judge(evidence)) {
+void check_links(const CheckInput& input, std::vector<Finding>& findings) {
+  const Snapshot& fabric = input.seen.fabric;
+  for (const auto& name : ports_to_judge(input)) {
     if (const Port* port = find_port(fabric, name)) {
-      auto finding = judge_link(*port, known_switch(evidence, *port));
+      auto finding = judge_link(*port, known_switch(input, *port));
       if (finding) findings.push_back(std::move(*finding));
       continue;
     }
     const Port gone{device_of(name), number_of(name)};
     const Adapter* adapter = find_adapter(fabric, gone.device);
-    const bool looked = adapter ? adapter->reading == Reading::kDone
-                                : !fabric.adapters.empty() || fabric.problems.empty();
-    if (looked) findings.push_back(lost_port(evidence, gone));
+    const bool was_read = adapter ? adapter->reading == Reading::kDone
+                                  : !fabric.adapters.empty() || fabric.problems.empty();
+    if (was_read) findings.push_back(lost_port(input, gone));
   }
 }
 

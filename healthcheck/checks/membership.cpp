@@ -1,3 +1,4 @@
+// Finds IPoIB interfaces that have not joined their broadcast group.
 #include "common/base/text.h"
 #include "common/fabric/faults.h"
 #include "healthcheck/checks/checks.h"
@@ -13,24 +14,24 @@ bool counts_unjoined_drops(const Adapter& adapter) {
   return !is_driven_by(adapter, "mlx5");
 }
 
-InterfacePast past_of(const Evidence& evidence, const Adapter& adapter,
-                      const IpoibInterface& interface) {
-  const Memory& memory = evidence.memory;
-  const auto learned = memory.ports.find(port_name(interface.device, interface.port));
-  InterfacePast past;
-  past.was_joined =
-      memory.seen_well.count(interface.name) > 0 ||
-      (learned != memory.ports.end() && learned->second.joined_groups.count(interface.group) > 0);
-  past.only_drops =
+InterfaceHistory history_of(const CheckInput& input, const Adapter& adapter,
+                            const IpoibInterface& interface) {
+  const SavedState& saved = input.saved;
+  const auto learned = saved.ports.find(port_name(interface.device, interface.port));
+  InterfaceHistory history;
+  history.was_joined =
+      saved.seen_well.count(interface.name) > 0 ||
+      (learned != saved.ports.end() && learned->second.joined_groups.count(interface.group) > 0);
+  history.only_drops =
       counts_unjoined_drops(adapter) &&
-      follow_traffic(evidence, interface).runs_with_only_drops >= kRunsWithOnlyDropsToFail;
-  return past;
+      follow_traffic(input, interface).runs_with_only_drops >= kRunsWithOnlyDropsToFail;
+  return history;
 }
 
 template <typename Visit>
-void for_each_interface(const Evidence& evidence, const Visit& visit) {
-  for (const auto& [adapter, port] : ports_in_use(evidence.config, evidence.seen.fabric)) {
-    for (const auto& interface : evidence.seen.fabric.interfaces) {
+void for_each_interface(const CheckInput& input, const Visit& visit) {
+  for (const auto& [adapter, port] : ports_in_use(input.config, input.seen.fabric)) {
+    for (const auto& interface : input.seen.fabric.interfaces) {
       if (interface.device == port->device && interface.port == port->number)
         visit(*adapter, interface);
     }
@@ -39,21 +40,21 @@ void for_each_interface(const Evidence& evidence, const Visit& visit) {
 
 }  // namespace
 
-void check_membership(const Evidence& evidence, std::vector<Finding>& findings) {
-  for_each_interface(evidence, [&](const Adapter& adapter, const IpoibInterface& interface) {
+void check_membership(const CheckInput& input, std::vector<Finding>& findings) {
+  for_each_interface(input, [&](const Adapter& adapter, const IpoibInterface& interface) {
     auto finding =
-        judge_membership(interface, evidence.seen.fabric, past_of(evidence, adapter, interface));
+        judge_membership(interface, input.seen.fabric, history_of(input, adapter, interface));
     if (finding) findings.push_back(std::move(*finding));
   });
 }
 
-std::vector<std::string> find_missing_witnesses(const Evidence& evidence) {
+std::vector<std::string> find_unmonitored_interfaces(const CheckInput& input) {
   std::vector<std::string> notes;
-  for_each_interface(evidence, [&](const Adapter& adapter, const IpoibInterface& interface) {
-    const bool has_witness = interface.in_driver_table ||
-                             interface.administrator == Administrator::kMember ||
-                             (counts_unjoined_drops(adapter) && !interface.traffic.empty());
-    if (has_witness || !is_seen_joined(interface)) return;
+  for_each_interface(input, [&](const Adapter& adapter, const IpoibInterface& interface) {
+    const bool is_monitored = interface.in_driver_table ||
+                              interface.administrator == Administrator::kMember ||
+                              (counts_unjoined_drops(adapter) && !interface.traffic.empty());
+    if (is_monitored || !is_seen_joined(interface)) return;
     notes.push_back(
         format("{} could leave its broadcast group unnoticed: its carrier would stay up, and "
                "neither debugfs, the subnet administrator nor a count of drops is available",

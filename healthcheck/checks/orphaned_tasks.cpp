@@ -1,14 +1,14 @@
+// Reports the tasks that are still running although their slurmstepd has died.
 #include "common/base/text.h"
 #include "common/findings/kinds.h"
 #include "healthcheck/checks/checks.h"
-#include "healthcheck/memory/memory.h"
 
 namespace stepmortem {
 
-void check_orphans(const Evidence& evidence, std::vector<Finding>& findings) {
+void check_orphans(const CheckInput& input, std::vector<Finding>& findings) {
   constexpr std::size_t kMostListed = 64;
-  if (!evidence.seen.orphans || evidence.seen.orphans->empty()) return;
-  auto orphans = *evidence.seen.orphans;
+  if (!input.seen.orphans || input.seen.orphans->empty()) return;
+  auto orphans = *input.seen.orphans;
   std::set<std::string> steps;
   for (const auto& orphan : orphans) steps.insert(orphan.step);
   // The processes' names are the user's text, so they stay out of the summary and the reason.

@@ -1,3 +1,4 @@
+// Finds PCIe links that have trained below what both of their ends support.
 #include "common/base/text.h"
 #include "common/findings/kinds.h"
 #include "healthcheck/checks/checks.h"
@@ -20,9 +21,9 @@ Finding slow_link(const Adapter& adapter, const std::string& bridge, const PcieL
 
 }  // namespace
 
-void check_pcie(const Evidence& evidence, std::vector<Finding>& findings) {
+void check_pcie(const CheckInput& input, std::vector<Finding>& findings) {
   const Adapter* judged = nullptr;
-  for (const auto& [adapter, port] : ports_in_use(evidence.config, evidence.seen.fabric)) {
+  for (const auto& [adapter, port] : ports_in_use(input.config, input.seen.fabric)) {
     // An idle adapter may slow its link to save power.
     if (port->state != PortState::kActive || std::exchange(judged, adapter) == adapter) continue;
     const auto& link = adapter->pcie;

@@ -1,4 +1,4 @@
-// Which ports the checks look at.
+// These helpers say which ports the checks examine, and which of them must work.
 
 #include "common/base/ranges.h"
 #include "healthcheck/checks/checks.h"
@@ -17,56 +17,56 @@ std::vector<std::pair<const Adapter*, const Port*>> ports_in_use(const Config& c
   return ports;
 }
 
-std::set<std::string> expected_ports(const Evidence& evidence) {
+std::set<std::string> expected_ports(const CheckInput& input) {
   std::set<std::string> names;
-  for (const auto& [name, setting] : evidence.config.ports) {
+  for (const auto& [name, setting] : input.config.ports) {
     if (!setting.ignore) names.insert(name);
   }
-  for (const auto& [name, learned] : evidence.memory.ports) {
-    if (!is_ignored(evidence.config, name)) names.insert(name);
+  for (const auto& [name, learned] : input.saved.ports) {
+    if (!is_ignored(input.config, name)) names.insert(name);
   }
   return names;
 }
 
-std::optional<SwitchPort> known_switch(const Evidence& evidence, const Port& port) {
-  const auto learned = evidence.memory.ports.find(port_name(port));
-  return port.peer || learned == evidence.memory.ports.end() ? port.peer : learned->second.peer;
+std::optional<SwitchPort> known_switch(const CheckInput& input, const Port& port) {
+  const auto learned = input.saved.ports.find(port_name(port));
+  return port.peer || learned == input.saved.ports.end() ? port.peer : learned->second.peer;
 }
 
-bool is_side_port(const Evidence& evidence, const std::string& port) {
-  const auto& ports = evidence.memory.ports;
+bool is_optional_port(const CheckInput& input, const std::string& port) {
+  const auto& ports = input.saved.ports;
   const auto learned = ports.find(port);
   if (learned == ports.end() || learned->second.link_layer != kEthernet ||
-      evidence.config.ports.count(port) > 0) {
+      input.config.ports.count(port) > 0) {
     return false;
   }
   const auto is_infiniband = [&](const auto& entry) {
-    return entry.second.link_layer == kInfiniBand && !is_ignored(evidence.config, entry.first);
+    return entry.second.link_layer == kInfiniBand && !is_ignored(input.config, entry.first);
   };
   return learned->second.has_standby || any_of(ports, is_infiniband);
 }
 
-bool is_about_side_ports(const Evidence& evidence, const Finding& finding) {
+bool is_about_optional_ports(const CheckInput& input, const Finding& finding) {
   // A log line gives the device's PCI address, and check_logs adds its name.
   const auto device =
       text_at(finding.fields, finding.fields.contains("adapter") ? "adapter" : "device");
   if (const auto number = int_at(finding.fields, "port"))
-    return is_side_port(evidence, port_name(device, *number));
+    return is_optional_port(input, port_name(device, *number));
   bool has_ports = false;
-  for (const auto& port : expected_ports(evidence)) {
+  for (const auto& port : expected_ports(input)) {
     if (device_of(port) != device) continue;
-    if (!is_side_port(evidence, port)) return false;
+    if (!is_optional_port(input, port)) return false;
     has_ports = true;
   }
   return has_ports;
 }
 
-std::optional<double> best_of_siblings(const Evidence& evidence, const Adapter& adapter,
+std::optional<double> best_of_siblings(const CheckInput& input, const Adapter& adapter,
                                        const Port& port,
                                        std::optional<double> (*value_of)(const Port&)) {
   std::optional<double> best;
   int better_minus_others = 0;
-  for (const auto& [its_adapter, sibling] : ports_in_use(evidence.config, evidence.seen.fabric)) {
+  for (const auto& [its_adapter, sibling] : ports_in_use(input.config, input.seen.fabric)) {
     const bool alike =
         its_adapter == &adapter || (!adapter.board.empty() && its_adapter->board == adapter.board);
     const auto value = value_of(*sibling);

@@ -1,4 +1,4 @@
-// Carries what counters have shown from one run to the next.
+// These helpers compare the present counters with those that the previous run saved.
 #include <algorithm>
 
 #include "common/base/text.h"
@@ -20,7 +20,8 @@ std::int64_t link_drops(const Counters& before, const Counters& after) {
   return std::max({rise(kLinkDowned), rise(kCarrierDowns), rise(kBondLinkFailures)});
 }
 
-// Three witnesses of the same drops, since either end's counter may be saturated or absent.
+// The port's state, its counters and the switch's counters all show the same drops. The highest
+// count is taken, because the counter at either end may be saturated or absent.
 std::int64_t drops_between(const PortReading& before, const PortReading& now) {
   std::int64_t drops = before.link_up && !now.link_up ? 1 : 0;
   drops = std::max(drops, link_drops(before.counters, now.counters));
@@ -44,8 +45,8 @@ std::vector<Flap> recent_flaps(const PortReading& before, const PortReading& now
 
 }  // namespace
 
-std::vector<Link> links_of(const Evidence& evidence, const Port& port) {
-  const Duration at = evidence.seen.at;
+std::vector<Link> links_of(const CheckInput& input, const Port& port) {
+  const Duration at = input.seen.at;
   std::vector<Link> links = {{port_name(port),
                               "",
                               nullptr,
@@ -59,26 +60,27 @@ std::vector<Link> links_of(const Evidence& evidence, const Port& port) {
     }
   }
   for (auto& link : links) {
-    const auto before = evidence.memory.readings.find(link.key);
-    if (before == evidence.memory.readings.end()) continue;
+    const auto before = input.saved.readings.find(link.key);
+    if (before == input.saved.readings.end()) continue;
     link.before = &before->second;
-    link.now.flaps = recent_flaps(*link.before, link.now, evidence.config.flap_window);
+    link.now.flaps = recent_flaps(*link.before, link.now, input.config.flap_window);
   }
   return links;
 }
 
 // While it is out of its broadcast group, the driver drops every ARP request and multicast.
-TrafficReading follow_traffic(const Evidence& evidence, const IpoibInterface& interface) {
+TrafficReading follow_traffic(const CheckInput& input, const IpoibInterface& interface) {
   constexpr std::size_t kAllCounters = 3;
-  TrafficReading reading{evidence.seen.at, interface.traffic};
-  const auto before = evidence.memory.traffic.find(interface.name);
-  if (before == evidence.memory.traffic.end() || before->second.counters.size() < kAllCounters ||
+  TrafficReading reading{input.seen.at, interface.traffic};
+  const auto before = input.saved.traffic.find(interface.name);
+  if (before == input.saved.traffic.end() || before->second.counters.size() < kAllCounters ||
       reading.counters.size() < kAllCounters) {
     return reading;
   }
   const auto changes = compare_counters(before->second.counters, reading.counters);
   if (!changes.reset.empty()) return reading;
-  // Or a --check-only just after a run would wipe out what the runs have seen.
+  // A short idle interval is skipped. Otherwise a --check-only just after a run would reset the
+  // count of runs with only drops.
   constexpr std::chrono::minutes kShortestIdleTime{1};
   if (changes.rose.empty() && reading.at - before->second.at < kShortestIdleTime)
     return before->second;

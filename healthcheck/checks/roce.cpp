@@ -1,4 +1,4 @@
-// What a RoCE port's state does not show: its address, the legs of its bond, and its MTU.
+// Checks what a RoCE port's state does not show: its address, the legs of its bond, and its MTU.
 #include "common/base/text.h"
 #include "common/fabric/ethernet.h"
 #include "common/fabric/faults.h"
@@ -14,12 +14,12 @@ std::optional<double> mtu_in_use(const Port& port) {
   return rdma_mtu_of(port);
 }
 
-std::optional<Finding> judge_mtu(const Evidence& evidence, const Adapter& adapter, const Port& port,
+std::optional<Finding> judge_mtu(const CheckInput& input, const Adapter& adapter, const Port& port,
                                  const LearnedPort& learned) {
   const auto mtu = mtu_in_use(port);
   const bool has_fallen = learned.best_rdma_mtu > mtu;
   const std::optional<double> expected =
-      has_fallen ? *learned.best_rdma_mtu : best_of_siblings(evidence, adapter, port, mtu_in_use);
+      has_fallen ? *learned.best_rdma_mtu : best_of_siblings(input, adapter, port, mtu_in_use);
   if (!mtu || expected <= mtu) return std::nullopt;
   const EthernetLink& link = *port.ethernet;
   Finding finding(
@@ -37,17 +37,17 @@ std::optional<Finding> judge_mtu(const Evidence& evidence, const Adapter& adapte
 
 }  // namespace
 
-void check_roce(const Evidence& evidence, std::vector<Finding>& findings) {
-  for (const auto& [adapter, port] : ports_in_use(evidence.config, evidence.seen.fabric)) {
-    const auto learned = evidence.memory.ports.find(port_name(*port));
+void check_roce(const CheckInput& input, std::vector<Finding>& findings) {
+  for (const auto& [adapter, port] : ports_in_use(input.config, input.seen.fabric)) {
+    const auto learned = input.saved.ports.find(port_name(*port));
     if (port->state != PortState::kActive || !port->ethernet ||
-        learned == evidence.memory.ports.end()) {
+        learned == input.saved.ports.end()) {
       continue;
     }
     if (auto lost = judge_address(*port); lost && learned->second.had_address)
       findings.push_back(std::move(*lost));
     for (auto& leg : judge_bond_legs(*port)) findings.push_back(std::move(leg));
-    if (auto low = judge_mtu(evidence, *adapter, *port, learned->second))
+    if (auto low = judge_mtu(input, *adapter, *port, learned->second))
       findings.push_back(std::move(*low));
   }
 }

@@ -10,21 +10,21 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// About the time from one node's reading of the table to the landing of its drain.
+// This is about the time from one node's reading of the table until its drain takes effect.
 constexpr Duration kJitterPerNode = 40ms;
 constexpr Duration kLongestJitter = 15s;
-// Below this, all nodes together read the table in about a second.
+// In a smaller cluster, all nodes together read the table in about a second.
 constexpr std::size_t kLargeCluster = 500;
 constexpr Duration kPromptAnswer = 500ms;
 constexpr unsigned kMostDoublings = 5;
 
-// How long a cheap question takes shows how many expensive ones are queued. Patience grows with
-// each refusal, so that a controller that is always slow still gets asked in the end.
+// The time that a cheap request takes shows how many expensive ones are queued. The allowed time
+// doubles with each refusal, so that a controller that is always slow is still asked in the end.
 Result<void> check_controller_load(const DrainState& state, Cluster& cluster) {
   const Duration asked = cluster.now();
   if (const auto node = cluster.read_this_node(); !node) return node.error();
-  const Duration patience = kPromptAnswer * (1U << std::min(state.refusals, kMostDoublings));
-  if (cluster.now() - asked > patience) return Error{"the controller is busy", EBUSY};
+  const Duration allowed_delay = kPromptAnswer * (1U << std::min(state.refusals, kMostDoublings));
+  if (cluster.now() - asked > allowed_delay) return Error{"the controller is busy", EBUSY};
   return {};
 }
 
@@ -35,7 +35,7 @@ Result<bool> drain_limit_can_bind(const Config& config, DrainState& state, Clust
   const auto binds = [&] {
     return allowed_drains(config.max_drain, state.cluster_size) < state.cluster_size;
   };
-  // A size that would waive the count is never taken from memory, since the cluster may have grown.
+  // The saved size is never trusted to skip the count, because the cluster may have grown.
   if (binds()) return true;
   const auto size = cluster.count_nodes();
   if (!size) return size.error();
@@ -47,12 +47,13 @@ bool is_large_cluster(const DrainState& state) {
   return state.cluster_size >= kLargeCluster;
 }
 
-Result<NodeTable> read_table_gently(DrainState& state, Cluster& cluster) {
+Result<NodeTable> read_table_with_jitter(DrainState& state, Cluster& cluster) {
   const auto window =
       std::min(kJitterPerNode * static_cast<long>(state.cluster_size), kLongestJitter);
   cluster.wait(std::chrono::duration_cast<Duration>(window * cluster.random_share()));
   if (is_large_cluster(state)) {
-    if (const auto calm = check_controller_load(state, cluster); !calm) return calm.error();
+    if (const auto load_is_low = check_controller_load(state, cluster); !load_is_low)
+      return load_is_low.error();
   }
   auto table = cluster.read_all_nodes();
   if (table) state.cluster_size = table->node_count;

@@ -24,7 +24,7 @@ Duration due_at(const Fault& fault, const FaultTimers& timers, const Config& con
   const FaultTimer& timer = timers.at(fault.reason.object);
   if (fault.at_once) return timer.since;
   if (fault.fabric_wide) return timer.since + config.fabric_drain_after;
-  // The second term ends a fault whose blame keeps changing.
+  // The second term makes sure that a fault whose blame keeps changing still drains in the end.
   return std::min(*timer.own_fault_since + config.drain_after,
                   timer.since + std::max(config.drain_after, config.fabric_drain_after));
 }

@@ -6,11 +6,12 @@
 namespace stepmortem {
 namespace {
 
-// Prefixes, since Slurm has several flags for rebooting and for power, and adds more.
+// These are prefixes, because Slurm has several flags for rebooting and for power, and adds more.
 constexpr std::string_view kStatesToLeave[] = {"DOWN",  "FAIL",   "MAINT",   "REBOOT",
                                                "POWER", "FUTURE", "INVALID", "ERROR"};
 
-// What `scontrol reboot` leaves when it is given no reason. Slurm drops it at the registration.
+// `scontrol reboot` sets these reasons when it is given none. Slurm clears them when the node
+// registers.
 constexpr std::string_view kReasonsOfPlainReboot[] = {"reboot requested : reboot issued",
                                                       "reboot issued"};
 
@@ -76,16 +77,16 @@ bool may_be_given_back(const Reason& reason) {
 }
 
 std::size_t drains_ahead_of(const NodeRecord& node, const NodeTable& table) {
-  const auto claim = [](const NodeRecord& record, const Reason& reason) {
+  const auto rank = [](const NodeRecord& record, const Reason& reason) {
     // A node that is down or rebooting runs no check, or may not act on it.
     const bool can_yield = may_be_given_back(reason) && reason_not_to_touch(record).empty();
     return std::tuple(can_yield, record.reason_time, std::string_view(record.name));
   };
-  const auto own = claim(node, our_drain(node).value_or(Reason()));
+  const auto own = rank(node, our_drain(node).value_or(Reason()));
   std::size_t ahead = 0;
   for (const auto& other : table.with_reason) {
     const auto reason = our_drain(other);
-    if (reason && other.name != node.name && claim(other, *reason) < own) ++ahead;
+    if (reason && other.name != node.name && rank(other, *reason) < own) ++ahead;
   }
   return ahead;
 }

@@ -13,21 +13,17 @@ using namespace std::chrono_literals;
 // A drain this soon after our own undrain is a relapse.
 constexpr Duration kRelapseWindow = 24h;
 constexpr unsigned kMostWaitDoublings = 10;
-// A run that could store nothing may have drained the node, so the controller is asked again after
-// once or twice this time.
-constexpr Duration kAnswerLasts = 1h;
-// By then every drain that raced with ours has landed.
+// A run that could not save its state may have drained the node. So even a healthy node asks the
+// controller again, after between once and twice this time.
+constexpr Duration kTrustAnswerFor = 1h;
+// After this time, every drain that raced with ours has reached the controller.
 constexpr Duration kRaceWindow = 45s;
 
 class Policy {
  public:
-  Policy(const Config& config, const Assessment& assessment, DrainState& state,
-         DrainHistory& history, Cluster& cluster)
-      : config_(config),
-        assessment_(assessment),
-        state_(state),
-        history_(history),
-        cluster_(cluster) {}
+  Policy(const Config& config, const DrainInput& input, DrainState& state, DrainHistory& history,
+         Cluster& cluster)
+      : config_(config), input_(input), state_(state), history_(history), cluster_(cluster) {}
 
   Outcome run() {
     track_clean_time();
@@ -44,7 +40,7 @@ class Policy {
     const auto node = cluster_.read_this_node();
     if (!node) return must_ask ? failed(node.error()) : Outcome();
     const bool ended_by_person = follow_drain(*node);
-    if (ended_by_person) forgive_past_events();
+    if (ended_by_person) drop_past_events();
     Outcome outcome = decide(*node);
     outcome.ended_by_person = ended_by_person;
     return outcome;
@@ -55,28 +51,28 @@ class Policy {
 
   void track_clean_time() {
     std::optional<Duration> last_event;
-    bool clean = assessment_.complete;
-    for (const auto& fault : assessment_.faults) {
+    bool clean = input_.complete;
+    for (const auto& fault : input_.faults) {
       clean = clean && fault.last_event;
       last_event = std::max(last_event, fault.last_event);
     }
     if (const auto held = parse_our_reason(history_.held_reason)) {
-      clean = clean && assessment_.is_well(*held);
+      clean = clean && input_.is_healthy(*held);
     }
     if (!clean) {
       state_.clean_since.reset();
       return;
     }
-    const Duration since = state_.clean_since.value_or(assessment_.observed_at);
+    const Duration since = state_.clean_since.value_or(input_.observed_at);
     state_.clean_since = std::max(since, last_event.value_or(Duration()));
-    if (!assessment_.faults.empty()) return;
+    if (!input_.faults.empty()) return;
     state_.withheld = state_.given_back = false;
     if (history_.held_reason.empty()) state_.refusals = state_.runs_to_skip = 0;
   }
 
   void find_due_faults() {
-    for (const auto& fault : assessment_.faults) {
-      if (due_at(fault, state_.timers, config_) <= assessment_.observed_at) due_.push_back(&fault);
+    for (const auto& fault : input_.faults) {
+      if (due_at(fault, state_.timers, config_) <= input_.observed_at) due_.push_back(&fault);
     }
     // The fault that will take longest to clear is the one to name.
     sort_by(due_, [&](auto* fault) { return std::pair(is_from_boot(*fault), fault->fabric_wide); });
@@ -86,7 +82,7 @@ class Policy {
     return fault.not_yet_up && state_.timers.at(fault.reason.object).within_boot_grace;
   }
 
-  // Notes whether we hold a drain. Returns true if one that we held was ended by somebody else.
+  // Records whether we hold a drain. Returns true if somebody else has ended a drain that we held.
   bool follow_drain(const NodeRecord& node) {
     if (our_drain(node)) {
       state_.no_drain_until = {};
@@ -95,10 +91,10 @@ class Policy {
       return false;
     }
     state_.no_drain_until = cluster_.now() + std::chrono::duration_cast<Duration>(
-                                                 kAnswerLasts * (1 + cluster_.random_share()));
+                                                 kTrustAnswerFor * (1 + cluster_.random_share()));
     if (history_.held_reason.empty()) return false;
     if (history_.undrain_sent) {
-      note_return();
+      record_undrain();
       return false;
     }
     history_ = {};
@@ -106,11 +102,11 @@ class Policy {
   }
 
   // Whoever resumed the node knew of its flaps, and has probably just replugged the cable.
-  void forgive_past_events() {
+  void drop_past_events() {
     erase_if(due_, [](const Fault* fault) { return fault->last_event.has_value(); });
   }
 
-  void note_return() {
+  void record_undrain() {
     if (history_.counts_as_relapse) {
       ++history_.returns;
       history_.last_return = cluster_.wall_clock();
@@ -128,12 +124,13 @@ class Policy {
     }
     if (!held) return drain_within_budget();
 
-    const bool well = assessment_.is_well(*held);
-    if (!well) state_.clean_since.reset();
-    const std::string obstacle = why_not_undrain(*held, well);
+    const bool healthy = input_.is_healthy(*held);
+    if (!healthy) state_.clean_since.reset();
+    const std::string obstacle = why_not_undrain(*held, healthy);
     if (obstacle.empty()) return undrain(Action::kUndrain, "it has stayed well");
     if (auto outcome = give_back_if_over_budget(node, *held)) return std::move(*outcome);
-    if (well && !due_.empty() && held->note != DrainNote::kKeepsFailing && !is_still_due(*held)) {
+    if (healthy && !due_.empty() && held->note != DrainNote::kKeepsFailing &&
+        !is_still_due(*held)) {
       return drain(Action::kNewReason);
     }
     return {Action::kWait, node.reason, obstacle};
@@ -156,19 +153,19 @@ class Policy {
     });
   }
 
-  std::string why_not_undrain(const Reason& held, bool well) const {
-    if (!assessment_.faults.empty()) return "a fault remains";
-    if (!well) return format("{} has not been seen to work again", held.object);
+  std::string why_not_undrain(const Reason& held, bool healthy) const {
+    if (!input_.faults.empty()) return "a fault remains";
+    if (!healthy) return format("{} has not been seen to work again", held.object);
     if (!config_.resume_after) return "ResumeAfter=never";
     if (held.note == DrainNote::kKeepsFailing)
       return "it keeps failing, so an admin must resume it";
-    if (!assessment_.chain_passed) return "the chained program fails";
+    if (!input_.chain_passed) return "the chained program fails";
     if (!state_.clean_since) return "not everything could be read";
     if (held.note == DrainNote::kSinceBoot) return "";
     const unsigned doublings =
         history_.counts_as_relapse ? std::min(history_.returns, kMostWaitDoublings) : 0;
     const Duration needed = *config_.resume_after * (1U << doublings);
-    if (assessment_.observed_at - *state_.clean_since >= needed) return "";
+    if (input_.observed_at - *state_.clean_since >= needed) return "";
     return format("it must stay healthy for {}", format_duration(needed));
   }
 
@@ -192,7 +189,7 @@ class Policy {
     const auto can_bind = drain_limit_can_bind(config_, state_, cluster_);
     if (!can_bind) return failed(can_bind.error());
     if (!*can_bind) return drain(Action::kDrain);
-    const auto table = read_table_gently(state_, cluster_);
+    const auto table = read_table_with_jitter(state_, cluster_);
     if (!table) {
       if (is_large_cluster(state_)) back_off(state_, cluster_);
       if (table.error().code != EBUSY) return failed(table.error());
@@ -210,13 +207,13 @@ class Policy {
   // Slurm has no compare-and-set, so nodes that counted at the same moment may all have drained.
   std::optional<Outcome> give_back_if_over_budget(const NodeRecord& node, const Reason& held) {
     if (state_.within_budget || !may_be_given_back(held) || !config_.resume_after ||
-        !assessment_.chain_passed) {
+        !input_.chain_passed) {
       return std::nullopt;
     }
     const auto can_bind = drain_limit_can_bind(config_, state_, cluster_);
     state_.within_budget = can_bind && !*can_bind;
     if (state_.within_budget) return std::nullopt;
-    const auto table = can_bind ? read_table_gently(state_, cluster_) : can_bind.error();
+    const auto table = can_bind ? read_table_with_jitter(state_, cluster_) : can_bind.error();
     if (!table) {
       ++state_.refusals;
       return std::nullopt;
@@ -230,7 +227,8 @@ class Policy {
                    format("MaxDrain allows {} and more were drained at once", allowed));
   }
 
-  // The last look before a change, which keeps the gap for an admin's own change to one command.
+  // Reads the node once more just before an update, so that an admin's own change can slip in only
+  // during one command. Returns an outcome if the update must not be sent.
   std::optional<Outcome> confirm(const std::string& reason, bool expect_ours) {
     const auto node = cluster_.read_this_node();
     if (!node) return failed(node.error());
@@ -285,16 +283,16 @@ class Policy {
     if (action == Action::kGiveBack) {
       history_.counts_as_relapse = false;
       state_.given_back = true;
-      state_.withheld = !assessment_.faults.empty();
+      state_.withheld = !input_.faults.empty();
       back_off(state_, cluster_);
     }
     if (const auto done = cluster_.undrain(); !done) return failed(done.error());
-    note_return();
+    record_undrain();
     return outcome;
   }
 
   const Config& config_;
-  const Assessment& assessment_;
+  const DrainInput& input_;
   DrainState& state_;
   DrainHistory& history_;
   Cluster& cluster_;
@@ -303,9 +301,9 @@ class Policy {
 
 }  // namespace
 
-Outcome apply_policy(const Config& config, const Assessment& assessment, DrainState& state,
+Outcome apply_policy(const Config& config, const DrainInput& input, DrainState& state,
                      DrainHistory& history, Cluster& cluster) {
-  return Policy(config, assessment, state, history, cluster).run();
+  return Policy(config, input, state, history, cluster).run();
 }
 
 }  // namespace stepmortem

@@ -8,13 +8,14 @@ namespace stepmortem {
 namespace {
 
 constexpr std::size_t kMaxDetailLength = 400;
-constexpr std::string_view kPciMark = "; PCI ";
+constexpr std::string_view kPciTag = "; PCI ";
 
-// In the order of DrainNote.
+// The texts are in the order of DrainNote.
 constexpr std::string_view kNoteTexts[] = {"", " (since boot)", " (keeps failing; resume by hand)",
                                            " (second try)"};
 
-// A switch names itself. Its name must survive scontrol, and must not pass for a note or a tag.
+// A detail can hold a switch's name, which we do not control. The text must survive scontrol, and
+// must not be mistaken for a note or for the checksum.
 std::string plain(std::string_view text) {
   std::string safe(text.substr(0, kMaxDetailLength));
   const auto is_awkward = [](char letter) {
@@ -37,29 +38,29 @@ Reason split_reason(std::string_view text) {
           std::string(text.substr(std::min(head.size() + 2, text.size())))};
 }
 
-std::string pci_mark(std::string_view address) {
-  return format("{}{}", kPciMark, address);
+std::string pci_tag(std::string_view address) {
+  return format("{}{}", kPciTag, address);
 }
 
 std::string pci_address_in(const Reason& reason) {
-  const auto mark = reason.detail.rfind(kPciMark);
+  const auto mark = reason.detail.rfind(kPciTag);
   if (mark == std::string::npos) return "";
-  const auto start = mark + kPciMark.size();
+  const auto start = mark + kPciTag.size();
   return reason.detail.substr(start, reason.detail.find(';', start) - start);
 }
 
-std::string boot_mark(std::string_view boot) {
+std::string boot_tag(std::string_view boot) {
   return format("in boot {}", boot.substr(0, 8));
 }
 
 bool names_boot(const Reason& reason, std::string_view boot) {
-  return contains(reason.detail, boot_mark(boot));
+  return contains(reason.detail, boot_tag(boot));
 }
 
-std::optional<Witness> witness_in(const Reason& reason) {
-  for (const auto witness :
-       {Witness::kCarrier, Witness::kDriver, Witness::kDrops, Witness::kAdministrator}) {
-    if (contains(reason.detail, name_of(witness))) return witness;
+std::optional<MembershipSource> source_in(const Reason& reason) {
+  for (const auto source : {MembershipSource::kCarrier, MembershipSource::kDriver,
+                            MembershipSource::kDrops, MembershipSource::kAdministrator}) {
+    if (contains(reason.detail, name_of(source))) return source;
   }
   return std::nullopt;
 }

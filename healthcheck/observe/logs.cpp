@@ -24,9 +24,9 @@ Result<void> check_site_kinds(const Config& config) {
                       config.rules_file)};
 }
 
-SeenLogs observe_logs(const Config& config, const LogMemory& memory) {
+SeenLogs observe_logs(const Config& config, const LogState& saved) {
   const auto read_logs = [&] {
-    return read_node_logs(config, memory.cursor,
+    return read_node_logs(config, saved.cursor,
                           Deadline::after(kLogProbeTimeout - std::chrono::seconds(1)));
   };
   std::vector<Probe> probes = {make_probe("logs", read_logs)};
@@ -35,14 +35,14 @@ SeenLogs observe_logs(const Config& config, const LogMemory& memory) {
   const auto answers = run_probes(probes, make_lock_directory(config), kLogProbeTimeout);
 
   SeenLogs seen;
-  seen.open_faults = memory.open_faults;
+  seen.open_faults = saved.open_faults;
   seen.were_read = answers[0].reading == Reading::kDone;
   seen.reading = answers[0].as<LogReading>();
   if (!seen.were_read) {
-    seen.reading.cursor = memory.cursor;
+    seen.reading.cursor = saved.cursor;
     seen.reading.notices.push_back(format("reading the logs {}", name_of(answers[0].reading)));
   }
-  seen.is_same_boot = seen.reading.cursor.boot == memory.cursor.boot;
+  seen.is_same_boot = seen.reading.cursor.boot == saved.cursor.boot;
   if (answers.size() == 1) return seen;
   seen.lustre = answers[1].as<std::vector<Finding>>();
   if (answers[1].reading != Reading::kDone) {

@@ -4,12 +4,12 @@
 
 namespace stepmortem {
 
-Observation observe(const Config& config, const Memory& memory, const LogMemory& logs) {
+Observation observe(const Config& config, const SavedState& saved, const LogState& logs) {
   Observation seen;
   seen.fabric = take_snapshot(config, {true, true, true});
   seen.logs = observe_logs(config, logs);
   seen.steps = find_open_steps(config);
-  seen.orphans = find_orphans(config, seen.steps, memory.orphans);
+  seen.orphans = find_orphans(config, seen.steps, saved.orphans);
   seen.at = uptime();
   return seen;
 }

@@ -25,7 +25,7 @@ bool may_leave_orphans(const RecordedStep& step) {
 
 using Processes = std::map<pid_t, const ProcessStatus*>;
 
-// The process itself, or the nearest of its ancestors, that `fits`.
+// Returns the process itself if it `fits`, or else its nearest ancestor that does.
 template <typename Fits>
 const ProcessStatus* find_upwards(const Processes& all, const ProcessStatus& process,
                                   const Fits& fits) {
@@ -40,14 +40,15 @@ const ProcessStatus* find_upwards(const Processes& all, const ProcessStatus& pro
   return nullptr;
 }
 
-// A requeued job's next run gets the same cgroups, so those of a dead step can hold a live job.
-// What has started there since that run's slurmstepd did may be its daemon, and is spared too.
+// A requeued job's next run gets the same cgroups, so the cgroup of a dead step can hold a live
+// job. A process that started there after the new slurmstepd may be that job's daemon, and is
+// spared too.
 std::vector<ProcessStatus> without_live_jobs(const std::vector<ProcessStatus>& processes,
                                              const std::vector<RecordedStep>& dead) {
   Processes all;
   for (const auto& process : processes) all[process.pid] = &process;
   const auto is_slurmstepd = [](const auto& one) { return starts_with(one.name, "slurmstepd"); };
-  std::map<std::string, std::uint64_t> reused_since;  // By cgroup.
+  std::map<std::string, std::uint64_t> reused_since;  // The key is the cgroup.
   std::vector<std::pair<const ProcessStatus*, std::string>> rest;
   for (const auto& process : processes) {
     const std::string cgroup = find_step_cgroup(process.pid, dead);
@@ -100,8 +101,9 @@ std::vector<Orphan> search(const std::vector<RecordedStep>& steps,
     orphans.push_back({read_kernel_wait(process), step_names[owner->second],
                        static_cast<std::int64_t>(process.start_ticks)});
     if (orphans.size() > kMaxOrphansWithStack) orphans.back().kernel_stack.clear();
-    const ProcessStatus* elder = find_upwards(all, process, is_known);
-    orphans.back().found_at = elder ? find_known(known, *elder)->found_at.value_or(now) : now;
+    const ProcessStatus* known_ancestor = find_upwards(all, process, is_known);
+    orphans.back().found_at =
+        known_ancestor ? find_known(known, *known_ancestor)->found_at.value_or(now) : now;
   }
   return orphans;
 }
@@ -111,7 +113,7 @@ std::vector<Orphan> search(const std::vector<RecordedStep>& steps,
 OpenSteps find_open_steps(const Config& config) {
   const auto directory = open_steps_directory(config);
   OpenSteps steps;
-  // A planted mark would make orphans of any processes.
+  // A planted marker could make any process count as an orphan.
   if (!check_trusted_directory(config.run_dir)) return steps;
   for (const auto& name : list_directory(directory).value_or({})) {
     const auto marker = format("{}/{}", directory, name);
@@ -128,7 +130,7 @@ OpenSteps find_open_steps(const Config& config) {
 Result<std::vector<Orphan>> find_orphans(const Config& config, const OpenSteps& steps,
                                          const std::vector<Orphan>& known) {
   if (steps.dead_markers.empty() && known.empty()) return std::vector<Orphan>();
-  const auto look = [&] {
+  const auto search_dead_steps = [&] {
     std::vector<RecordedStep> dead;
     for (const auto& marker : steps.dead_markers) {
       auto step = read_recorded_step(config, marker);
@@ -137,8 +139,8 @@ Result<std::vector<Orphan>> find_orphans(const Config& config, const OpenSteps& 
     return search(dead, known);
   };
   // Reading about a process that is stuck in the kernel can get stuck with it.
-  const auto answers =
-      run_probes({make_probe("orphans", look)}, make_lock_directory(config), kOrphanSearchTimeout);
+  const auto answers = run_probes({make_probe("orphans", search_dead_steps)},
+                                  make_lock_directory(config), kOrphanSearchTimeout);
   if (answers[0].reading != Reading::kDone) {
     return Error{format("the search for orphaned tasks {}", name_of(answers[0].reading))};
   }

@@ -22,10 +22,10 @@ constexpr std::size_t kMaxTotalBytes = std::size_t{16} << 20;
 constexpr int kMaxDumpDepth = 2;
 constexpr Duration kTimeToWriteParts = 60s;
 
-// Newest first.
+// The newest file comes first.
 using DumpFiles = std::multimap<Duration, std::string, std::greater<>>;
 
-// pstore's records, then kdump's on Debian, SUSE and Red Hat.
+// These are the names of pstore's records, and then of kdump's on Debian, SUSE and Red Hat.
 bool is_dump_name(std::string_view name) {
   return (starts_with(name, "dmesg-") && !ends_with(name, ".enc.z")) ||
          starts_with(name, "dmesg.") || name == "dmesg" || name == "vmcore-dmesg.txt";
@@ -53,7 +53,7 @@ void find_dump_files(const std::string& directory, int depth, Deadline deadline,
 struct Dump {
   std::string path;
   Duration written_at{};
-  std::string series;  // pstore's "Panic#1", with the directory; empty for a whole log.
+  std::string series;  // This is the directory and pstore's "Panic#1", or empty for a whole log.
   std::map<int, std::string, std::greater<>> parts;  // Part 1 is the end of the log.
 };
 
@@ -91,7 +91,7 @@ std::vector<Dump> read_dumps(const Config& config, Deadline deadline,
   std::size_t total = 0;
   for (const auto& [written_at, path] : files) {
     if (deadline.passed() || total > kMaxTotalBytes) break;
-    // systemd's merged copy of the records beside it.
+    // systemd's dmesg.txt only repeats the records beside it.
     const auto is_beside = [&, directory = folder_of(path)](const auto& file) {
       return starts_with(file.second, directory + "/dmesg-");
     };

@@ -11,16 +11,18 @@
 namespace stepmortem {
 
 struct PreviousPanic {
-  // Made from the crash itself, so the same in pstore, in systemd's copy and in kdump's.
+  // The id is made from the crash itself, so it is the same in pstore, systemd's copy and kdump's.
   std::string id;
   std::string path;
-  Duration written_at{};  // Wall time of the file: the crash, or the boot after it.
-  // kernel.panic or lustre.lbug, with fields.previous_boot set. The node has rebooted: never drain.
+  // This is the file's wall time: that of the crash, or of the boot after it.
+  Duration written_at{};
+  // Its kind is kernel.panic or lustre.lbug, and fields.previous_boot is set. It must never drain,
+  // because the node has rebooted since.
   Finding finding;
 };
 
 struct PreviousPanics {
-  std::vector<PreviousPanic> panics;  // Newest first, and at most 8.
+  std::vector<PreviousPanic> panics;  // There are at most 8, with the newest first.
   std::vector<std::string> notices;
 };
 

@@ -44,7 +44,7 @@ Labels port_labels(const Port& port) {
   return {{"device", port.device}, {"port", std::to_string(port.number)}};
 }
 
-void add_fabric_metrics(const Snapshot& fabric, const Judgement& judgement, const Memory& memory,
+void add_fabric_metrics(const Snapshot& fabric, const CheckResult& result, const SavedState& saved,
                         std::string& text) {
   std::vector<const Port*> ports;
   for (const auto& adapter : fabric.adapters) {
@@ -61,8 +61,8 @@ void add_fabric_metrics(const Snapshot& fabric, const Judgement& judgement, cons
   }
   Gauge cabling(text, "port_switch_info", "The switch port on which the port was last seen.");
   for (const Port* port : ports) {
-    const auto learned = memory.ports.find(port_name(*port));
-    if (learned == memory.ports.end() || !learned->second.peer) continue;
+    const auto learned = saved.ports.find(port_name(*port));
+    if (learned == saved.ports.end() || !learned->second.peer) continue;
     const SwitchPort& peer = *learned->second.peer;
     Labels labels = port_labels(*port);
     labels.insert(labels.end(), {{"switch", peer.name},
@@ -73,7 +73,7 @@ void add_fabric_metrics(const Snapshot& fabric, const Judgement& judgement, cons
   Gauge joined(text, "ipoib_joined", "Whether the interface is seen in its broadcast group.");
   for (const auto& interface : fabric.interfaces) {
     if (interface.up)
-      joined.set(is_judged_joined(interface, judgement.findings), {{"interface", interface.name}});
+      joined.set(is_judged_joined(interface, result.findings), {{"interface", interface.name}});
   }
 }
 
@@ -89,17 +89,17 @@ RecordingState observe_recording(const Config& config) {
   return state;
 }
 
-std::string format_metrics(const Observation& seen, const Judgement& judgement,
-                           const Memory& memory, const RecordingState& recording) {
+std::string format_metrics(const Observation& seen, const CheckResult& result,
+                           const SavedState& saved, const RecordingState& recording) {
   std::string text;
   const auto number = [](auto value) { return static_cast<double>(value); };
-  Gauge(text, "health_status", "0 ok, 1 warn, 2 fail, 3 unknown.").set(number(judgement.status));
+  Gauge(text, "health_status", "0 ok, 1 warn, 2 fail, 3 unknown.").set(number(result.status));
   Gauge(text, "health_last_run_timestamp_seconds", "When the health check last ran.")
       .set(number(seen.fabric.time / std::chrono::seconds(1)));
   Gauge(text, "drained", "Whether stepmortem holds this node drained.")
-      .set(!memory.history.held_reason.empty());
+      .set(!saved.history.held_reason.empty());
   Gauge(text, "drain_withheld", "Whether MaxDrain keeps this faulty node in service.")
-      .set(memory.drain.withheld);
+      .set(saved.drain.withheld);
   Gauge(text, "recorder_up", "Whether the recorder is running.").set(recording.recorder_runs);
   Gauge(text, "steps_running", "Steps with a slurmstepd on this machine.")
       .set(number(recording.slurmstepds));
@@ -108,13 +108,13 @@ std::string format_metrics(const Observation& seen, const Judgement& judgement,
   Gauge(text, "steps_removed", "Steps whose records retention has removed since boot.")
       .set(number(recording.steps_removed));
   Gauge found(text, "finding", "1 for each finding of the last run.");
-  for (const auto& finding : judgement.findings) {
+  for (const auto& finding : result.findings) {
     found.set(1, {{"kind", finding.kind},
                   {"object", finding.object},
                   {"severity", std::string(name_of(finding.severity))},
                   {"blame", std::string(name_of(finding.blame))}});
   }
-  add_fabric_metrics(seen.fabric, judgement, memory, text);
+  add_fabric_metrics(seen.fabric, result, saved, text);
   return text;
 }
 

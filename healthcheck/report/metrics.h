@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "healthcheck/judge.h"
+#include "healthcheck/checks/run_checks.h"
 
 namespace stepmortem {
 
@@ -14,8 +14,8 @@ struct RecordingState {
 };
 RecordingState observe_recording(const Config& config);
 
-// In the text format of Prometheus, for node_exporter's textfile collector.
-std::string format_metrics(const Observation& seen, const Judgement& judgement,
-                           const Memory& memory, const RecordingState& recording);
+// Returns the metrics in Prometheus's text format, for node_exporter's textfile collector.
+std::string format_metrics(const Observation& seen, const CheckResult& result,
+                           const SavedState& saved, const RecordingState& recording);
 
 }  // namespace stepmortem

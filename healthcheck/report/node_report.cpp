@@ -13,9 +13,9 @@ namespace {
 
 constexpr std::size_t kMostFindingsReported = 8;
 
-event::HealthReport describe_health(const Judgement& judgement, const Memory& memory) {
-  event::HealthReport report{std::string(name_of(judgement.status))};
-  for (Finding finding : judgement.findings) {
+event::HealthReport describe_health(const CheckResult& result, const SavedState& saved) {
+  event::HealthReport report{std::string(name_of(result.status))};
+  for (Finding finding : result.findings) {
     if (finding.severity == Severity::kInfo || report.findings.size() == kMostFindingsReported)
       break;
     const bool names_a_part = !finding.object.empty() && finding.fault != FaultType::kNone;
@@ -24,11 +24,11 @@ event::HealthReport describe_health(const Judgement& judgement, const Memory& me
                                     : finding.kind}};
     report.findings.push_back(std::move(finding));
   }
-  for (const auto& [port, learned] : memory.ports) {
+  for (const auto& [port, learned] : saved.ports) {
     if (learned.peer)
       report.switches[port] = learned.peer->name.empty() ? learned.peer->guid : learned.peer->name;
   }
-  report.drain_withheld = memory.drain.withheld;
+  report.drain_withheld = saved.drain.withheld;
   return report;
 }
 
@@ -44,15 +44,16 @@ std::string line_from_this_node(const Config& config, const Body& body) {
 
 }  // namespace
 
-Result<void> leave_report(const Config& config, const Judgement& judgement, const Memory& memory) {
+Result<void> leave_report(const Config& config, const CheckResult& result,
+                          const SavedState& saved) {
   return replace_file(health_report_path(config),
-                      line_from_this_node(config, describe_health(judgement, memory)), 0640);
+                      line_from_this_node(config, describe_health(result, saved)), 0640);
 }
 
 // Slurm starts all nodes' runs at once, so they take turns.
-bool is_turn_to_archive_report(const Config& config, const Memory& memory) {
-  return memory.runs == 1 ||
-         (memory.runs + checksum(config.node)) % event::HealthReport::kRunsBetweenCopies == 0;
+bool is_turn_to_archive_report(const Config& config, const SavedState& saved) {
+  return saved.runs == 1 ||
+         (saved.runs + checksum(config.node)) % event::HealthReport::kRunsBetweenCopies == 0;
 }
 
 void have_report_archived(const Config& config) {

@@ -1,17 +1,18 @@
 // Leaves what this run found where `stepmortem fleet` can get it.
 #pragma once
 
-#include "healthcheck/judge.h"
+#include "healthcheck/checks/run_checks.h"
 
 namespace stepmortem {
 
 // Writes the report into RunDir.
-Result<void> leave_report(const Config& config, const Judgement& judgement, const Memory& memory);
+Result<void> leave_report(const Config& config, const CheckResult& result, const SavedState& saved);
 
-// Whether the archive should get this run's report, although the node's history has no news.
-bool is_turn_to_archive_report(const Config& config, const Memory& memory);
+// Returns whether the archive should get this run's report even if nothing has changed.
+bool is_turn_to_archive_report(const Config& config, const SavedState& saved);
 
-// The recorder then copies the report and the history, since the archive can hang. Never blocks.
+// Asks the recorder to copy the report and the history, because writing to the archive can hang. It
+// never blocks.
 void have_report_archived(const Config& config);
 
 }  // namespace stepmortem

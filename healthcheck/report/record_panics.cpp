@@ -30,7 +30,7 @@ bool was_cut_off(const Event& event) {
   return event.as<event::StepVanished>().value_or(event::StepVanished()).rebooted;
 }
 
-// So that it copies the job to the archive again. Never blocks.
+// Makes the recorder copy the job to the archive again. It never blocks.
 void tell_recorder(const Config& config, const EventWriter& writer) {
   const auto address = recorder_address(config);
   const UniqueFd socket = address ? connect_to_recorder(*address) : UniqueFd();
@@ -39,8 +39,8 @@ void tell_recorder(const Config& config, const EventWriter& writer) {
   if (socket) send(socket.get(), message.data(), message.size(), MSG_NOSIGNAL);
 }
 
-// The steps that never ended in the boot before this one. Where the health check did not run in
-// that boot, it is taken to be the last one in which a step did.
+// Returns the steps that never ended in the previous boot. If the health check has not saved that
+// boot's id, it takes the last boot in which a step ran.
 std::vector<Event> find_cut_off_steps(const Config& config, std::string last_boot) {
   std::vector<Event> steps;
   const bool boot_is_known = !last_boot.empty();
@@ -60,7 +60,7 @@ std::vector<Event> find_cut_off_steps(const Config& config, std::string last_boo
   return steps;
 }
 
-// Returns the jobs.
+// Adds the panic to the record of each step that it cut off, and returns those steps' jobs.
 std::set<std::uint32_t> record_against_steps(const Config& config, const PreviousPanic& panic,
                                              const std::string& last_boot) {
   std::set<std::uint32_t> jobs;
@@ -76,20 +76,20 @@ std::set<std::uint32_t> record_against_steps(const Config& config, const Previou
   return jobs;
 }
 
-NewPanics record_new_panics(const Config& config, const Memory& memory, Deadline deadline) {
-  const auto& known = memory.recorded_panics;
+NewPanics record_new_panics(const Config& config, const SavedState& saved, Deadline deadline) {
+  const auto& known = saved.recorded_panics;
   const auto found = find_previous_panics(config, deadline);
   EventWriter history({config.node, boot_id(), "health-" + unique_suffix()});
   NewPanics recorded;
   for (const auto& panic : found.panics) {
     if (has(known, panic.id)) continue;
     if (!history.has_file() && !create_event_file(config, history)) break;
-    event::NodePanic told{panic.finding, panic.path};
+    event::NodePanic entry{panic.finding, panic.path};
     if (&panic == &found.panics.front()) {
-      for (const auto job : record_against_steps(config, panic, memory.last_boot))
-        told.jobs.push_back(std::to_string(job));
+      for (const auto job : record_against_steps(config, panic, saved.last_boot))
+        entry.jobs.push_back(std::to_string(job));
     }
-    if (!write_event(history, told)) break;
+    if (!write_event(history, entry)) break;
     recorded.ids.push_back(panic.id);
     recorded.findings.push_back(panic.finding);
   }
@@ -98,18 +98,18 @@ NewPanics record_new_panics(const Config& config, const Memory& memory, Deadline
 
 }  // namespace
 
-std::vector<Finding> record_previous_panics(const Config& config, Memory& memory,
+std::vector<Finding> record_previous_panics(const Config& config, SavedState& saved,
                                             Deadline deadline) {
-  if (memory.searched_for_panics || deadline.remaining() < std::chrono::seconds(1)) return {};
-  const auto record = [&] { return record_new_panics(config, memory, deadline); };
+  if (saved.searched_for_panics || deadline.remaining() < std::chrono::seconds(1)) return {};
+  const auto record = [&] { return record_new_panics(config, saved, deadline); };
   // /var/crash may be a mount that hangs.
   const auto answers =
       run_probes({make_probe("panics", record)}, make_lock_directory(config), deadline.remaining());
   if (answers[0].reading != Reading::kDone) return {};
-  memory.searched_for_panics = true;
-  memory.last_boot = boot_id();
+  saved.searched_for_panics = true;
+  saved.last_boot = boot_id();
   const auto recorded = answers[0].as<NewPanics>();
-  auto& known = memory.recorded_panics;
+  auto& known = saved.recorded_panics;
   for (const auto& id : recorded.ids) known.insert(known.begin(), id);
   known.resize(std::min(known.size(), kMostPanicsRemembered));
   return recorded.findings;

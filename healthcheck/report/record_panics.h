@@ -3,13 +3,13 @@
 
 #include "common/base/clock.h"
 #include "common/config/config.h"
-#include "healthcheck/memory/memory.h"
+#include "healthcheck/state/saved_state.h"
 
 namespace stepmortem {
 
-// Looks, once in a boot, for what an earlier boot's panic left behind. Each is recorded once: in
-// the node's history, and against the steps that it cut off. Returns their findings.
-std::vector<Finding> record_previous_panics(const Config& config, Memory& memory,
+// Searches once in each boot for the dumps of earlier panics. It records each panic once, in the
+// node's history and with the steps that it cut off, and returns the findings of the new ones.
+std::vector<Finding> record_previous_panics(const Config& config, SavedState& saved,
                                             Deadline deadline);
 
 }  // namespace stepmortem

@@ -6,7 +6,7 @@
 #include <map>
 
 #include "healthcheck/drain/node_state.h"
-#include "healthcheck/timetable.h"
+#include "healthcheck/modes/timetable.h"
 #include "tests/bench/measure.h"
 #include "tests/support/simulated_site.h"
 
@@ -88,7 +88,7 @@ class Trial {
     for (std::size_t index = 0; index < size; ++index) nodes_.emplace_back(site_, index);
     site_.sleep = [this](Duration span) { timeline_.sleep(span); };
     site_.deliver = [this](Request request, const auto& effect) { return serve(request, effect); };
-    site_.on_look = [this] { peak_gets_ = std::max(peak_gets_, ++gets_[site_.now / 1s]); };
+    site_.on_probe = [this] { peak_gets_ = std::max(peak_gets_, ++gets_[site_.now / 1s]); };
     site_.now += 1h;
     run_everywhere();  // A node's first run asks the controller once.
     requests_ = 0;

@@ -4,7 +4,7 @@
 #include "common/base/hostlist.h"
 #include "common/config/keys.h"
 #include "healthcheck/drain/reason.h"
-#include "healthcheck/drain/scontrol.h"
+#include "healthcheck/slurm/scontrol.h"
 #include "tests/fuzz/fuzz.h"
 
 void stepmortem::fuzz(std::string_view input) {

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "common/base/text.h"
-#include "healthcheck/timetable.h"
+#include "healthcheck/modes/timetable.h"
 
 namespace stepmortem::test {
 
@@ -48,26 +48,26 @@ Fault group_lost() {
   return {{"ib0", FaultType::kNotJoined, "the subnet administrator is silent"}, true};
 }
 
-Assessment SimulatedNode::look() {
-  site_.on_look();
-  Assessment assessment{now(), faults, true, chain_passes};
-  assessment.is_well = [this](const Reason& reason) {
+DrainInput SimulatedNode::probe() {
+  site_.on_probe();
+  DrainInput input{now(), faults, true, chain_passes};
+  input.is_healthy = [this](const Reason& reason) {
     const auto is_named = [&](const Fault& fault) { return fault.reason.object == reason.object; };
     return adapter_visible && std::none_of(faults.begin(), faults.end(), is_named);
   };
   update_timers(faults, now(), site_.config, state.timers);
-  return assessment;
+  return input;
 }
 
 Outcome SimulatedNode::run() {
   const Duration started = now();
   wait(std::chrono::duration_cast<Duration>(kSubnetJitter * random_share()));
-  Assessment assessment = look();
-  while (const auto again = next_look(site_.config, assessment, state, history, started)) {
+  DrainInput input = probe();
+  while (const auto again = next_probe_at(site_.config, input, state, history, started)) {
     wait(*again - now());
-    assessment = look();
+    input = probe();
   }
-  return apply_policy(site_.config, assessment, state, history, *this);
+  return apply_policy(site_.config, input, state, history, *this);
 }
 
 void SimulatedNode::reboot(bool diskless) {
@@ -78,7 +78,7 @@ void SimulatedNode::reboot(bool diskless) {
 
 template <typename Answer>
 Result<Answer> SimulatedNode::ask(Request request, std::function<Answer()> answer) {
-  // Shared, since the controller may get to a request after its sender has given up.
+  // The reply is shared, because the controller may get to a request after its sender has given up.
   const auto reply = std::make_shared<Answer>();
   const auto done = site_.deliver(request, [reply, answer] { *reply = answer(); });
   if (!done) return done.error();

@@ -1,3 +1,4 @@
+// Runs the product's drain policy on a simulated clock, against a model of slurmctld's node table.
 #pragma once
 
 #include <functional>
@@ -6,7 +7,6 @@
 
 #include "healthcheck/drain/policy.h"
 
-// The product's drain policy on a made-up clock, against a model of slurmctld's node table.
 namespace stepmortem::test {
 
 enum class Request { kReadNode, kReadPartitions, kReadTable, kUpdate };
@@ -14,7 +14,7 @@ enum class Request { kReadNode, kReadPartitions, kReadTable, kUpdate };
 struct SimulatedSite {
   explicit SimulatedSite(std::size_t nodes, unsigned seed = 1);
 
-  // As scontrol update does it, whoever asks.
+  // These two change a node as `scontrol update` does, whoever asks.
   void drain(std::size_t node, const std::string& reason);
   void undrain(std::size_t node);
   bool is_drained(std::size_t node) const;
@@ -28,18 +28,18 @@ struct SimulatedSite {
   // By default time passes at once, and each request takes effect and is answered.
   std::function<void(Duration)> sleep;
   std::function<Result<void>(Request, const std::function<void()>& effect)> deliver;
-  std::function<void()> on_look = [] {};
+  std::function<void()> on_probe = [] {};
 };
 
 Fault link_down(const std::string& port = "mlx5_0:1");
-// As every node sees it while the subnet manager fails over.
+// Returns the fault that every node sees while the subnet manager fails over.
 Fault group_lost();
 
 class SimulatedNode final : public Cluster {
  public:
   SimulatedNode(SimulatedSite& site, std::size_t index) : site_(site), index_(index) {}
 
-  // One run of the health check.
+  // Simulates one run of the health check.
   Outcome run();
   void reboot(bool diskless);
 
@@ -50,7 +50,7 @@ class SimulatedNode final : public Cluster {
   DrainHistory history;
 
  private:
-  Assessment look();
+  DrainInput probe();
 
   Result<NodeRecord> read_this_node() override;
   Result<NodeTable> read_all_nodes() override;

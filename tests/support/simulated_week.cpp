@@ -27,7 +27,7 @@ class Dice {
 struct SimulatedUser {
   double failure_rate;
   bool runs_large_jobs;
-  int favourite_rack;  // Negative for none.
+  int favourite_rack;  // It is negative if the user has none.
 };
 
 }  // namespace

@@ -15,13 +15,13 @@ class CardsTest : public NodeTest {
     cards.clear();
     files.remove("run");
   }
-  // Numbered as the kernel does it, in the order of their addresses.
+  // The cards are numbered as the kernel does it, in the order of their addresses.
   void boot_with_rails(const std::vector<int>& slots) {
     reboot();
     int number = 0;
     for (const int card : slots) cards.add_infiniband(format("mlx5_{}", number++), slot(card));
   }
-  // Twice, since the second run also has what the first one learned.
+  // It checks twice, because the second run also has what the first one learned.
   void expect_ok() {
     for (int run = 0; run < 2; ++run) {
       const Json found = report();

@@ -1,15 +1,15 @@
-// What the health check makes of vendors' layouts.
+// Tests the health check on the sysfs layouts of several vendors.
 #include "tests/unit/healthcheck/node_test.h"
 
 namespace stepmortem::test {
 namespace {
 
-class Sees : public NodeTest {
+class HealthCheckFinds : public NodeTest {
  protected:
   const SysfsDirectory port = sysfs.add_infiniband_port("mlx5_0");
 };
 
-TEST_F(Sees, EveryPortThatWasActiveAndIsNot) {
+TEST_F(HealthCheckFinds, EveryPortThatWasActiveAndIsNot) {
   sysfs.add_infiniband_port("mlx5_1");
   sysfs.add_infiniband_port("mlx5_2");
   sysfs.add_roce_port("mlx5_3");
@@ -25,23 +25,23 @@ TEST_F(Sees, EveryPortThatWasActiveAndIsNot) {
   EXPECT_EQ(first_summary(), "mlx5_0:1 down: state DOWN (Polling), expected ACTIVE");
 }
 
-TEST_F(Sees, ANodeWhoseOnlyInfiniBandPortNeverWorked) {
+TEST_F(HealthCheckFinds, ANodeWhoseOnlyInfiniBandPortNeverWorked) {
   sysfs.set_link("mlx5_0", false);
   EXPECT_THAT(check(), ElementsAre("port.down fail node"));
 }
 
-TEST_F(Sees, AConfiguredPortThatWasNeverThere) {
+TEST_F(HealthCheckFinds, AConfiguredPortThatWasNeverThere) {
   configure("Port=mlx5_7:1");
   EXPECT_THAT(first_summary(), StartsWith("mlx5_7:1 missing"));
 }
 
-TEST_F(Sees, AnAdapterWhoseDriverIsGone) {
+TEST_F(HealthCheckFinds, AnAdapterWhoseDriverIsGone) {
   check();
   files.remove("root/sys/class/infiniband");
   EXPECT_THAT(check(), ElementsAre("port.missing fail node"));
 }
 
-TEST_F(Sees, OneLaneAndARateBelowTheConfiguredOneAsFailures) {
+TEST_F(HealthCheckFinds, OneLaneAndARateBelowTheConfiguredOneAsFailures) {
   port.set("rate", "50 Gb/sec (1X HDR)");
   EXPECT_THAT(check(), ElementsAre("port.degraded fail node"));
   port.set("rate", "200 Gb/sec (4X HDR)");
@@ -50,14 +50,14 @@ TEST_F(Sees, OneLaneAndARateBelowTheConfiguredOneAsFailures) {
   EXPECT_THAT(first_summary(), HasSubstr("200 Gb/s (4X), expected 400 Gb/s as configured"));
 }
 
-TEST_F(Sees, ARateBelowItsEarlierOneAsAWarning) {
+TEST_F(HealthCheckFinds, ARateBelowItsEarlierOneAsAWarning) {
   check();
   port.set("rate", "100 Gb/sec (4X EDR)");
   EXPECT_THAT(check(), ElementsAre("port.degraded warn node"));
   EXPECT_THAT(first_summary(), HasSubstr("expected 200 Gb/s as it was before"));
 }
 
-TEST_F(Sees, ARateBelowItsLikeSiblingsAsAWarning) {
+TEST_F(HealthCheckFinds, ARateBelowItsLikeSiblingsAsAWarning) {
   sysfs.add_infiniband_port("mlx5_1");
   sysfs.add_infiniband_port("mlx5_2").set("rate", "100 Gb/sec (2X HDR)");
   EXPECT_THAT(check(), ElementsAre("port.degraded warn node"));
@@ -65,7 +65,7 @@ TEST_F(Sees, ARateBelowItsLikeSiblingsAsAWarning) {
   EXPECT_THAT(check(), IsEmpty());
 }
 
-TEST_F(Sees, PcieBelowWhatBothEndsSupport) {
+TEST_F(HealthCheckFinds, PcieBelowWhatBothEndsSupport) {
   const auto function = sysfs.add_pci_function("mlx5_0", "0000:3b:00.0");
   function.set("current_link_width", "8");
   EXPECT_THAT(check(), ElementsAre("hca.pcie warn node"));
@@ -73,13 +73,13 @@ TEST_F(Sees, PcieBelowWhatBothEndsSupport) {
   EXPECT_THAT(check(), IsEmpty());
 }
 
-TEST_F(Sees, FlapsBetweenTwoRuns) {
+TEST_F(HealthCheckFinds, FlapsBetweenTwoRuns) {
   check();
   port.set("counters/link_downed", "3");
   EXPECT_THAT(check(), ElementsAre("port.flapping fail node"));
 }
 
-TEST_F(Sees, AnInterfaceThatHasNotJoinedThoughItHasCarrier) {
+TEST_F(HealthCheckFinds, AnInterfaceThatHasNotJoinedThoughItHasCarrier) {
   sysfs.add_ipoib("ib0", "mlx5_0");
   sysfs.set_driver_table("ib0", true);
   EXPECT_THAT(check(), IsEmpty());
@@ -91,13 +91,13 @@ TEST_F(Sees, AnInterfaceThatHasNotJoinedThoughItHasCarrier) {
   EXPECT_EQ(fields.at("port"), 1);
 }
 
-TEST_F(Sees, WithTheSeverityThatTheSiteChose) {
+TEST_F(HealthCheckFinds, WithTheSeverityThatTheSiteChose) {
   configure("Severity=port.down:warn");
   sysfs.set_link("mlx5_0", false);
   EXPECT_THAT(check(), ElementsAre("port.down warn node"));
 }
 
-TEST_F(Sees, AnUnreadableStateAsUnknownAndNotAsDown) {
+TEST_F(HealthCheckFinds, AnUnreadableStateAsUnknownAndNotAsDown) {
   check();
   port.set("state", "garbage");
   EXPECT_EQ(report().at("status"), "unknown");
@@ -106,7 +106,7 @@ TEST_F(Sees, AnUnreadableStateAsUnknownAndNotAsDown) {
 
 class StaysQuiet : public NodeTest {
  protected:
-  // Twice, since the second run also has what the first one learned.
+  // It checks twice, because the second run also has what the first one learned.
   void expect_ok() {
     for (int run = 0; run < 2; ++run) {
       const Json found = report();

@@ -1,7 +1,7 @@
-// Judgements that depend on the time between runs, on a made-up clock.
-#include "healthcheck/judge.h"
-#include "healthcheck/memory/learn.h"
-#include "healthcheck/memory/memory.h"
+// Tests the checks that depend on the time between runs, on a simulated clock.
+#include "healthcheck/checks/run_checks.h"
+#include "healthcheck/learn/learn.h"
+#include "healthcheck/state/saved_state.h"
 #include "tests/support/matchers.h"
 
 namespace stepmortem::test {
@@ -16,21 +16,21 @@ class BetweenRuns : public testing::Test {
     seen.fabric.adapters = {{"mlx5_0"}};
     seen.fabric.adapters[0].ports = {port};
     seen.at += pause;
-    learn_ports(config, seen, memory);
-    const Judgement judgement = judge(config, seen, memory);
-    remember_readings(config, seen, memory);
+    learn_ports(config, seen, saved);
+    const CheckResult result = run_checks(config, seen, saved);
+    remember_readings(config, seen, saved);
     store_and_load(true);
-    return each(to_json(judgement.findings), "kind");
+    return each(to_json(result.findings), "kind");
   }
 
   void store_and_load(bool same_boot) {
-    memory = {read_json<LastingMemory>(to_json<LastingMemory>(memory)),
-              same_boot ? read_json<BootMemory>(to_json<BootMemory>(memory)) : BootMemory()};
+    saved = {read_json<PersistentState>(to_json<PersistentState>(saved)),
+             same_boot ? read_json<BootState>(to_json<BootState>(saved)) : BootState()};
   }
 
   Config config;
   Observation seen;
-  Memory memory;
+  SavedState saved;
 };
 
 TEST_F(BetweenRuns, ErrorsAreJudgedByTheirRate) {

@@ -1,4 +1,4 @@
-// Sound nodes that look broken, and broken ones that look sound. Each beside its control.
+// Tests healthy nodes that seem broken and broken nodes that seem healthy, each with a control.
 #include "tests/unit/healthcheck/cards_test.h"
 
 namespace stepmortem::test {
@@ -46,7 +46,7 @@ TEST_F(UnusedIpoib, FailsIfItHasJoinedInAnEarlierBoot) {
   EXPECT_THAT(check(), ElementsAre("ipoib.not_joined fail fabric"));
 }
 
-class SideEthernet : public CardsTest {
+class OptionalEthernet : public CardsTest {
  protected:
   void add_azures_port() {
     cards.add_roce("mlx5_an0", "cf63:00:02.0", "enP53091s1").set("rate", "40 Gb/sec (4X QDR)");
@@ -58,7 +58,7 @@ class SideEthernet : public CardsTest {
   }
 };
 
-TEST_F(SideEthernet, AzuresPortMayGoForServicingAndItsRailMayNot) {
+TEST_F(OptionalEthernet, AzuresPortMayGoForServicingAndItsRailMayNot) {
   cards.add_infiniband("mlx5_ib0", "0101:00:00.0");
   add_azures_port();
   expect_ok();
@@ -68,21 +68,21 @@ TEST_F(SideEthernet, AzuresPortMayGoForServicingAndItsRailMayNot) {
   EXPECT_THAT(check(), ElementsAre("port.missing fail node", "port.missing warn node"));
 }
 
-TEST_F(SideEthernet, AzuresPortMayGoOnANodeWithoutInfiniBandToo) {
+TEST_F(OptionalEthernet, AzuresPortMayGoOnANodeWithoutInfiniBandToo) {
   add_azures_port();
   expect_ok();
   sysfs.adapter("mlx5_an0").remove();
   EXPECT_THAT(check(), ElementsAre("port.missing warn node"));
 }
 
-TEST_F(SideEthernet, AzuresPortDoesNotHideARailThatNeverCameUp) {
+TEST_F(OptionalEthernet, AzuresPortDoesNotHideARailThatNeverCameUp) {
   cards.add_infiniband("mlx5_ib0", "0101:00:00.0");
   sysfs.set_link("mlx5_ib0", false);
   add_azures_port();
   EXPECT_THAT(check(), ElementsAre("port.down fail node"));
 }
 
-TEST_F(SideEthernet, AManagementCardOnlyWarnsWhateverBefallsItUnlessItIsNamed) {
+TEST_F(OptionalEthernet, AManagementCardOnlyWarnsWhateverItsFaultUnlessItIsNamed) {
   cards.add_infiniband("mlx5_0", slot(0));
   cards.add_roce("mlx5_1", slot(1), "eno1");
   sysfs.log_in_kernel("Linux version 6.12");
@@ -100,7 +100,7 @@ TEST_F(SideEthernet, AManagementCardOnlyWarnsWhateverBefallsItUnlessItIsNamed) {
   EXPECT_THAT(check(), Contains("port.down fail node"));
 }
 
-TEST_F(SideEthernet, WhereRoceIsTheOnlyFabricItFails) {
+TEST_F(OptionalEthernet, WhereRoceIsTheOnlyFabricItFails) {
   cards.add_roce("irdma0", slot(1), "eno1", "ice").remove("counters");
   expect_ok();
   unplug("irdma0");
@@ -227,7 +227,7 @@ class WithoutDebugfs : public CardsTest {
     sysfs.add_ipoib("ib0", "ibp26s0");
     after(0, 0);
   }
-  // The findings once so many more packets were dropped and carried.
+  // Returns the findings after this many more packets were dropped and carried.
   Texts after(int dropped, int carried) {
     dropped_ += dropped;
     carried_ += carried;
@@ -246,7 +246,7 @@ class WithoutDebugfs : public CardsTest {
 TEST_F(WithoutDebugfs, NothingButDropsRunAfterRunMeansNotJoined) {
   boot("mlx4_core");
   EXPECT_THAT(after(5, 0), IsEmpty());
-  EXPECT_THAT(after(0, 0), IsEmpty());  // A second look, a moment later.
+  EXPECT_THAT(after(0, 0), IsEmpty());  // This run comes only a moment later.
   EXPECT_THAT(after(5, 0), ElementsAre("ipoib.not_joined fail fabric"));
   EXPECT_THAT(run("stepmortem-health --check-only").out, HasSubstr("Gb/s, ib0 not joined"));
   EXPECT_THAT(after(0, 20), IsEmpty());
@@ -263,7 +263,7 @@ TEST_F(WithoutDebugfs, DropsAmidTrafficOrOnAnIdleInterfaceMeanNothing) {
   }
 }
 
-TEST_F(WithoutDebugfs, OnMlx5TheWitnessIsSaidToBeMissing) {
+TEST_F(WithoutDebugfs, OnMlx5ANoteSaysThatAnOutageWouldGoUnnoticed) {
   boot("mlx5_core");
   for (int run = 0; run < 3; ++run) EXPECT_THAT(after(5, 0), IsEmpty());
   EXPECT_THAT(texts_at(report(), "notes"),

@@ -1,19 +1,19 @@
-// How the health check fits in with a site's other tools.
+// Tests how the health check works with a site's other tools.
 #include "tests/unit/healthcheck/node_test.h"
 
 namespace stepmortem::test {
 namespace {
 
-class FitsIn : public NodeTest {
+class WithSiteTools : public NodeTest {
  protected:
-  FitsIn() {
+  WithSiteTools() {
     sysfs.add_infiniband_port("mlx5_0");
     sysfs.add_infiniband_port("mlx5_1");
     sysfs.add_ipoib("ib0", "mlx5_0");
   }
 };
 
-TEST_F(FitsIn, PrintedPortLinesAreAConfigurationThatExpectsThosePorts) {
+TEST_F(WithSiteTools, PrintedPortLinesAreAConfigurationThatExpectsThosePorts) {
   sysfs.set_link("mlx5_1", false);
   const auto lines = must(run("stepmortem-health --print-config"));
   EXPECT_THAT(lines, HasSubstr("Port=mlx5_0:1 Rate=200\n"));
@@ -22,7 +22,7 @@ TEST_F(FitsIn, PrintedPortLinesAreAConfigurationThatExpectsThosePorts) {
   EXPECT_THAT(check(), ElementsAre("port.degraded fail node"));
 }
 
-TEST_F(FitsIn, ChangesOfStateAreRecordedOnce) {
+TEST_F(WithSiteTools, ChangesOfStateAreRecordedOnce) {
   for (const bool up : {true, false, false, true, true}) {
     sysfs.set_link("mlx5_1", up);
     check();
@@ -31,7 +31,7 @@ TEST_F(FitsIn, ChangesOfStateAreRecordedOnce) {
               ElementsAre("fail", "ok"));
 }
 
-TEST_F(FitsIn, DamagedStateIsLearnedAnew) {
+TEST_F(WithSiteTools, DamagedStateIsLearnedAnew) {
   check();
   must(run("for file in spool/state/* run/*.json; do echo '{\"ports\": [' > $file; done"));
   EXPECT_EQ(report().at("status"), "ok");
@@ -39,14 +39,14 @@ TEST_F(FitsIn, DamagedStateIsLearnedAnew) {
   EXPECT_THAT(check(), ElementsAre("port.down fail node"));
 }
 
-TEST_F(FitsIn, ABadConfigurationExitsWithThree) {
+TEST_F(WithSiteTools, ABadConfigurationExitsWithThree) {
   configure("Port=mlx5_0:1 Rate=fast");
   const Ran ran = run("stepmortem-health --check-only");
   EXPECT_EQ(ran.status, 3);
   EXPECT_THAT(ran.err, testing::ContainsRegex("conf:5: .*fast"));
 }
 
-TEST_F(FitsIn, MetricsPassPromtoolWhateverADeviceIsCalled) {
+TEST_F(WithSiteTools, MetricsPassPromtoolWhateverADeviceIsCalled) {
   configure("MetricsFile=" + files.path("stepmortem.prom"));
   sysfs.add_infiniband_port("odd\"na\\me");
   check();
@@ -64,13 +64,13 @@ TEST_F(FitsIn, MetricsPassPromtoolWhateverADeviceIsCalled) {
   for (const auto name : words(used)) EXPECT_THAT(metrics, HasSubstr(format("# TYPE {} ", name)));
 }
 
-TEST_F(FitsIn, TheAlertRulesFireWhenTheyShould) {
+TEST_F(WithSiteTools, TheAlertRulesFireWhenTheyShould) {
   const Ran ran = run(format("{} test rules {}", built("tools/usr/bin/promtool"),
                              source("tests/unit/healthcheck/alerts.yml")));
   EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
 }
 
-TEST_F(FitsIn, TheNhcCheckFailsOnlyForAFailure) {
+TEST_F(WithSiteTools, TheNhcCheckFailsOnlyForAFailure) {
   // NHC's die records the message and marks the node.
   const auto nhc = format(
       "die() {{ echo \"died: $2\"; }}; log() {{ echo \"$1\"; }}; . {}; "

@@ -6,7 +6,7 @@
 
 namespace stepmortem::test {
 
-// The programs on one node without Slurm, under a made-up SysRoot.
+// Runs the programs on one node without Slurm, under a made-up SysRoot.
 class NodeTest : public testing::Test {
  protected:
   NodeTest() {

@@ -1,5 +1,5 @@
-// Seeded random histories. The checks keep their own account of whose drain it is, and do not ask
-// the product.
+// Tests the drain policy on seeded random histories. The tests track whose drain it is by
+// themselves, and do not ask the product.
 #include <deque>
 
 #include "tests/support/matchers.h"
@@ -66,7 +66,7 @@ class RandomHistory {
         break;
       case 5: return site_.drain(1, sign_reason(link_down().reason));
       case 6: return site_.undrain(1);
-      default:  // A resume.
+      default:  // An admin resumes the node.
         record() = {record().name, {"IDLE"}};
         theirs_ = false;
     }
@@ -120,12 +120,12 @@ TEST(PolicyProperty, NoHistoryChangesANodeThatIsNotOurs) {
     undrains += history.undrains;
     updates_in_the_window += history.updates_in_the_window;
   }
-  // Or the histories never came near what is being checked.
+  // Otherwise the histories never came near what is being checked.
   EXPECT_GT(undrains, 500);
   EXPECT_GT(updates_in_the_window, 10);
 }
 
-// The worst race: every node reads the table before any drain lands.
+// This is the worst race: every node reads the table before any drain takes effect.
 void run_in_lockstep(SimulatedSite& site, std::deque<SimulatedNode>& nodes,
                      std::vector<int>& given_back) {
   std::vector<std::function<void()>> updates;

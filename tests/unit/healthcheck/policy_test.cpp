@@ -15,7 +15,7 @@ class DrainPolicy : public testing::Test {
     site.now = started + kInterval;
     return outcome;
   }
-  // How long it takes until the node's state is the wanted one; empty if a week is not enough.
+  // Returns how long it takes until the node has the wanted state, or nothing after a week.
   std::optional<Duration> time_until_drained(bool wanted) {
     for (const Duration began = site.now; site.now - began < 168h;) {
       const Duration started = site.now;
@@ -59,11 +59,11 @@ TEST_F(DrainPolicy, AFailoverOfTwoMinutesDrainsNothing) {
     // The administrator is back, and the driver's next attempt to join is up to 16 s away.
     node.faults[0].fabric_wide = false;
     const Duration joins_at = site.now + 16s;
-    site.on_look = [&] {
+    site.on_probe = [&] {
       if (site.now >= joins_at) node.faults.clear();
     };
     run_once();
-    site.on_look = [] {};
+    site.on_probe = [] {};
     ASSERT_FALSE(site.is_drained(0));
   }
 }
@@ -111,7 +111,7 @@ TEST_F(DrainPolicy, ResumeAfterNeverLeavesItToAPerson) {
   EXPECT_EQ(fail_and_recover(link_down()), std::nullopt);
 }
 
-TEST_F(DrainPolicy, ALinkThatIsLateAtBootLeavesNoMark) {
+TEST_F(DrainPolicy, ALinkThatIsLateAtBootIsNoRelapse) {
   Fault late = link_down();
   late.not_yet_up = true;
   for (int boot = 0; boot < 8; ++boot) {
@@ -145,7 +145,7 @@ TEST_F(DrainPolicy, ADrainThatLandsAfterItsTimeOutIsStillUndone) {
   run_once();
   late();
   ASSERT_TRUE(site.is_drained(0));
-  EXPECT_THAT(time_until_drained(false), about(10min - kInterval));  // It has been well for a run.
+  EXPECT_THAT(time_until_drained(false), about(10min - kInterval));  // One healthy run has passed.
 }
 
 TEST_F(DrainPolicy, ADrainOfWhichNothingCouldBeStoredIsFoundWithinTwoHours) {

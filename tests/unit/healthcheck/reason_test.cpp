@@ -1,8 +1,8 @@
 #include "healthcheck/drain/reason.h"
 
 #include "common/events/job_query.h"
-#include "healthcheck/drain/scontrol.h"
-#include "healthcheck/observe/logs.h"
+#include "healthcheck/slurm/scontrol.h"
+#include "healthcheck/state/saved_state.h"
 #include "tests/support/matchers.h"
 #include "tests/support/scratch.h"
 

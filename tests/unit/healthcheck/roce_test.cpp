@@ -1,4 +1,4 @@
-// What the health check makes of the interfaces under RoCE ports.
+// Tests the checks of the network interfaces under RoCE ports.
 #include "tests/unit/healthcheck/cards_test.h"
 
 namespace stepmortem::test {

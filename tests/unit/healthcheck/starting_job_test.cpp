@@ -1,4 +1,4 @@
-#include "healthcheck/gate/starting_job.h"
+#include "healthcheck/slurm/starting_job.h"
 
 #include "tests/support/matchers.h"
 
