@@ -83,11 +83,7 @@ Result<std::string> read_at(int fd, std::uint64_t offset, std::size_t length,
 }
 
 std::optional<std::string> read_attribute(const std::string& path) {
-  return read_attribute_at(AT_FDCWD, path);
-}
-
-std::optional<std::string> read_attribute_at(int directory, const std::string& path) {
-  const UniqueFd fd(openat(directory, path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY));
+  const UniqueFd fd(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY));
   if (!fd) return std::nullopt;
   char buffer[kAttributeLimit];
   const ssize_t got = TEMP_FAILURE_RETRY(read(fd.get(), buffer, sizeof buffer));

@@ -59,7 +59,6 @@ Result<std::string> read_at(int fd, std::uint64_t offset, std::size_t length,
 // Reads one trimmed value from /sys or /proc, or nothing on an error. It blocks for as long as the
 // driver does.
 std::optional<std::string> read_attribute(const std::string& path);
-std::optional<std::string> read_attribute_at(int directory, const std::string& path);
 
 // Returns the sorted names, without "." and "..".
 Result<std::vector<std::string>> list_directory(const std::string& path);

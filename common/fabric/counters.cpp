@@ -7,7 +7,6 @@ namespace stepmortem {
 namespace {
 
 bool is_saturated(std::string_view name, std::int64_t value) {
-  if (value == 0) return false;
   const auto* counter = first_of(kErrorCounters, [&](auto& one) { return one.name == name; });
   return counter && value == (std::int64_t{1} << counter->bits) - 1;
 }
@@ -16,12 +15,9 @@ bool is_saturated(std::string_view name, std::int64_t value) {
 
 CounterChanges compare_counters(const Counters& before, const Counters& after) {
   CounterChanges changes;
-  auto next = before.begin();
   for (const auto& [name, value] : after) {
-    // As a rule, both have the same names.
-    const auto earlier = next != before.end() && next->first == name ? next : before.find(name);
+    const auto earlier = before.find(name);
     if (earlier == before.end()) continue;
-    next = std::next(earlier);
     if (value > earlier->second) changes.rose[name] = value - earlier->second;
     if (value < earlier->second) changes.reset.push_back(name);
     if (is_saturated(name, value)) changes.saturated.push_back(name);

@@ -22,7 +22,6 @@ using namespace std::chrono_literals;
 
 // The probes behind a slow one wait this long before another child takes them.
 constexpr Duration kWaitBeforeNextChild = 100ms;
-constexpr Duration kUsualRun = 20ms;
 
 // A child reports with lines of one of these letters, the probe's index, a blank and any text.
 constexpr char kStarted = 'S';
@@ -118,12 +117,8 @@ class ProbePool {
   void wait_for_reports() {
     if (workers_.empty()) return;
     std::vector<pollfd> outputs;
-    // A healthy child soon ends, and waking for each of its reports would cost as much as it does.
-    const bool waits_for_end = !std::exchange(has_waited_, true);
-    const short events = waits_for_end ? 0 : POLLIN;
-    for (const auto& worker : workers_) outputs.push_back({worker.child.output_fd(), events, 0});
-    poll(outputs.data(), outputs.size(),
-         Deadline::after(waits_for_end ? kUsualRun : kWaitBeforeNextChild).poll_timeout());
+    for (const auto& worker : workers_) outputs.push_back({worker.child.output_fd(), POLLIN, 0});
+    poll(outputs.data(), outputs.size(), Deadline::after(kWaitBeforeNextChild).poll_timeout());
   }
 
   void take_report(std::string_view line, Worker& worker) {
@@ -153,7 +148,6 @@ class ProbePool {
   std::vector<ProbeAnswer> answers_;
   std::list<Worker> workers_;
   Duration last_report_at_{};
-  bool has_waited_ = false;
 };
 
 }  // namespace

@@ -5,7 +5,7 @@
 namespace stepmortem {
 
 std::string port_name(std::string_view device, int number) {
-  return std::string(device).append(1, ':').append(std::to_string(number));
+  return format("{}:{}", device, number);
 }
 
 std::string port_name(const Port& port) {

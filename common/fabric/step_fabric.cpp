@@ -97,7 +97,6 @@ class SnapshotComparison {
         if (same.number != port.number || same.counters.empty() || port.counters.empty()) continue;
         auto& changes = fabric_.changes[port_name(port)] = compare_ports(same, port);
         for (const auto counter : kCongestionCounters) {
-          if (changes.rose.empty()) break;
           if (auto rise = changes.rose.extract(std::string(counter)))
             fabric_.congestion[port_name(port)].insert(std::move(rise));
         }

@@ -1,7 +1,5 @@
 #include "common/fabric/sysfs.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 
 #include "common/base/files.h"
@@ -20,31 +18,6 @@ std::optional<int> read_lid(const std::string& directory, std::string_view name)
   const auto text = read_text(directory, name);
   return parse_integer<std::uint16_t>(text, starts_with(text, "0x") ? 16 : 10);
 }
-
-// Old kernels answer "N/A (no PMA)".
-void take_counter(const std::optional<std::string>& text, std::string_view name,
-                  Counters& counters) {
-  const auto value = parse_integer<std::int64_t>(text.value_or(""));
-  if (value >= 0) counters[std::string(name)] = *value;
-}
-
-// A driver has few of the counters that we know. Listing the folder costs less than trying each
-// name, and walking its long path once less than walking it for each file.
-class CounterFolder {
- public:
-  explicit CounterFolder(const std::string& path)
-      : folder_(open(path.c_str(), O_PATH | O_CLOEXEC)),
-        names_(list_directory(path).value_or({})) {}
-
-  void read(std::string_view name, Counters& counters) const {
-    if (std::binary_search(names_.begin(), names_.end(), name))
-      take_counter(read_attribute_at(folder_.get(), std::string(name)), name, counters);
-  }
-
- private:
-  UniqueFd folder_;
-  std::vector<std::string> names_;
-};
 
 }  // namespace
 
@@ -69,7 +42,9 @@ std::string read_text(const std::string& directory, std::string_view name) {
 }
 
 void read_counter(const std::string& directory, std::string_view name, Counters& counters) {
-  take_counter(read_text(directory, name), name, counters);
+  // Old kernels answer "N/A (no PMA)".
+  const auto value = parse_integer<std::int64_t>(read_text(directory, name));
+  if (value >= 0) counters[std::string(name)] = *value;
 }
 
 void read_port_state(const std::string& directory, Port& port) {
@@ -105,19 +80,19 @@ void read_port_rate(const std::string& directory, Port& port) {
 }
 
 void read_error_counters(const std::string& directory, Port& port) {
-  const CounterFolder folder(directory + "/counters");
+  const auto folder = directory + "/counters";
   for (const auto& counter : kErrorCounters) {
     if (port.state == PortState::kDown && counter.name != kLinkDowned) continue;
-    folder.read(counter.name, port.counters);
+    read_counter(folder, counter.name, port.counters);
   }
 }
 
 void read_driver_counters(const std::string& directory, Port& port) {
-  const CounterFolder folder(directory + "/hw_counters");
-  for (const auto name : kRetryCounters) folder.read(name, port.counters);
+  const auto folder = directory + "/hw_counters";
+  for (const auto name : kRetryCounters) read_counter(folder, name, port.counters);
   if (port.link_layer != kEthernet) return;
-  for (const auto name : kCongestionCounters) folder.read(name, port.counters);
-  folder.read(kIcrcErrors, port.counters);
+  for (const auto name : kCongestionCounters) read_counter(folder, name, port.counters);
+  read_counter(folder, kIcrcErrors, port.counters);
 }
 
 int read_default_partition_index(const std::string& directory) {
