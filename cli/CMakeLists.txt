@@ -97,11 +97,10 @@ add_library(cli STATIC
   verdict/verdict.cpp
   verdict/whereabouts.cpp
   verdict/wording.cpp)
-# Without the compiler flags of these two, which would not match the precompiled header.
-target_include_directories(cli SYSTEM PRIVATE ${gmime_INCLUDE_DIRS} ${re2_INCLUDE_DIRS})
+# RE2's compiler flags are left out, because they would not match the precompiled header.
+target_include_directories(cli SYSTEM PRIVATE ${re2_INCLUDE_DIRS})
 target_link_libraries(cli PUBLIC common_logs common_symbols
-                      PRIVATE PkgConfig::icu PkgConfig::libarchive PkgConfig::libelf
-                      ${gmime_LINK_LIBRARIES} ${re2_LINK_LIBRARIES})
+                      PRIVATE PkgConfig::icu PkgConfig::libarchive PkgConfig::libelf ${re2_LINK_LIBRARIES})
 if(STEPMORTEM_SIMDJSON)
   find_package(simdjson REQUIRED)
   target_link_libraries(cli PRIVATE simdjson::simdjson)

@@ -37,8 +37,7 @@ bool read_log(const Catalogue& catalogue, const UnpackedFile& file, TextStream& 
     has_events = true;
     sink(std::move(event));
   };
-  PastedLog mender;
-  LogScanner scanner(catalogue, Writer::kAny, take, &mender);
+  LogScanner scanner(catalogue, Writer::kAny, take, decode_log_line);
   scanner.consult(tally);
   for (auto block = text.next(); !block.empty(); block = text.next()) scanner.feed(block);
   scanner.finish();

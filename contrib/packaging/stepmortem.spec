@@ -19,8 +19,7 @@ Source:         %{name}-%{version}.tar.gz
 BuildRequires:  cmake >= 3.20, gcc-c++, libstdc++-static, make, slurm-devel >= 22.05
 BuildRequires:  systemd-rpm-macros
 BuildRequires:  cli11-devel, elfutils-devel, fmt-devel, json-devel, libarchive-devel, libnl3-devel
-BuildRequires:  gmime30-devel, libicu-devel
-BuildRequires:  libunwind-devel, rdma-core-devel, re2-devel
+BuildRequires:  libicu-devel, libunwind-devel, rdma-core-devel, re2-devel
 %{?with_simdjson:BuildRequires:  simdjson-devel}
 %{?with_tcmalloc:BuildRequires:  gperftools-devel}
 

@@ -10,8 +10,7 @@ namespace {
 
 std::string explain_in_pieces(const Catalogue& catalogue, std::string_view log, std::size_t size) {
   Tally tally(catalogue);
-  PastedLog mender;
-  LogScanner scanner(catalogue, Writer::kAny, tally.sink(), &mender);
+  LogScanner scanner(catalogue, Writer::kAny, tally.sink(), decode_log_line);
   ByteStream bytes([&]() -> Result<std::string_view> {
     return std::exchange(log, log.substr(std::min(size, log.size()))).substr(0, size);
   });

@@ -3,7 +3,7 @@ cmake_path(SET tools NORMALIZE ${CMAKE_CURRENT_LIST_DIR}/../../build/el8-tools)
 set(CMAKE_CXX_COMPILER ${tools}/bin/x86_64-conda-linux-gnu-g++)
 set(CMAKE_PREFIX_PATH ${tools})
 set(CMAKE_BUILD_RPATH ${tools}/lib)
-# GMime, Open MPI and Slurm are Debian's, and ask for a newer glibc than the one that we link with.
+# Open MPI and Slurm are Debian's, and ask for a newer glibc than the one that we link with.
 set(linker_flags "-Wl,--allow-shlib-undefined -Wl,-rpath-link,${tools}/lib")
 set(CMAKE_EXE_LINKER_FLAGS_INIT ${linker_flags})
 set(CMAKE_MODULE_LINKER_FLAGS_INIT ${linker_flags})

@@ -1,21 +1,13 @@
-// Undoes what mail programs, rsyslog and `journalctl -o json` do to a log's lines. Only `explain`
-// needs it: the daemons read logs where they are written.
+// Undoes what rsyslog and `journalctl -o json` do to a log's lines. Only `explain` needs this,
+// because the daemons read each log where it is written.
 #pragma once
 
-#include "common/logs/input/log_scanner.h"
+#include "common/logs/input/line_reader.h"
 
 namespace stepmortem {
 
-class PastedLog final : public LineMender {
- public:
-  void add(std::string_view raw, LineReader& reader) override;
-  void flush(LineReader& reader) override;
-
- private:
-  void add_unfolded(std::string_view text, bool was_joined, LineReader& reader);
-
-  std::string before_soft_break_;
-  bool is_mail_ = false;
-};
+// This is a LineDecoder for LogScanner. For example, it turns "Call Trace:#012 a+0x1/0x2" into two
+// lines. It passes on unchanged a line that is neither JSON nor has such escapes.
+void decode_log_line(std::string_view raw, LineReader& reader);
 
 }  // namespace stepmortem

@@ -24,9 +24,9 @@ std::size_t context_start(std::string_view block, std::size_t floor, std::size_t
 }  // namespace
 
 LogScanner::LogScanner(const Catalogue& catalogue, Writer writer, EventSink sink,
-                       LineMender* mender)
+                       LineDecoder decode)
     : catalogue_(catalogue),
-      mender_(mender),
+      decode_(decode),
       events_(writer, std::move(sink)),
       reader_(catalogue, writer, events_) {}
 
@@ -38,7 +38,7 @@ void LogScanner::feed(std::string_view bytes) {
 
 void LogScanner::finish() {
   if (!held_.empty()) read_held_line();
-  flush_lines();
+  reader_.flush();
   events_.flush();
 }
 
@@ -105,7 +105,7 @@ void LogScanner::read_lines(std::string_view block) {
       const auto start =
           context_start(block, position, hit != hits.end() ? hit->position : block.size() - 1);
       if (start > position) {
-        flush_lines();
+        reader_.flush();
         events_.flush();
       }
       position = start;
@@ -130,19 +130,14 @@ void LogScanner::read_lines(std::string_view block) {
 // Between two stamps lies one whole message. Without a key, it matters only to its host's events.
 bool LogScanner::pass_over(std::string_view line, std::string_view after) {
   if (bytes_to_read_ > 0 || calendar_length(line) == 0 || calendar_length(after) == 0) return false;
-  flush_lines();
+  reader_.flush();
   if (events_.may_await(line)) return false;
   events_.count_line({});
   return true;
 }
 
-void LogScanner::flush_lines() {
-  if (mender_) mender_->flush(reader_);
-  reader_.flush();
-}
-
 void LogScanner::read_line(std::string_view line) {
-  mender_ ? mender_->add(line, reader_) : reader_.add(line);
+  decode_ ? decode_(line, reader_) : reader_.add(line);
   bytes_to_read_ -= std::min(bytes_to_read_, line.size() + 1);
   if (reader_.take_mended()) bytes_to_read_ = kFullReadingBytes;
 }

@@ -15,14 +15,9 @@
 
 namespace stepmortem {
 
-// Stands between a log's raw lines and the reader, for a log that has been through other hands.
-class LineMender {
- public:
-  virtual ~LineMender() = default;
-  virtual void add(std::string_view raw, LineReader& reader) = 0;
-  // No line follows, or not the next one of the log.
-  virtual void flush(LineReader& reader) = 0;
-};
+// A decoder is called with each raw line that is not skipped, and adds to `reader` the lines that
+// it stands for.
+using LineDecoder = void (*)(std::string_view raw, LineReader& reader);
 
 // Reads one log, in pieces of any size, and hands its events to a sink.
 //
@@ -34,7 +29,7 @@ class LogScanner {
   static constexpr std::size_t kFullReadingBytes = std::size_t{512} << 10;
 
   LogScanner(const Catalogue& catalogue, Writer writer, EventSink sink,
-             LineMender* mender = nullptr);
+             LineDecoder decode = nullptr);
   LogScanner(const LogScanner&) = delete;
   LogScanner& operator=(const LogScanner&) = delete;
 
@@ -59,10 +54,9 @@ class LogScanner {
   void read_lines(std::string_view block);
   bool pass_over(std::string_view line, std::string_view after);
   void read_line(std::string_view line);
-  void flush_lines();
 
   const Catalogue& catalogue_;
-  LineMender* mender_;
+  LineDecoder decode_;
   const Tally* tally_ = nullptr;
   std::optional<KeyFilter> tuned_keys_;
   ControlFilter filter_;

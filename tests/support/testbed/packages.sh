@@ -30,7 +30,7 @@ install_packages() {
 }
 
 build_libraries=(libibverbs-dev libibumad-dev libdw-dev libunwind-dev libfmt-dev libcli11-dev
-  nlohmann-json3-dev libre2-dev libarchive-dev libgmime-3.0-dev libicu-dev libsimdjson-dev libnl-3-dev
+  nlohmann-json3-dev libre2-dev libarchive-dev libicu-dev libsimdjson-dev libnl-3-dev
   libgoogle-perftools-dev)
 
 install_build_packages() { install_packages g++ cmake ninja-build pkg-config "${build_libraries[@]}"; }

@@ -156,6 +156,27 @@ TEST(Explain, ReadsUtf16) {
   EXPECT_EQ(explain(tree, "--json torn").output, expected);
 }
 
+// CHANGELOG.md and docs/logs.md give this command.
+TEST(Explain, ReadsQuotedPrintableMailOnceItIsDecoded) {
+  const ScratchTree tree;
+  tree.write("/plain",
+             "ib0: multicast join failed for ff12:401b:ffff:0000:0000:0000:ffff:ffff, status -22\n"
+             "NCCL WARN NET/IB : Got completion from peer 10.6.0.2<40000> with status=12 opcode=0 "
+             "len=0 vendor err 129\n");
+  tree.write("/mail.txt",
+             "ib0: multicast join failed for ff12:401b:ffff:0000:0000:0000:ffff:ffff, sta=\n"
+             "tus=C2=A0-22\n"
+             "NCCL WARN NET/IB : Got completion from peer 10.6.0.2<40000> with status=3D1=\n"
+             "2 opcode=3D0 len=3D0 vendor err 129\n");
+  ASSERT_EQ(
+      run_shell(format("cd '{}' && python3 -m quopri -d mail.txt > decoded", tree.root())).status,
+      0);
+  const auto decoded = explain(tree, "--json - < decoded").output;
+  EXPECT_EQ(decoded, explain(tree, "--json plain").output);
+  EXPECT_TRUE(contains(decoded, "ipoib.join_failed") && contains(decoded, "IBV_WC_RETRY_EXC_ERR"))
+      << decoded;
+}
+
 TEST(Explain, ReadsEachLogOfAnArchive) {
   const ScratchTree tree;
   const std::string log(kLinkDown);

@@ -22,8 +22,7 @@ const Catalogue& builtin_catalogue() {
 std::vector<Finding> findings_in(std::string_view log, std::size_t piece_size,
                                  const Catalogue& catalogue) {
   Tally tally(catalogue);
-  PastedLog mender;
-  LogScanner scanner(catalogue, Writer::kAny, tally.sink(), &mender);
+  LogScanner scanner(catalogue, Writer::kAny, tally.sink(), decode_log_line);
   scanner.consult(tally);
   for (std::size_t start = 0; start < log.size(); start += piece_size) {
     scanner.feed(log.substr(start, piece_size));

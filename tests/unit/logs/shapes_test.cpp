@@ -69,17 +69,6 @@ std::string wrapped(std::string_view log, std::size_t width, std::string_view qu
   return result;
 }
 
-std::string quoted_printable(std::string_view log) {
-  std::string result;
-  std::size_t column = 0;
-  for (const char letter : log) {
-    if (column >= 73 && letter != '\n') result += "=\n";
-    column = letter == '\n' ? 0 : (column >= 73 ? 0 : column) + (letter == '=' ? 3 : 1);
-    result += letter == '=' ? "=3D" : std::string(1, letter);
-  }
-  return result;
-}
-
 TEST(Shapes, EveryPrefixGivesTheSameFindingsAndItsHostAndTime) {
   ASSERT_EQ(findings_in(with_prefix("")).size(), kFindingsInMessages);
   const std::pair<std::string_view, std::string_view> prefixes[] = {
@@ -150,8 +139,7 @@ TEST(Shapes, DamageChangesNothingHoweverTheBytesArrive) {
                                  replaced(clean, '\n', std::string("\n\0\0\0", 4)),
                                  replaced(clean, '\n', "\n\xff\xc3 junk\n"),
                                  std::string(300000, '\0') + clean,
-                                 "\xef\xbb\xbf" + clean,
-                                 quoted_printable(clean)};
+                                 "\xef\xbb\xbf" + clean};
   for (const auto& log : damaged) {
     for (const std::size_t piece_size : {std::size_t{3}, std::size_t{1} << 20}) {
       EXPECT_EQ(everything_in(log, piece_size), everything_in(clean)) << "case " << &log - damaged;
