@@ -1,3 +1,5 @@
+# The folders are layers, in this order. A file includes only its own folder and those after it:
+# daemon, hangs, crashes, evidence, archive, unwind, processes, perf, step, loop.
 add_library(recorder STATIC
   archive/holdings.cpp
   archive/limits.cpp

@@ -27,7 +27,7 @@ std::vector<pid_t>& abandoned_children() {
   return pids;
 }
 
-// In a child: when its parent gives it up.
+// In a child, this is the uptime at which its parent gives it up.
 std::optional<Duration> own_deadline;
 
 // Returns the output descriptor, moved clear of the standard streams.
@@ -98,7 +98,7 @@ void Child::renew_time_limit() {
 
 bool Child::read_output() {
   char buffer[16384];
-  // Bounded, so that a child that never stops writing cannot keep us from our deadline.
+  // The reads are limited, so that a child that never stops writing cannot hold up the caller.
   for (int reads = 0; pipe_ && reads < 64; ++reads) {
     const ssize_t got = TEMP_FAILURE_RETRY(read(pipe_.get(), buffer, sizeof buffer));
     if (got < 0 && errno == EAGAIN) break;
@@ -119,7 +119,7 @@ Error Child::failure(const std::string& what, int code) const {
   return {format("{} {}{}{}", name_, what, said.empty() ? "" : ": ", said), code};
 }
 
-// The pipe alone cannot tell: a program may close it early, or leave it to a background job.
+// The pipe does not show the exit: a program may close it early, or leave it to a background job.
 bool Child::reap() {
   if (outcome_) return true;
   int status = W_EXITCODE(kWorkThrew, 0);
@@ -152,12 +152,12 @@ std::optional<Result<void>> Child::outcome() {
 }
 
 void Child::wait_for_news() {
-  const auto next_look = Deadline::after(deadline_ ? *deadline_ - uptime() : 50ms).within(50ms);
+  const auto next_poll = Deadline::after(deadline_ ? *deadline_ - uptime() : 50ms).within(50ms);
   if (pipe_) {
     pollfd output{pipe_.get(), POLLIN, 0};
-    poll(&output, 1, next_look.poll_timeout());
+    poll(&output, 1, next_poll.poll_timeout());
   } else {
-    sleep_for(std::min(pause_, next_look.remaining()));
+    sleep_for(std::min(pause_, next_poll.remaining()));
     pause_ = std::min<Duration>(pause_ * 2, 50ms);
   }
 }

@@ -12,20 +12,20 @@
 namespace stepmortem {
 
 struct ChildTask {
-  std::string name;  // For messages: "the helper was killed by SIGSEGV".
+  std::string name;  // Messages use it, as in "the helper was killed by SIGSEGV".
   std::optional<Duration> time_limit;
   std::function<void(int output)> work;
-  std::vector<int> descriptors;  // Those of the parent's that it needs.
-  bool is_program = false;       // Then its output says why it failed.
+  std::vector<int> descriptors;  // The child keeps these of the parent's.
+  bool is_program = false;       // A program's output is quoted if it fails.
 };
 
-// The program at the absolute path `argv[0]`, in a process group of its own and with only the
+// Runs the program at the absolute path `argv[0]`, in a process group of its own and with only the
 // given NAME=VALUE environment. The output is its standard output and error.
 ChildTask program_task(std::string name, Duration time_limit, std::vector<std::string> argv,
                        std::vector<std::string> environment);
 
 // The child shares none of the parent's close-on-exec descriptors and no standard stream, so a
-// stuck one holds no lock or pipe of ours. For single-threaded programs only.
+// stuck one holds no lock or pipe of ours. Only a single-threaded program may use it.
 class Child {
  public:
   // A failure to start is the child's outcome.
@@ -36,19 +36,19 @@ class Child {
   ~Child() { abandon(); }
 
   pid_t pid() const { return pid_; }
-  // Negative once the output has ended, which poll() ignores.
+  // Once the output has ended this is negative, which poll() ignores.
   int output_fd() const { return pipe_.get(); }
   // Takes what has arrived, without blocking. Returns false once the output has ended.
   bool read_output();
   std::string& output() { return output_; }
 
-  // The uptime at which the time limit ends.
+  // Returns the uptime at which the time limit ends.
   std::optional<Duration> deadline() const { return deadline_; }
   bool is_overdue() const { return deadline_ && uptime() >= *deadline_; }
-  // For a child that may take long, as long as it gets on.
+  // Starts the time limit again, for a child that may take long as long as it makes progress.
   void renew_time_limit();
 
-  // Nothing while it runs. An overdue child is killed, and the error's code is ETIMEDOUT.
+  // Returns nothing while the child runs. An overdue one is killed, and its error is ETIMEDOUT.
   std::optional<Result<void>> outcome();
   // Blocks until there is more output or an outcome.
   void wait_for_news();
@@ -71,18 +71,18 @@ class Child {
   Duration pause_{50};
 };
 
-// Collects abandoned children that have since died. For long-running programs.
+// Collects abandoned children that have since died. A long-running program must call it.
 void reap_abandoned_children();
-// Whether this child was abandoned, and has not died yet.
+// Returns whether this child was abandoned, and has not died yet.
 bool is_stuck(pid_t child);
 
-// In a child: the kernel kills it just after its time limit. A change of user cancels the signal on
-// its parent's death, but not this.
+// Has the kernel kill the calling child just after its time limit. A change of user cancels the
+// signal on the parent's death, but not this one.
 void die_after_time_limit();
-// This process may then grow by 1 GiB.
+// Limits this process to 1 GiB more memory than it has now.
 void limit_memory_growth();
 
-// For exec. It points into `strings`.
+// Makes an array for execve(), which points into `strings`.
 std::vector<char*> c_strings(const std::vector<std::string>& strings);
 
 // A child's Result travels to its parent as one line.

@@ -8,7 +8,7 @@
 
 namespace stepmortem {
 
-// For good. For a job's user, see below.
+// Takes all of the user's ids, for good. For a job's user, prefer take_file_rights_of().
 Result<void> become_user(uid_t uid, gid_t gid);
 
 enum class MayBecomeUser : bool { kNo, kYes };

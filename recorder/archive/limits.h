@@ -10,15 +10,15 @@ struct ArchiveLimits {
   Duration max_age{};
   std::uint64_t max_bytes = 0;
   Duration now{};
-  bool is_one_nodes_word = false;  // As when it is the first to be upgraded.
+  bool is_from_one_node = false;  // No other node has stated its limits yet.
 };
 
 // Files this node's ArchiveMaxAge and ArchiveMaxSize in the archive, in place of its earlier ones.
 // Returns the time that the file system gave that.
 Result<Duration> state_own_limits(const Config& config);
 
-// The median of what the nodes have stated, and of two the more generous. The time is one that
-// several of them have seen pass.
+// Returns the median of what the nodes have stated; of two, the more generous counts. The time is
+// one that several of them have seen pass.
 Result<ArchiveLimits> read_agreed_limits(const Config& config);
 
 }  // namespace stepmortem

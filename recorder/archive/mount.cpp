@@ -27,7 +27,7 @@ std::set<std::string> list_mount_points(const std::string& table) {
   return points;
 }
 
-// "/" also where the table has no entry for it, as in a chroot.
+// It returns "/" also where the table has no entry for it, as in a chroot.
 std::string deepest_mount_point(const std::set<std::string>& points, std::filesystem::path path) {
   for (; path.has_relative_path(); path = path.parent_path()) {
     if (points.count(path) > 0) return path;

@@ -14,8 +14,8 @@ namespace stepmortem {
 Result<std::string> find_archive_mount(const Config& config, const std::string& known,
                                        const std::string& fstab = "/etc/fstab");
 
-// The last answer is kept in the spool, for a recorder that starts before the mount. Empty if there
-// is none for this ArchiveDir.
+// The last answer is kept in the spool, for a recorder that starts before the mount. The result is
+// empty if there is none for this ArchiveDir.
 std::string recall_archive_mount(const Config& config);
 Result<void> remember_archive_mount(const Config& config, const std::string& mount_point);
 
@@ -29,7 +29,7 @@ class MountChanges {
  public:
   MountChanges();
   void add_waits(Waiting& waiting) const { waiting.on(to_wake_.get(), POLLPRI); }
-  // Whether that has happened since the last call.
+  // Returns whether the table has changed since the last call.
   bool take();
 
  private:

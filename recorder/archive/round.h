@@ -7,21 +7,16 @@
 #include <set>
 
 #include "common/config/config.h"
+#include "recorder/loop/rights.h"
 
 namespace stepmortem {
 
-// Runs in the child, and reports on `output` as it goes, since it may hang and be killed.
-// `known_mount` is the `mount_point` of the last report.
-void run_archive_round(const Config& config, const std::deque<std::uint32_t>& jobs,
-                       const std::string& known_mount, int output);
-
 struct ArchiveRound {
-  std::string mount_point;  // Of the archive's file system. Empty if that is not there.
-  bool is_local = false;    // It is one of this node's own.
+  std::string mount_point;  // The archive's. It is empty if that is not mounted.
+  bool is_local = false;    // The file system is one of this node's own.
   std::set<std::uint32_t> begun;
   std::set<std::uint32_t> finished;
   std::uint64_t bytes = 0;
-  std::string problem;  // The last.
 
   template <typename Key>
   void keys(Key& key) {
@@ -30,9 +25,15 @@ struct ArchiveRound {
     key.if_set("begun", begun);
     key.if_set("finished", finished);
     key.if_set("bytes", bytes);
-    key.if_set("problem", problem);
   }
 };
-ArchiveRound parse_archive_round(std::string_view report);
+
+// Runs in the child. It may hang and be killed, so it answers as it goes: each answer has only what
+// is new, or is an error. `known_mount` is the `mount_point` of the last round.
+void run_archive_round(const Config& config, const std::deque<std::uint32_t>& jobs,
+                       const std::string& known_mount, const Reply<ArchiveRound>& reply);
+
+// Adds those answers up. The last error among them is left in `problem`.
+ArchiveRound sum_up_round(std::string output, std::string& problem);
 
 }  // namespace stepmortem

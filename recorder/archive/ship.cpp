@@ -21,7 +21,7 @@ namespace {
 
 constexpr unsigned kFoldersInAJob = 64;
 constexpr std::uint64_t kBlockBytes = 4096;
-// Of a job that is known to be troubled, so that each turn does not read all that is left of it.
+// This limit is for a job that is known to be troubled, so that a turn need not read all of it.
 constexpr std::size_t kMostFilesInATurn = 256;
 
 struct SpoolFile {
@@ -33,7 +33,7 @@ struct SpoolFile {
 
 // Files in a job's directory in the archive, with its entries in the index.
 struct Shipment {
-  std::vector<std::pair<std::string, std::string>> contents;  // Each with its path.
+  std::vector<std::pair<std::string, std::string>> contents;  // Each is a path and its content.
   std::set<std::string> entries;
   std::string alias;
   Duration time{};
@@ -43,7 +43,7 @@ std::string step_of(const SpoolFile& file) {
   return file.name.substr(0, file.name.find('.'));
 }
 
-bool tells_of_stuck_processes(int fd) {
+bool records_stuck_processes(int fd) {
   bool found = false;
   static_cast<void>(for_each_line(fd, "", [&](std::string_view line) {
     found = found || line_has_type(line, event::StepStuck::kType);
@@ -51,8 +51,8 @@ bool tells_of_stuck_processes(int fd) {
   return found;
 }
 
-// Those whose writer is done with them, and those of a step with unkillable processes: it may end
-// only with a reboot, which takes a diskless node's spool along.
+// Lists the files whose writer is done with them. It adds those of a step with unkillable
+// processes, which may end only with a reboot, and that takes a diskless node's spool along.
 std::vector<SpoolFile> list_files_to_ship(const std::string& directory) {
   std::vector<SpoolFile> files;
   std::set<std::string> stuck_steps;
@@ -62,7 +62,7 @@ std::vector<SpoolFile> list_files_to_ship(const std::string& directory) {
     struct stat status {};
     if (!file || fstat(file->get(), &status) != 0) continue;
     files.push_back({std::string(base_name(path)), status.st_mode & 07777, is_finished});
-    if (!is_finished && tells_of_stuck_processes(file->get()))
+    if (!is_finished && records_stuck_processes(file->get()))
       stuck_steps.insert(step_of(files.back()));
   }
   erase_if(files, [&](const SpoolFile& file) {
@@ -90,7 +90,7 @@ void put_trouble_first(std::vector<SpoolFile>& files) {
   });
 }
 
-// Spreads both a job of many nodes and one of many steps.
+// The folder depends on both node and step, so that no folder of a large job grows huge.
 std::string place_of(const Config& config, const std::string& name) {
   const auto step = parse_integer<unsigned>(name.substr(0, name.find('.'))).value_or(0);
   return format("{}/{}.{}", (checksum(config.node) + step / 100) % kFoldersInAJob, config.node,
@@ -114,7 +114,7 @@ std::set<std::string> find_unwatched_steps(const std::vector<Event>& events) {
   return steps;
 }
 
-// It stands for all of this node's steps of the job.
+// This one event stands for all of this node's steps of the job.
 std::optional<Event> describe_clean_node(const std::vector<Event>& events) {
   const Event* first = nullptr;
   Duration last{};

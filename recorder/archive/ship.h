@@ -7,7 +7,7 @@ namespace stepmortem {
 
 struct Shipped {
   std::uint64_t bytes = 0;
-  bool is_whole = true;  // Or else the job needs another turn.
+  bool is_whole = true;  // If not, the job needs another turn.
 };
 
 // Copies a job's finished and unkillable steps to the archive if this node saw trouble, else one

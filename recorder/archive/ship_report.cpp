@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::size_t kLargestHistory = std::size_t{64} << 10;
 
-// Lines by their time.
+// A history is the node's event lines, keyed by their time.
 using History = std::set<std::pair<Duration, std::string>>;
 
 void add_to_history(const Config& config, const std::string& path, History& history) {
@@ -39,14 +39,14 @@ std::string latest_part_of(const History& history) {
 }  // namespace
 
 Result<std::string> ship_report(const Config& config, const std::string& known_mount,
-                                const std::string& last_mark) {
+                                const std::string& last_checksum) {
   const auto report = read_file(health_report_path(config), event::kMaxLineSize);
   History history;
   for (const auto& path : list_event_files(node_events_directory(config)).value_or({}))
     add_to_history(config, path, history);
-  const auto mark =
+  const auto sum =
       history.empty() ? "" : format("{} {:x}", known_mount, checksum(latest_part_of(history)));
-  if (!report && history.empty()) return mark;
+  if (!report && history.empty()) return sum;
 
   umask(027);
   const auto own = find_part_to_write(config, known_mount);
@@ -55,7 +55,7 @@ Result<std::string> ship_report(const Config& config, const std::string& known_m
     const auto history_path = archived::node_file(*own, config.node, archived::kHistorySuffix);
     auto written = make_trusted_directory(config.archive_dir);
     if (written) written = make_parents(config, history_path);
-    if (written && !history.empty() && mark != last_mark) {
+    if (written && !history.empty() && sum != last_checksum) {
       // A node without a disk has lost what came before its last boot.
       add_to_history(config, history_path, history);
       written = write_whole(history_path, latest_part_of(history));
@@ -64,7 +64,7 @@ Result<std::string> ship_report(const Config& config, const std::string& known_m
     return write_whole(archived::node_file(*own, config.node, archived::kReportSuffix), *report);
   });
   if (!done) return done.error();
-  return mark;
+  return sum;
 }
 
 }  // namespace stepmortem

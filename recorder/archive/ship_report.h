@@ -5,9 +5,9 @@
 
 namespace stepmortem {
 
-// Returns a mark of the history as it was copied. Given that `last_mark`, it leaves a history
-// without news alone. It can hang, so call it in a child.
+// Returns a checksum of the node's history. If that equals `last_checksum`, the history is not
+// copied again. It can hang, so call it in a child.
 Result<std::string> ship_report(const Config& config, const std::string& known_mount,
-                                const std::string& last_mark);
+                                const std::string& last_checksum);
 
 }  // namespace stepmortem

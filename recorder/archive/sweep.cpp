@@ -43,13 +43,13 @@ class Sweeper {
   std::vector<std::string> sweep() {
     // What nobody else has confirmed holds only for the node's own files.
     erase_if(holdings_.jobs, [this](const HeldJob& job) {
-      return limits_.is_one_nodes_word && !job.usage.writer.empty() &&
+      return limits_.is_from_one_node && !job.usage.writer.empty() &&
              job.usage.writer != split(config_.node, '.').front();
     });
     remove_old_marks();
     erase_if(holdings_.jobs, [this](const HeldJob& job) { return remove_if_old(job); });
     for (const auto& job : holdings_.jobs) bytes_ += job.usage.bytes;
-    // With room for what is written until the next sweep.
+    // The margin leaves room for what is written until the next sweep.
     if (bytes_ > limits_.max_bytes / 4 * 3) {
       for (const bool clean : {true, false}) make_room(clean);
     }
@@ -69,8 +69,8 @@ class Sweeper {
     }
   }
 
-  // By its files, since a slot is only the word of one node's clock. A job's entry comes before
-  // them.
+  // A job's age goes by its files, since its slot in the index rests on one node's clock. A new job
+  // may have an entry and no files yet.
   bool remove_if_old(const HeldJob& job) {
     if (job.usage.newest == Duration() && job.entries.back().slot >= first_kept_) return false;
     if (job.usage.newest >= oldest_ || measure_job(config_, job.id).newest >= oldest_) return false;
@@ -152,7 +152,7 @@ class Sweeper {
   const Config& config_;
   const ArchiveLimits limits_;
   const Duration oldest_;
-  const std::string first_kept_;  // The slot of that time.
+  const std::string first_kept_;  // This is the index slot of `oldest_`.
   Holdings holdings_;
   std::uint64_t bytes_ = 0;
   std::set<std::string> thinned_slots_;
@@ -175,11 +175,11 @@ Result<std::vector<std::string>> sweep_archive(const Config& config, const std::
                                                bool at_once) {
   Result<std::vector<std::string>> log = std::vector<std::string>();
   bool is_in_use = false;
-  const auto looked = work_in_archive(config, [&] {
+  const auto listed = work_in_archive(config, [&] {
     is_in_use = !list_directory(config.archive_dir).value_or({}).empty();
     return Result<void>();
   });
-  if (!looked) return looked.error();
+  if (!listed) return listed.error();
   // An empty folder may be a bare mount point.
   if (!is_in_use) return log;
   umask(027);

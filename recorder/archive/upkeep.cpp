@@ -17,8 +17,8 @@ using namespace std::chrono_literals;
 // A generous guess at what one step adds to the spool, to know when to measure it again.
 constexpr std::uint64_t kBytesPerStep = std::uint64_t{64} << 10;
 constexpr Duration kTrimForAgeEvery = 1h;
-// Lets a job's other steps end too. A clean job waits longer, as its next step may be about to
-// start.
+// The delay lets a job's other steps end too. A clean job waits longer, as its next step may be
+// about to start.
 constexpr Duration kTroubledDelay = 300ms;
 constexpr Duration kCleanDelay = 2s;
 constexpr Duration kLongestRetry = 30s;
@@ -31,7 +31,7 @@ Upkeep::Upkeep(const Config& config, Helpers& helpers) : config_(config), helper
   mount_point_ = recall_archive_mount(config);
   note_all_spooled_jobs();
   if (path_exists(health_report_path(config))) note_report();
-  // Or a mistake would show only with the first troubled job.
+  // Without this empty round, a wrong ArchiveDir would show only with the first troubled job.
   if (unshipped_.empty()) ship_after(Duration());
 }
 
@@ -64,7 +64,7 @@ void Upkeep::advance() {
   if (is_due && !trimming_) trim_spool();
   if (awaits_mount_ && mount_changes_.take()) ship_after(kTroubledDelay);
   if (ship_at_ && uptime() >= *ship_at_ && !shipping_) ship();
-  if (owes_report_ && !shipping_report_) ship_node_report();
+  if (has_new_report_ && !shipping_report_) ship_node_report();
 }
 
 void Upkeep::add_waits(Waiting& waiting) const {
@@ -82,7 +82,7 @@ void Upkeep::trim_spool() {
     measured_bytes_ = trimmed ? trimmed->bytes : 0;
     for (const auto& line : trimmed.value_or({}).log) complain(line);
   };
-  helpers_.submit(question<Trimmed>("spool", 5min, trim, note_size));
+  helpers_.submit(question("spool", 5min, as_root<Trimmed>(trim), note_size));
 }
 
 void Upkeep::ship() {
@@ -90,19 +90,20 @@ void Upkeep::ship() {
   ship_at_.reset();
   queued_.clear();
   const auto jobs = std::exchange(unshipped_, {});
-  const auto copy = [this, jobs](int output) {
-    run_archive_round(config_, jobs, mount_point_, output);
+  const auto copy = [this, jobs](const Reply<ArchiveRound>& reply) {
+    run_archive_round(config_, jobs, mount_point_, reply);
   };
   const auto then = [this, jobs](const std::string& output, const Result<void>& outcome) {
     shipping_ = false;
-    ArchiveRound round = parse_archive_round(output);
-    if (!outcome) round.problem = outcome.error().message;
-    take_stock(jobs, round);
+    std::string problem;
+    const ArchiveRound round = sum_up_round(output, problem);
+    handle_round(jobs, round, outcome ? problem : outcome.error().message);
   };
-  helpers_.submit({"archive", kArchiveTimeout, copy, then});
+  helpers_.submit({"archive", kArchiveTimeout, as_root_and_archive_user<ArchiveRound>(copy), then});
 }
 
-void Upkeep::take_stock(const std::deque<std::uint32_t>& jobs, const ArchiveRound& round) {
+void Upkeep::handle_round(const std::deque<std::uint32_t>& jobs, const ArchiveRound& round,
+                          const std::string& problem) {
   // Jobs that got no turn go first, then those that came meanwhile, then those that need another.
   for (auto job = jobs.rbegin(); job != jobs.rend(); ++job) {
     if (round.begun.count(*job) == 0 && queued_.insert(*job).second) unshipped_.push_front(*job);
@@ -111,14 +112,15 @@ void Upkeep::take_stock(const std::deque<std::uint32_t>& jobs, const ArchiveRoun
     if (round.finished.count(job) == 0 && queued_.insert(job).second) unshipped_.push_back(job);
   }
   // A round with nothing to copy has not tried to write.
-  if (!round.problem.empty() || round.bytes > 0) report_problem(round.problem);
-  const bool got_on = round.problem.empty() || round.bytes > 0;
-  retry_after_ = got_on ? Duration() : std::clamp<Duration>(retry_after_ * 2, 1s, kLongestRetry);
+  if (!problem.empty() || round.bytes > 0) report_problem(problem);
+  const bool made_progress = problem.empty() || round.bytes > 0;
+  retry_after_ =
+      made_progress ? Duration() : std::clamp<Duration>(retry_after_ * 2, 1s, kLongestRetry);
   if (!round.mount_point.empty()) note_mount(round);
   const bool is_behind = round.finished.size() < jobs.size();
   if (is_behind) ship_after(retry_after_);
   shipped_since_sweep_ += round.bytes;
-  if (got_on && !jobs.empty()) sweep(shipped_since_sweep_ > config_.archive_max_bytes / 8);
+  if (made_progress && !jobs.empty()) sweep(shipped_since_sweep_ > config_.archive_max_bytes / 8);
 }
 
 void Upkeep::note_mount(const ArchiveRound& round) {
@@ -128,21 +130,22 @@ void Upkeep::note_mount(const ArchiveRound& round) {
                     mount_point_));
     note_all_spooled_jobs();
   }
-  // A folder on this node's own disk may be a mount point that nothing has told us of.
+  // A folder on this node's own disk may be a mount point that is not in /etc/fstab.
   awaits_mount_ = round.is_local && (awaits_mount_ || !round.finished.empty());
 }
 
-// One that fails is made up for within a few runs of the health check.
+// A copy that fails is not retried, since the health check reports again within a few runs.
 void Upkeep::ship_node_report() {
-  owes_report_ = false;
+  has_new_report_ = false;
   shipping_report_ = true;
-  const auto copy = [this] { return ship_report(config_, mount_point_, history_mark_); };
-  const auto then = [this](const Result<std::string>& mark) {
+  const auto copy = [this] { return ship_report(config_, mount_point_, history_checksum_); };
+  const auto then = [this](const Result<std::string>& sum) {
     shipping_report_ = false;
-    history_mark_ = mark.value_or("");
-    if (!mark || unshipped_.empty()) report_problem(mark ? "" : mark.error().message);
+    history_checksum_ = sum.value_or("");
+    if (!sum || unshipped_.empty()) report_problem(sum ? "" : sum.error().message);
   };
-  helpers_.submit(question<std::string>("archive", kArchiveTimeout, copy, then));
+  helpers_.submit(
+      question("archive", kArchiveTimeout, as_root_and_archive_user<std::string>(copy), then));
 }
 
 void Upkeep::sweep(bool at_once) {
@@ -157,7 +160,8 @@ void Upkeep::sweep(bool at_once) {
     for (const auto& line : log.value_or({})) complain(line);
     if (shipped_since_sweep_ > config_.archive_max_bytes / 8) sweep(true);
   };
-  helpers_.submit(question<std::vector<std::string>>("sweep", kSweepInterval, remove_old, report));
+  helpers_.submit(question("sweep", kSweepInterval,
+                           as_root_and_archive_user<std::vector<std::string>>(remove_old), report));
 }
 
 }  // namespace stepmortem

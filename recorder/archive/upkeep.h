@@ -14,9 +14,10 @@ namespace stepmortem {
 class Upkeep {
  public:
   Upkeep(const Config& config, Helpers& helpers);
+  // Call it when a job's record has grown. A troubled job is copied sooner.
   void note_change(std::uint32_t job, bool troubled);
-  // The health check has a report for the archive.
-  void note_report() { owes_report_ = !config_.archive_dir.empty(); }
+  // Call it when the health check has a report for the archive.
+  void note_report() { has_new_report_ = !config_.archive_dir.empty(); }
   void note_finished_step() { ++unmeasured_steps_; }
   void advance();
   void add_waits(Waiting& waiting) const;
@@ -25,10 +26,11 @@ class Upkeep {
   void trim_spool();
   void ship_after(Duration delay);
   void note_all_spooled_jobs();
-  // Says only changes. An empty one is none.
+  // Logs the problem if it differs from the last. An empty string means that the archive works.
   void report_problem(const std::string& problem);
   void ship();
-  void take_stock(const std::deque<std::uint32_t>& jobs, const ArchiveRound& round);
+  void handle_round(const std::deque<std::uint32_t>& jobs, const ArchiveRound& round,
+                    const std::string& problem);
   void note_mount(const ArchiveRound& round);
   void sweep(bool at_once);
   void ship_node_report();
@@ -41,9 +43,9 @@ class Upkeep {
   std::uint64_t measured_bytes_ = 0;
   std::uint64_t unmeasured_steps_ = 0;
 
-  std::deque<std::uint32_t> unshipped_;  // In the order of their turns.
-  std::set<std::uint32_t> queued_;       // The same jobs.
-  std::string mount_point_;              // Of the archive, when it was last there.
+  std::deque<std::uint32_t> unshipped_;  // The next to be copied is first.
+  std::set<std::uint32_t> queued_;       // This holds the same jobs.
+  std::string mount_point_;              // Where the archive was last found.
   MountChanges mount_changes_;
   bool awaits_mount_ = false;
   std::optional<Duration> ship_at_;
@@ -51,9 +53,9 @@ class Upkeep {
   Duration retry_after_{};
   std::string last_problem_;
 
-  bool owes_report_ = false;
+  bool has_new_report_ = false;
   bool shipping_report_ = false;
-  std::string history_mark_;
+  std::string history_checksum_;
 
   bool sweeping_ = false;
   std::optional<Duration> swept_at_;

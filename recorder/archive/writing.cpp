@@ -22,7 +22,7 @@ Result<Config> find_part_to_write(const Config& config, const std::string& known
   return mounted ? in_own_part_of_archive(config, ArchiveUse::kWrite) : mounted.error();
 }
 
-// Thousands of nodes may make the same ones at once.
+// Thousands of nodes may make the same folders at once.
 Result<void> make_parents(const Config& config, const std::string& path) {
   const auto parent = folder_of(path);
   if (parent.size() <= config.archive_dir.size() || path_exists(parent)) return {};
@@ -40,7 +40,7 @@ Result<Duration> touch_file(const Config& config, const std::string& path) {
 }
 
 Result<void> write_whole(const std::string& path, std::string_view content) {
-  // Of a fixed name, so that a second try replaces what a kill left behind.
+  // The name is fixed, so that a second try replaces what a kill left behind.
   const auto unfinished = format("{}{}", path, archived::kUnfinishedSuffix);
   UniqueFd file(
       open(unfinished.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0640));

@@ -5,10 +5,10 @@
 
 namespace stepmortem {
 
-// As in_own_part_of_archive(), if the archive's file system is mounted.
+// Checks that the archive's file system is mounted, and then calls in_own_part_of_archive().
 Result<Config> find_part_to_write(const Config& config, const std::string& known_mount);
 
-// Those of `path` that lie below ArchiveDir.
+// Makes the parents of `path` that lie below ArchiveDir.
 Result<void> make_parents(const Config& config, const std::string& path);
 
 // Makes an empty file and its parents where they are missing. Returns the time that the file system

@@ -20,7 +20,8 @@ constexpr std::size_t kMaxThreads = 64;
 constexpr std::size_t kMaxAbortMessage = 1024;
 constexpr std::chrono::milliseconds kStopTimeout{500};
 
-// Whether each thread has stopped. Seizing, unlike attaching, leaves no SIGSTOP behind if we die.
+// Returns whether each thread has stopped. Seizing, unlike attaching, leaves no SIGSTOP behind if
+// we die.
 Result<std::map<pid_t, bool>> stop_threads(pid_t pid) {
   std::map<pid_t, bool> threads;
   Error refusal{"the process is gone"};
@@ -91,8 +92,8 @@ std::uintptr_t find_libc_symbol(Dwfl* session, std::string_view wanted) {
     std::string_view name;
     GElf_Addr address;
   } search{wanted, 0};
-  const auto look_in = [](Dwfl_Module* module, void**, const char* path, Dwarf_Addr,
-                          void* argument) -> int {
+  const auto search_module = [](Dwfl_Module* module, void**, const char* path, Dwarf_Addr,
+                                void* argument) -> int {
     auto& sought = *static_cast<Search*>(argument);
     const auto file = base_name(path);
     if (!starts_with(file, "libc.so") && !starts_with(file, "libc-")) return DWARF_CB_OK;
@@ -105,7 +106,7 @@ std::uintptr_t find_libc_symbol(Dwfl* session, std::string_view wanted) {
     }
     return DWARF_CB_OK;
   };
-  dwfl_getmodules(session, look_in, &search, 0);
+  dwfl_getmodules(session, search_module, &search, 0);
   return search.address;
 }
 
@@ -141,7 +142,7 @@ event::CrashThreads trace_threads(pid_t pid, int peer) {
     }
     ThreadStack& stack =
         traced.threads.emplace_back(stopped ? unwind_thread(session.get(), thread) : ThreadStack());
-    stack.tid = read_own_pid(thread).value_or(thread);  // As the crash handler knows it.
+    stack.tid = read_own_pid(thread).value_or(thread);  // The crash handler knows it by this id.
     stack.name = read_attribute(format("/proc/{}/task/{}/comm", pid, thread)).value_or("");
   }
   traced.abort_message = read_abort_message(session.get(), pid);
@@ -150,7 +151,7 @@ event::CrashThreads trace_threads(pid_t pid, int peer) {
 
 }  // namespace
 
-void trace_slurmstepd(const StepPointer& step, pid_t crashed_thread, Helpers& helpers) {
+void trace_slurmstepd(const StepPointer& step, pid_t crashed_thread) {
   const auto trace = [step]() -> event::CrashThreads {
     // The kernel lets slurmstepd go when its tracer dies, whatever state the recorder is in.
     if (arm_kill_timer(kTraceTimeout) < 0) return {"the tracer gave no answer"};
@@ -163,9 +164,10 @@ void trace_slurmstepd(const StepPointer& step, pid_t crashed_thread, Helpers& he
     step->write(traced);
     step->send({&kTracedPacket, 1});
   };
-  Errand errand = question<event::CrashThreads>("traces", kCrashAnswerTimeout, trace, record);
-  errand.descriptors = [step] { return std::vector{step->connection.socket.get()}; };
-  helpers.submit(std::move(errand), 64);
+  HelperTask task =
+      question("traces", kCrashAnswerTimeout, as_root<event::CrashThreads>(trace), record);
+  task.descriptors = [step] { return std::vector{step->connection.socket.get()}; };
+  step->submit(std::move(task), 64);
 }
 
 }  // namespace stepmortem

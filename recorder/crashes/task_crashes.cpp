@@ -8,42 +8,40 @@
 #include "common/symbols/folding.h"
 #include "recorder/crashes/unwind_crash.h"
 #include "recorder/processes/namespaces.h"
-#include "recorder/unwind/unwinder.h"
 
 namespace stepmortem {
 namespace {
 
 constexpr std::chrono::seconds kUnwindTimeout{10};
-// For each job on a node. The first is enough for one rank on each CPU of a large one.
+// These limits are for each job on a node. The first allows a rank on each CPU of a large node.
 constexpr std::size_t kMostCrashes = 1024;
 constexpr std::size_t kMostStacks = 32;
 constexpr std::size_t kMostNotices = 3;
 constexpr std::size_t kMostWaitingBytes = std::size_t{4} << 20;
 constexpr std::size_t kLargestStackEvent = std::size_t{512} << 10;
 constexpr std::size_t kFramesInNotice = 5;
-// In a step of more nodes, each says one line.
+// In a step of more nodes than this, each node's notice is one line.
 constexpr int kMostNodesWithFrames = 16;
 
 event::TaskStack no_stack(std::string why) {
   return {"", {0, "", {}, false, std::move(why)}};
 }
 
-// The last whole line counts, also of a child that ran out of time. It comes from a process of the
-// user's, so its size is checked.
+// The last answer counts, even if the child then ran out of time. That child has parsed the user's
+// files, so the answer's size is checked.
 event::TaskStack parse_answer(std::string_view output, const Result<void>& outcome) {
-  const auto lines = split(output, '\n');
-  const auto last = lines.size() < 2 ? "" : lines[lines.size() - 2];
+  const auto last = last_answer_in(output);
   if (last.empty() || last.size() > kLargestStackEvent)
     return no_stack(outcome ? "the unwinder gave no answer" : outcome.error().message);
-  auto told = decode_answer<event::TaskStack>(last);
-  if (!told) return no_stack(told.error().message);
-  told->stack.tid = 0;
-  told->stack.name.clear();
-  told->id.resize(std::min<std::size_t>(told->id.size(), 8));
-  return std::move(*told);
+  auto reported = decode_answer<event::TaskStack>(last);
+  if (!reported) return no_stack(reported.error().message);
+  reported->stack.tid = 0;
+  reported->stack.name.clear();
+  reported->id.resize(std::min<std::size_t>(reported->id.size(), 8));
+  return std::move(*reported);
 }
 
-// The stack pointer has left the stack. Or a call has failed at its very end, in a recursion.
+// Either the stack pointer has left the stack, or a recursion has faulted at the edge of a page.
 bool has_overflowed(const SignalSample& sample, const Stack& frames) {
   constexpr std::uint64_t kPage = 4096, kRedZone = 136;
   constexpr std::size_t kLeastDepth = 32;
@@ -110,10 +108,8 @@ void TaskCrashes::record(const StepPointer& step, const JobProcess& process, Sig
     return;
   }
   ++job.crashes_recorded;
-  if (facts.mode != event::kModeQuiet) {
-    const auto batch = job.batch_step.lock();
-    (batch ? batch : step)->send({&kCrashSeenPacket, 1});
-  }
+  if (facts.mode != event::kModeQuiet)
+    (job.batch_step ? job.batch_step : step.get())->send({&kCrashSeenPacket, 1});
   const auto crash = std::make_shared<const Crash>(
       Crash{step, process, std::move(sample), task, std::move(mount_namespace)});
   if (!crash->sample.registers) {
@@ -129,9 +125,11 @@ void TaskCrashes::unwind(const std::shared_ptr<const Crash>& crash) {
   WatchedStep& step = *crash->step;
   ++step.job->stacks_being_unwound;
   waiting_bytes_ += crash->sample.stack.size();
-  const auto work = [crash, user = step.user()](int output) {
-    unwind_sample(
-        {crash->process, crash->sample, crash->mount_namespace, user, crash->step->stacks}, output);
+  const auto open = [crash] {
+    return open_unwinder(crash->process, crash->sample, crash->mount_namespace);
+  };
+  const auto walk = [crash](auto& unwinder, const UserFork& fork, const auto& reply) {
+    unwind_crash({crash->process, crash->sample, crash->step->stacks}, *unwinder, fork, reply);
   };
   const auto then = [this, crash](const std::string& output, const Result<void>& outcome) {
     --crash->step->job->stacks_being_unwound;
@@ -141,7 +139,8 @@ void TaskCrashes::unwind(const std::shared_ptr<const Crash>& crash) {
   const auto descriptors = [crash] {
     return descriptors_for_unwinding(crash->process, crash->mount_namespace);
   };
-  helpers_.submit({step.user_lane("stacks"), kUnwindTimeout, work, then, descriptors}, 3);
+  auto work = as_root_then_job_user_with_fork<event::TaskStack>(step.user(), open, walk);
+  step.submit({step.user_queue("stacks"), kUnwindTimeout, std::move(work), then, descriptors}, 3);
 }
 
 void TaskCrashes::write(const Crash& crash, event::TaskStack stack) {
@@ -172,10 +171,11 @@ void TaskCrashes::write(const Crash& crash, event::TaskStack stack) {
   if (seen.stack_overflow) seen.stack_limit = process.stack_limit;
   step.write(seen);
 
-  if (step.facts().mode == event::kModeQuiet || job.stacks_told.size() == kMostNotices) return;
-  if (job.stacks_told.insert(stack.id).second) {
+  if (step.facts().mode == event::kModeQuiet || job.stacks_in_notices.size() == kMostNotices)
+    return;
+  if (job.stacks_in_notices.insert(stack.id).second) {
     const bool brief = step.facts().node_count > kMostNodesWithFrames;
-    job.notices.push_back({&step, compose_notice(seen, stack.stack, config_.node, brief)});
+    job.notices.push_back({&step, compose_notice(seen, stack.stack, step.config().node, brief)});
   }
 }
 

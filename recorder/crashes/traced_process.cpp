@@ -48,7 +48,7 @@ bool attach(Dwfl* session, pid_t pid) {
 }  // namespace
 
 DwflSession open_traced_process(pid_t pid) {
-  // No debug files: unwinding needs none, and slurmstepd is waiting.
+  // No debug files are sought: unwinding needs none, and slurmstepd is waiting.
   static const Dwfl_Callbacks callbacks = {
       dwfl_linux_proc_find_elf,
       [](Dwfl_Module*, void**, const char*, Dwarf_Addr, const char*, const char*, GElf_Word,

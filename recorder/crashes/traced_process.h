@@ -5,7 +5,7 @@
 
 namespace stepmortem {
 
-// Null if the process cannot be read, and dwfl_errmsg() says why.
+// Returns null if the process cannot be read, and dwfl_errmsg() says why.
 DwflSession open_traced_process(pid_t pid);
 
 // Returns how much could be read.

@@ -1,11 +1,8 @@
 #include "recorder/crashes/unwind_crash.h"
 
 #include "common/base/checksum.h"
-#include "common/base/child.h"
 #include "common/base/text.h"
-#include "common/events/recorder_events.h"
 #include "recorder/processes/namespaces.h"
-#include "recorder/unwind/unwinder.h"
 
 namespace stepmortem {
 namespace {
@@ -13,14 +10,15 @@ namespace {
 // A handler that prints a trace and raises the signal again takes no longer.
 constexpr std::chrono::seconds kLongestHandler{10};
 
-void unwind_and_answer(const UnwindRequest& request, Unwinder& unwinder, int output) {
+void unwind_and_answer(const UnwindRequest& request, Unwinder& unwinder,
+                       const Reply<event::TaskStack>& reply) {
   ThreadStack unwound = unwinder.unwind(request.fatal);
   const SignalSample& first = first_delivery(request.process, request.fatal);
   if (&first != &request.fatal && !unwound.complete) unwound = unwinder.unwind(first);
   const auto id = format("{:08x}", checksum(signature_of(unwound.frames)));
   const auto answer = [&] {
     const auto whole = unwinder.modules().check_for_writes();
-    write_all(output, encode_answer(whole ? Result(event::TaskStack{id, unwound}) : whole.error()));
+    reply(whole ? Result(event::TaskStack{id, unwound}) : whole.error());
   };
   answer();
   if (request.known_stacks.count(id) > 0) return;
@@ -38,18 +36,17 @@ const SignalSample& first_delivery(const JobProcess& process, const SignalSample
   return led_here ? *handled : fatal;
 }
 
-void unwind_sample(const UnwindRequest& request, int output) {
-  UniqueFd root;
-  if (request.mount_namespace) root = open_root_of_caught_namespace(request.mount_namespace->get());
-  Unwinder unwinder(request.process, request.fatal.time, std::move(root));
-  const auto rights = UserRights::take(request.user);
-  if (!rights) {
-    write_all(output, encode_answer<event::TaskStack>(rights.error()));
-    return;
-  }
-  unwind_and_answer(request, unwinder, output);
+std::unique_ptr<Unwinder> open_unwinder(const JobProcess& process, const SignalSample& fatal,
+                                        const SharedFd& mount_namespace) {
+  auto root = mount_namespace ? open_root_of_caught_namespace(mount_namespace->get()) : UniqueFd();
+  return std::make_unique<Unwinder>(process, fatal.time, std::move(root));
+}
+
+void unwind_crash(const UnwindRequest& request, Unwinder& unwinder, const UserFork& fork,
+                  const Reply<event::TaskStack>& reply) {
+  unwind_and_answer(request, unwinder, reply);
   if (unwinder.modules().was_refused_a_file())
-    rights->run_as_user([&] { unwind_and_answer(request, unwinder, output); });
+    fork.as_job_user_in_full([&] { unwind_and_answer(request, unwinder, reply); });
 }
 
 }  // namespace stepmortem

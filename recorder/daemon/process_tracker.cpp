@@ -27,8 +27,8 @@ constexpr Duration kLongestDeath = 10s;
 // A wrapper such as timeout ends itself with its child's signal.
 constexpr Duration kReraiseWindow = 2s;
 
-// Also where the kernel does not say. Unlike most of /proc, these files take no lock of the
-// process.
+// It is also true where the kernel does not list children. Unlike most of /proc, these files take
+// no lock of the process, so the loop may read them.
 bool may_have_forked(pid_t slurmstepd) {
   const auto threads = list_threads(slurmstepd);
   return threads.empty() || any_of(threads, [&](pid_t thread) {
@@ -36,7 +36,7 @@ bool may_have_forked(pid_t slurmstepd) {
          });
 }
 
-// A script may have changed it since the step began.
+// A script may have changed the limit since the step began.
 void note_stack_limit(JobProcess& process) {
   rlimit limit{};
   if (prlimit(process.pid, RLIMIT_STACK, nullptr, &limit) != 0) return;
@@ -69,13 +69,13 @@ bool has_a_cpu_come_online(int events) {
 
 ProcessTracker::ProcessTracker(const Config& config, Helpers& helpers)
     : helpers_(helpers),
-      looks_at_living_(config.task_stacks == StacksTaken::kAll),
+      samples_living_(config.task_stacks == StacksTaken::kAll),
       tracepoints_(config.task_stacks != StacksTaken::kNone ? find_tracepoints()
                                                             : Error{"TaskStacks=no"}),
       hotplug_(listen_to_device_events()),
       visitor_(table_, helpers),
-      crashes_(config, table_, helpers),
-      hangs_(tracepoints_.value_or({}), table_, helpers) {
+      crashes_(table_),
+      hangs_(Clocks(), tracepoints_.value_or({}), table_, helpers) {
   open_events();
 }
 
@@ -112,7 +112,7 @@ void ProcessTracker::follow(const StepPointer& step, Duration started) {
     return;
   }
   steps_[step.get()] = step;
-  if (looks_at_living_) hangs_.follow(step);
+  if (samples_living_) hangs_.follow(step);
   table_.add(*step, step->slurmstepd, 0, 0);
   if (started < missed_until_ && may_have_forked(step->slurmstepd)) wants_scan_ = true;
 }
@@ -127,7 +127,7 @@ void ProcessTracker::forget(const StepPointer& step) {
   steps_.erase(step.get());
 }
 
-void ProcessTracker::rest() {
+void ProcessTracker::go_idle() {
   awake_ = false;
   stop_namespace_reader();
   if (!events_) return;
@@ -145,7 +145,7 @@ std::set<pid_t> ProcessTracker::processes_of(const WatchedStep& step) {
 
 void ProcessTracker::answer(const message::StacksWanted& wanted, UniqueFd client) {
   if (!events_) return refuse_stacks(client, why_unavailable());
-  if (!looks_at_living_) return refuse_stacks(client, "TaskStacks=crashes");
+  if (!samples_living_) return refuse_stacks(client, "TaskStacks=crashes");
   advance();
   hangs_.answer(wanted, std::move(client));
 }
@@ -176,7 +176,7 @@ void ProcessTracker::advance() {
   // In a flood no exec wakes us, so a long tick would miss a rank's whole start.
   if (saw_exec || uptime() >= tick_at_ || (execs_.floods() && tick_ > kTickInAFlood)) {
     table_.release_unused_files();
-    look_for_unkillable_processes();
+    find_unkillable_processes();
     hangs_.tick();
     plan_next_tick(visitor_.visit_new_processes() || saw_exec);
   }
@@ -238,7 +238,7 @@ void ProcessTracker::take(const perf::Record& record, Duration time) {
 void ProcessTracker::take_signal(const perf::Signal& signal, Duration time) {
   if (!signal.is_fatal) ++handled_signals_.count;
   JobProcess* process = table_.find(signal.pid);
-  // The plugin reports slurmstepd's own.
+  // The plugin reports a crash of slurmstepd itself.
   if (!process || process->task == 0 || process->crashed) return;
   SignalSample sample = perf::sample_of(signal, time);
   if (signal.is_fatal && signal.registers) return report(*process, std::move(sample));
@@ -272,7 +272,7 @@ void ProcessTracker::remove(JobProcess& process) {
 }
 
 // A slurmstepd that gives up on its tasks may never end the step.
-void ProcessTracker::look_for_unkillable_processes() {
+void ProcessTracker::find_unkillable_processes() {
   std::set<const WatchedStep*> held_up;
   const Duration now = wall_time();
   for (auto& [pid, process] : table_.all()) {
@@ -280,8 +280,7 @@ void ProcessTracker::look_for_unkillable_processes() {
     process.killed_at = Duration::max();
     held_up.insert(process.step);
   }
-  for (const auto* step : held_up)
-    record_stuck_processes(steps_.at(step), processes_of(*step), helpers_);
+  for (const auto* step : held_up) record_stuck_processes(steps_.at(step), processes_of(*step));
 }
 
 void ProcessTracker::scan() {
@@ -289,8 +288,10 @@ void ProcessTracker::scan() {
   scan_again_at_.reset();
   scanning_ = true;
   const auto steps = values_of(steps_);
-  const auto look = [steps] { return scan_processes(steps); };
+  for (const auto& step : steps) step->begin_work();
+  const auto search = [steps] { return scan_processes(steps); };
   const auto enter = [this, steps](const Result<Scan>& scanned) {
+    for (const auto& step : steps) step->end_work();
     scanning_ = false;
     tick_at_ = {};
     if (!scanned) {
@@ -301,11 +302,11 @@ void ProcessTracker::scan() {
     const auto found = enter_scanned_processes(*scanned, steps, table_);
     for (auto& [pid, process] : table_.all()) {
       if (found.count(pid) > 0) note_namespaces(process);
-      // Its pid could go to another user.
+      // One that the scan missed has exited, and its pid could go to another user.
       if (found.count(pid) == 0 && process.task != 0) missed_by_scan_.push_back(pid);
     }
   };
-  helpers_.submit(question<Scan>("scans", kScanTimeout, look, enter), 4);
+  helpers_.submit(question("scans", kScanTimeout, as_root<Scan>(search), enter), 4);
 }
 
 void ProcessTracker::note_in_every_step(const std::string& text) {

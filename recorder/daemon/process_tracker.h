@@ -1,5 +1,5 @@
-// Follows the descendants of each slurmstepd through perf, and catches their crashes. What it
-// learns of them also serves the watch for hangs.
+// Follows the descendants of each slurmstepd through perf, and keeps the table of processes. It
+// passes fatal signals on to TaskCrashes, and exits and Slurm's signals to the HangWatcher.
 #pragma once
 
 #include "recorder/crashes/task_crashes.h"
@@ -13,20 +13,21 @@ class ProcessTracker {
  public:
   ProcessTracker(const Config& config, Helpers& helpers);
 
-  // Empty if stacks can be taken.
+  // Returns an empty string if stacks can be taken.
   std::string why_unavailable() const { return events_ ? "" : events_.error().message; }
 
   // `started` is the uptime before which the step had no process, or zero if that is not known.
   void follow(const StepPointer& step, Duration started);
   void forget(const StepPointer& step);
-  // For a node without steps: perf is switched off, and nothing wakes the recorder.
-  void rest();
+  // Call it when the node has no steps. It switches perf off, so that perf no longer wakes the
+  // recorder.
+  void go_idle();
 
   void advance();
   void add_waits(Waiting& waiting) const;
-  // Whether every crash before this uptime has been taken up.
+  // Whether perf's records up to this uptime have been read, and with them every crash.
   bool has_seen_all_before(Duration time) const { return !events_ || drained_at_ >= time; }
-  // Living, or lately so.
+  // Returns the step's processes that live or have lately exited.
   std::set<pid_t> processes_of(const WatchedStep& step);
 
   void answer(const message::StacksWanted& wanted, UniqueFd client);
@@ -47,14 +48,14 @@ class ProcessTracker {
   void take_signal(const perf::Signal& signal, Duration time);
   void report(JobProcess& process, SignalSample sample);
   void remove(JobProcess& process);
-  void look_for_unkillable_processes();
+  void find_unkillable_processes();
   void scan();
   void note_in_every_step(const std::string& text);
   void apply(Throttle& throttle);
   void plan_next_tick(bool soon);
 
   Helpers& helpers_;
-  const bool looks_at_living_;
+  const bool samples_living_;
   Result<Tracepoints> tracepoints_;
   Result<PerfEvents> events_ = Error{};
   UniqueFd hotplug_;
@@ -65,12 +66,12 @@ class ProcessTracker {
   std::map<const WatchedStep*, StepPointer> steps_;
 
   bool awake_ = false;
-  // A new step's forks before this are lost: perf was off, or they were read as a stranger's.
+  // A new step's forks before this are lost: perf was off, or their parent was not known yet.
   Duration missed_until_{};
   Duration drained_at_{};
   bool wants_scan_ = false;
   bool scanning_ = false;
-  std::optional<Duration> scan_again_at_;  // After one that failed.
+  std::optional<Duration> scan_again_at_;  // Set after a scan has failed.
   std::vector<pid_t> missed_by_scan_;
   std::vector<pid_t> new_programs_;
   Throttle execs_{PerfEvents::kExecWakeUps, 100};

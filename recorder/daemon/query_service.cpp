@@ -60,7 +60,7 @@ void QueryService::restart() {
   if (!config_.user_queries) return;
   const auto listener = listen_for_users(config_);
   if (!listener) return try_again(listener.error());
-  server_.emplace(server_task(config_, listener->get()));
+  server_.emplace(as_root(server_task(config_, listener->get())));
 }
 
 void QueryService::try_again(const Error& error) {

@@ -1,5 +1,5 @@
-// For UserQueries=yes: opens the socket on which users ask, and keeps `stepmortem serve` running on
-// it. The recorder's own loop never sees a query, so a flood of them costs it nothing.
+// With UserQueries=yes, this opens the socket on which users ask, and keeps `stepmortem serve`
+// running on it. The recorder's own loop never sees a query, so a flood of them costs it nothing.
 #pragma once
 
 #include "common/base/child.h"
@@ -15,7 +15,7 @@ class QueryService {
   QueryService& operator=(const QueryService&) = delete;
   ~QueryService();
 
-  // With a new socket, as after RunDir was removed.
+  // Starts again with a new socket, as is needed after RunDir was removed.
   void restart();
   void advance();
   void add_waits(Waiting& waiting) const;

@@ -26,7 +26,7 @@ using namespace std::chrono_literals;
 
 // At a stop, steps that have just ended still get their snapshot.
 constexpr Duration kStopGrace = 1s;
-constexpr Duration kAcceptRest = 1s;
+constexpr Duration kPauseAfterFailedAccept = 1s;
 // The first pause lets an "rm -r" of RunDir finish.
 constexpr Duration kShortestReopenPause = 200ms;
 constexpr Duration kLongestReopenPause = 10s;
@@ -64,7 +64,7 @@ class Recorder {
       steps_.advance();
       upkeep_.advance();
       queries_.advance();
-      const bool has_work = steps_.owes_snapshots() || !helpers_.idle();
+      const bool has_work = steps_.has_pending_snapshots() || !helpers_.idle();
       if (stop_at_ && (uptime() >= *stop_at_ || !has_work)) return;
       wait();
     }
@@ -86,7 +86,7 @@ class Recorder {
     }
     if (!reopen_at_ || uptime() < *reopen_at_) return;
     reopen_at_.reset();
-    listener_.reset();  // First, since closing any descriptor of the lock's file gives the lock up.
+    listener_.reset();  // Closing it later would give up the new lock on the same file.
     auto listener = listen_in_run_dir(config_);
     if (!listener) {
       if (std::exchange(reopen_problem_, listener.error().message) != listener.error().message)
@@ -120,9 +120,9 @@ class Recorder {
     for (; connection; connection = listener_->accept())
       steps_.add_connection(std::move(*connection));
     if (connection.error().code == EAGAIN) return;
-    // Out of descriptors, say. The listener stays readable, and polling it would spin.
+    // We may be out of descriptors. The listener stays readable, and polling it would spin.
     complain(connection.error().message);
-    accept_again_at_ = uptime() + kAcceptRest;
+    accept_again_at_ = uptime() + kPauseAfterFailedAccept;
   }
 
   void wait() {
@@ -166,7 +166,7 @@ UniqueFd catch_signals() {
   return UniqueFd(signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC));
 }
 
-// Each running step takes some, and each CPU six.
+// Each running step takes a few descriptors, and each CPU six.
 void allow_many_descriptors() {
   rlimit limit{};
   if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;

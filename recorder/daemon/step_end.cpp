@@ -2,8 +2,6 @@
 
 #include <syslog.h>
 
-#include <csignal>
-
 #include "common/base/hostlist.h"
 #include "common/events/spool.h"
 #include "common/logs/node/lustre_state.h"
@@ -38,7 +36,7 @@ LogReading read_window(const WatchedStep& step, Writer log) {
   return read_node_logs(step.config(), step.log_start, Deadline::after(kReadTimeout - 2s), {log});
 }
 
-void read_kernel_window(const StepPointer& step, Occupant occupant, Helpers& helpers) {
+void read_kernel_window(const StepPointer& step, Occupant occupant) {
   occupant.gpus = step->facts().gpus;
   for (const auto& [pid, task] : step->facts().tasks) occupant.processes.insert(pid);
   const auto read = [step, occupant] {
@@ -50,10 +48,10 @@ void read_kernel_window(const StepPointer& step, Occupant occupant, Helpers& hel
   const auto record = [step](const Result<LogReading>& reading) {
     step->write_log(event::LogSource::kNode, reading);
   };
-  helpers.submit(question<LogReading>("kernel log", kReadTimeout, read, record), 2);
+  step->submit(question("kernel log", kReadTimeout, as_root<LogReading>(read), record), 2);
 }
 
-void read_gpfs_window(const StepPointer& step, const Result<FilePosition>& end, Helpers& helpers) {
+void read_gpfs_window(const StepPointer& step, const Result<FilePosition>& end) {
   const auto record = [step](const Result<LogReading>& reading) {
     if (reading) return step->write_log(event::LogSource::kNode, reading);
     step->note(format("The GPFS log could not be read: {}.", reading.error().message));
@@ -64,16 +62,14 @@ void read_gpfs_window(const StepPointer& step, const Result<FilePosition>& end, 
                     std::tie(end->inode, end->offset, end->fingerprint)) {
     return;
   }
-  helpers.submit(
-      question<LogReading>(
-          "gpfs log", kReadTimeout, [step] { return read_window(*step, Writer::kGpfs); }, record),
-      2);
+  const auto read = [step] { return read_window(*step, Writer::kGpfs); };
+  step->submit(question("gpfs log", kReadTimeout, as_root<LogReading>(read), record), 2);
 }
 
-void read_lustre(const StepPointer& step, Helpers& helpers) {
-  helpers.submit(question<LogReading>(
-      "lustre", kReadTimeout, [step] { return LogReading{read_lustre_state(step->config())}; },
-      [step](const auto& reading) { step->write_log(event::LogSource::kLustre, reading); }));
+void read_lustre(const StepPointer& step) {
+  const auto read = [step] { return LogReading{read_lustre_state(step->config())}; };
+  const auto record = [step](auto reading) { step->write_log(event::LogSource::kLustre, reading); };
+  step->submit(question("lustre", kReadTimeout, as_root<LogReading>(read), record));
 }
 
 std::optional<int> signal_in(const Event& event) {
@@ -86,7 +82,7 @@ std::optional<int> signal_in(const Event& event) {
 }  // namespace
 
 void record_step_end(const StepPointer& step, const std::set<pid_t>& processes,
-                     const LogCursor& kernel_log_end, GpfsLogEnd& gpfs_log_end, Helpers& helpers) {
+                     const LogCursor& kernel_log_end, GpfsLogEnd& gpfs_log_end) {
   if (step->crashes_left_out > 0) {
     step->write(
         event::StepNote{format("{} more crashes were only counted, as the job had too many.",
@@ -94,19 +90,18 @@ void record_step_end(const StepPointer& step, const std::set<pid_t>& processes,
                         step->crashes_left_out});
   }
   if (kernel_log_end.kernel_sequence != step->log_start.kernel_sequence)
-    read_kernel_window(step, {processes, step->neighbours}, helpers);
+    read_kernel_window(step, {processes, step->neighbours});
   if (!step->ranks.empty()) step->write(event::StepRanks{compress_numbers(step->ranks)});
-  gpfs_log_end.request(uptime(), [step, &helpers](const Result<FilePosition>& end) {
-    read_gpfs_window(step, end, helpers);
-  });
-  if (step->job->troubled) record_step_output(step, helpers);
-  record_job_state(step, helpers);
+  gpfs_log_end.request(uptime(),
+                       step->awaited([step](const auto& end) { read_gpfs_window(step, end); }));
+  if (step->job->troubled) record_step_output(step);
+  record_job_state(step);
   if (!step->failed) return;
   if (!step->why_no_stacks.empty())
     step->note(format("Tasks have no stacks: {}.", step->why_no_stacks));
-  if (has_lustre(step->config())) read_lustre(step, helpers);
-  record_stuck_processes(step, processes, helpers);
-  record_queue_pairs_once(step, processes, helpers);
+  if (has_lustre(step->config())) read_lustre(step);
+  record_stuck_processes(step, processes);
+  record_queue_pairs_once(step, processes);
 }
 
 std::string describe_incident(const Config& config, std::uint32_t job) {
@@ -125,12 +120,12 @@ std::string describe_incident(const Config& config, std::uint32_t job) {
 
 void log_incident(const Config& config, std::uint32_t job, Helpers& helpers) {
   // syslog() blocks for as long as the log daemon does not read.
-  const auto send = [&config, job](int /*output*/) {
+  const auto send = [&config, job](const Reply<void>& /*reply*/) {
     const auto line = describe_incident(config, job);
     openlog("stepmortem", 0, LOG_DAEMON);
     if (!line.empty()) syslog(LOG_WARNING, "%s", printable(line).c_str());
   };
-  helpers.submit({"syslog", 2s, send, [](const std::string&, const Result<void>&) {}});
+  helpers.submit({"syslog", 2s, as_root<void>(send), [](const auto&, const auto&) {}});
 }
 
 }  // namespace stepmortem

@@ -2,19 +2,18 @@
 #pragma once
 
 #include "recorder/evidence/gpfs_log_end.h"
-#include "recorder/loop/helpers.h"
 #include "recorder/step/watched_step.h"
 
 namespace stepmortem {
 
-// Starts the errands that finish a step's record: its window of the node's logs and, if it went
+// Starts the helpers that finish a step's record: its window of the node's logs and, if it went
 // wrong, Lustre's state, its own output, processes that would not die, and Slurm's view of the job.
-// `processes` are those of the step, living or lately so.
+// `processes` are those of the step that live or have lately exited.
 void record_step_end(const StepPointer& step, const std::set<pid_t>& processes,
-                     const LogCursor& kernel_log_end, GpfsLogEnd& gpfs_log_end, Helpers& helpers);
+                     const LogCursor& kernel_log_end, GpfsLogEnd& gpfs_log_end);
 
-// One line of KEY=VALUE pairs to syslog, about this node's part in a job's trouble. Empty, and not
-// sent, if the job's record shows none.
+// The line of KEY=VALUE pairs that syslog gets about a job's trouble on this node. It is empty, and
+// is not sent, if the job's record shows no trouble.
 std::string describe_incident(const Config& config, std::uint32_t job);
 void log_incident(const Config& config, std::uint32_t job, Helpers& helpers);
 

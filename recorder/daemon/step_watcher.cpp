@@ -14,6 +14,7 @@ namespace stepmortem {
 namespace {
 
 using namespace std::chrono_literals;
+using State = WatchedStep::State;
 
 // Watching goes on this long after the last step, so that a stream of steps does not restart it.
 constexpr Duration kLinger = 3s;
@@ -23,7 +24,7 @@ constexpr Duration kTimeToDie = 50ms;
 // The loop runs at once when it is woken. After a delay this long, it was stopped or starved.
 constexpr Duration kLongestDelay = 3s;
 
-// These go into file names.
+// The names of the step and the writer become parts of file names.
 bool names_a_step(const EventOrigin& origin) {
   const auto is_plain = [](const std::string& name) {
     return !name.empty() &&
@@ -32,7 +33,7 @@ bool names_a_step(const EventOrigin& origin) {
   return origin.step && is_plain(origin.step->step) && is_plain(origin.writer);
 }
 
-// Empty when nothing more is there for now, or the peer has gone, which closes the socket.
+// Returns nothing if no message is waiting. If the peer has gone, it also closes the socket.
 std::optional<Event> receive(Connection& connection) {
   while (connection.socket) {
     char packet[kMaxRecorderMessage];
@@ -70,7 +71,7 @@ StepWatcher::StepWatcher(const Config& config, Helpers& helpers, Upkeep& upkeep)
       gpfs_log_end_(config, helpers),
       tracker_(config, helpers),
       ports_(config) {
-  snapshots_.request(uptime());              // For the plugin to find.
+  snapshots_.request(uptime());              // The plugin copies it from RunDir.
   kernel_log_end_.now(Deadline::after(1s));  // Catching up takes longest the first time.
 }
 
@@ -91,7 +92,7 @@ void StepWatcher::adopt_running_steps() {
 
 void StepWatcher::refill_run_dir() {
   for (const auto& [id, progress] : steps_) {
-    if (!progress.ended_at) progress.step->mark_open();
+    if (progress.step->state == State::kRunning) progress.step->mark_open();
   }
   snapshots_.request(uptime());
 }
@@ -106,55 +107,54 @@ StepWatcher::Progress& StepWatcher::watch(const EventOrigin& plugin, pid_t slurm
     if (!other.step) continue;
     if (other.step->id().job == plugin.step->job) {
       job = other.step->job;
-    } else if (!other.ended_at) {
+    } else if (other.step->state == State::kRunning) {
       other_jobs.insert(other.step->id().job);
-      // Enough to say that the node was shared.
+      // A thousand are enough to say that the node was shared.
       if (other.step->other_jobs.size() < 1000) other.step->other_jobs.insert(plugin.step->job);
     }
   }
-  progress.step =
-      std::make_shared<WatchedStep>(config_, plugin, job ? job : std::make_shared<WatchedJob>());
+  progress.step = std::make_shared<WatchedStep>(config_, helpers_, plugin,
+                                                job ? job : std::make_shared<WatchedJob>());
   WatchedStep& step = *progress.step;
   step.slurmstepd = slurmstepd;
   step.other_jobs = std::move(other_jobs);
-  if (plugin.step->step == "batch") step.job->batch_step = progress.step;
+  if (plugin.step->step == "batch") step.job->batch_step = &step;
   tracker_.follow(progress.step, started);
   open_log_windows(progress.step);
   ports_.start();
-  rest_at_.reset();
+  idle_at_.reset();
   return progress;
 }
 
 void StepWatcher::open_log_windows(const StepPointer& step) {
   step->log_start = kernel_log_end_.now(Deadline::after(50ms));
-  gpfs_log_end_.request(
-      uptime() - GpfsLogEnd::kSharingWindow, [step](const Result<FilePosition>& end) {
-        if (!end)
-          return step->note(format("The GPFS log could not be read: {}.", end.error().message));
-        step->log_start.gpfs = *end;
-      });
+  const auto keep = [step](const Result<FilePosition>& end) {
+    if (!end) return step->note(format("The GPFS log could not be read: {}.", end.error().message));
+    step->log_start.gpfs = *end;
+  };
+  gpfs_log_end_.request(uptime() - GpfsLogEnd::kSharingWindow, step->awaited(keep));
 }
 
 // The plugin connects again when a message does not get through, so a step may be known already.
-void StepWatcher::meet_strangers() {
-  for (auto stranger = strangers_.begin(); stranger != strangers_.end();) {
-    const auto message = receive(*stranger);
+void StepWatcher::identify_connections() {
+  for (auto peer = unidentified_.begin(); peer != unidentified_.end();) {
+    const auto message = receive(*peer);
     if (message && message->is<message::RecordGrew>()) {
       upkeep_.note_change(message->origin.step->job, true);
     } else if (message && message->is<message::NodeReported>()) {
       upkeep_.note_report();
     } else if (message && message->is<message::StacksWanted>()) {
-      tracker_.answer(*message->as<message::StacksWanted>(), std::move(stranger->socket));
+      tracker_.answer(*message->as<message::StacksWanted>(), std::move(peer->socket));
     } else if (message) {
       const bool is_start = message->is<message::StepStarted>();
       Progress& progress =
-          watch(message->origin, stranger->pid, is_start ? message->uptime : Duration());
+          watch(message->origin, peer->pid, is_start ? message->uptime : Duration());
       read_messages(progress);
-      progress.step->connection = std::move(*stranger);
+      progress.step->connection = std::move(*peer);
       progress.check_life_at.reset();
       take_message(*message, progress);
     }
-    stranger = stranger->socket ? std::next(stranger) : strangers_.erase(stranger);
+    peer = peer->socket ? std::next(peer) : unidentified_.erase(peer);
   }
 }
 
@@ -162,7 +162,8 @@ void StepWatcher::read_messages(Progress& progress) {
   Connection& connection = progress.step->connection;
   if (!connection.socket) return;
   while (const auto message = receive(connection)) take_message(*message, progress);
-  if (!connection.socket && !progress.ended_at) progress.check_life_at = uptime() + kTimeToDie;
+  if (!connection.socket && progress.step->state == State::kRunning)
+    progress.check_life_at = uptime() + kTimeToDie;
 }
 
 void StepWatcher::take_message(const Event& message, Progress& progress) {
@@ -170,21 +171,21 @@ void StepWatcher::take_message(const Event& message, Progress& progress) {
   if (message.restart) step.set_restart_count(*message.restart);
   const Duration sent = std::min(message.uptime, uptime());
   if (message.is<message::StepStarted>()) {
-    owe_snapshot(progress, SnapshotTime::kStart, sent - SnapshotTaker::kSharingWindow, false);
+    request_snapshot(progress, SnapshotTime::kStart, sent - SnapshotTaker::kSharingWindow, false);
   } else if (const auto task = message.as<message::TaskFailed>()) {
     if (task->waits_for_notices) progress.asked_at = uptime();
     if (task->waits_for_notices && step.id().step == "batch")
       progress.last_line.emplace(snapshots_);
     if (step.id().step != "batch") step.job->warn_batch_step();
     write_port_events(step, step.port_events.take_held());
-    record_queue_pairs_once(progress.step, tracker_.processes_of(step), helpers_);
+    record_queue_pairs_once(progress.step, tracker_.processes_of(step));
   } else if (const auto ended = message.as<message::StepEnded>()) {
     step.output = *ended;
     end(progress, sent, ended->failed);
   } else if (const auto crashed = message.as<message::Crashed>()) {
     progress.crashed = true;
     step.job->take_note_of(message);
-    trace_slurmstepd(progress.step, crashed->tid, helpers_);
+    trace_slurmstepd(progress.step, crashed->tid);
   }
 }
 
@@ -203,44 +204,42 @@ void StepWatcher::check_life(Progress& progress) {
 
 void StepWatcher::end(Progress& progress, Duration when, bool failed) {
   progress.check_life_at.reset();
-  if (progress.ended_at) return;
+  if (progress.step->state != State::kRunning) return;
+  progress.step->state = State::kEnded;
   progress.ended_at = uptime();
   progress.step->failed = failed;
   if (uptime() - when > kLongestDelay) progress.step->end_seen_late = true;
   progress.step->job->troubled |= failed;  // The plugin has written what shows it.
   if (failed) progress.step->job->warn_batch_step();
-  owe_snapshot(progress, SnapshotTime::kEnd, when, failed);
+  request_snapshot(progress, SnapshotTime::kEnd, when, failed);
 }
 
-void StepWatcher::owe_snapshot(Progress& progress, SnapshotTime at, Duration since,
-                               bool has_failed) {
-  progress.owed.push_back({at, since});
-  if (has_failed) {
-    snapshots_.request_with_administrator(since, std::max(progress.step->facts().node_count, 1));
-  } else {
-    snapshots_.request(since);
-  }
+void StepWatcher::request_snapshot(Progress& progress, SnapshotTime at, Duration since,
+                                   bool has_failed) {
+  progress.pending_snapshots.push_back({at, since});
+  snapshots_.request(since, has_failed ? std::max(progress.step->facts().node_count, 1) : 0);
 }
 
 void StepWatcher::write_ready_snapshots(Progress& progress) {
-  auto& owed = progress.owed;
-  while (!owed.empty()) {
-    const Snapshot* snapshot = snapshots_.snapshot_since(owed.front().since);
+  auto& pending = progress.pending_snapshots;
+  while (!pending.empty()) {
+    const Snapshot* snapshot = snapshots_.snapshot_since(pending.front().since);
     if (!snapshot) return;
     WatchedStep& step = *progress.step;
     // More follows the last snapshot of a job in trouble, and a reader must know if that is lost.
-    progress.promised_record_end = owed.front().at == SnapshotTime::kEnd && step.job->troubled;
-    step.write(event::Fabric{*snapshot, owed.front().at, step.end_seen_late,
+    progress.promised_record_end = pending.front().at == SnapshotTime::kEnd && step.job->troubled;
+    step.write(event::Fabric{*snapshot, pending.front().at, step.end_seen_late,
                              progress.promised_record_end, step.other_jobs.size(),
                              step.log_start.kernel_sequence});
-    owed.erase(owed.begin());
+    pending.erase(pending.begin());
   }
 }
 
-// A task's exit waits only for the first stack, and the batch step's end for them all.
+// Sends the notices that the plugin waits for. A task's exit waits only for the first stack, and
+// the batch step's end for all of them.
 void StepWatcher::answer(Progress& progress) {
   if (progress.last_line) {
-    auto line = progress.last_line->find(progress.step, snapshots_, helpers_);
+    auto line = progress.last_line->find(progress.step, snapshots_);
     if (!line) return;
     progress.last_line.reset();
     progress.closing_notice = std::move(*line);
@@ -267,55 +266,70 @@ void StepWatcher::answer(Progress& progress) {
 void StepWatcher::record_port_event(const event::PortEvent& event) {
   for (auto& [id, progress] : steps_) {
     WatchedStep& step = *progress.step;
-    if (!progress.end_is_recorded) write_port_events(step, step.port_events.add(event));
+    if (step.state < State::kCollecting) write_port_events(step, step.port_events.add(event));
     if (event.stops_traffic()) step.job->warn_batch_step();
   }
 }
 
-// An Xid names a pid. A job that has died of one must still be known when its neighbours end.
-void StepWatcher::introduce_neighbours(WatchedStep& ended) {
-  const auto introduce = [this](WatchedStep& step, WatchedStep& to) {
+// A GPU's Xid error names a pid. To tell whose error it is, a step needs the pids of the other jobs
+// on the node, even of those that end before it does.
+void StepWatcher::exchange_pids_with_other_jobs(WatchedStep& ended) {
+  const auto add_pids = [this](WatchedStep& step, WatchedStep& to) {
     constexpr std::size_t kMostNeighbours = 16384;
     if (to.neighbours.size() >= kMostNeighbours) return;
     to.neighbours.merge(tracker_.processes_of(step));
     for (const auto& [pid, task] : step.facts().tasks) to.neighbours.insert(pid);
   };
   for (auto& [id, other] : steps_) {
-    if (other.end_is_recorded || other.step->job == ended.job) continue;
-    introduce(ended, *other.step);
-    introduce(*other.step, ended);
+    if (other.step->state >= State::kCollecting || other.step->job == ended.job) continue;
+    add_pids(ended, *other.step);
+    add_pids(*other.step, ended);
   }
 }
 
-// It may never end.
-void StepWatcher::pass_on_stuck_step(Progress& progress) {
+// A step with unkillable processes may never end, so it is archived and logged at once.
+void StepWatcher::report_stuck_step(Progress& progress) {
   const WatchedStep& step = *progress.step;
   if (!step.found_stuck_processes || std::exchange(progress.is_known_to_be_stuck, true)) return;
   upkeep_.note_change(step.id().job, true);
   if (!std::exchange(step.job->logged, true)) log_incident(config_, step.id().job, helpers_);
 }
 
-void StepWatcher::drop_finished_steps() {
+void StepWatcher::collect_evidence(const StepPointer& step) {
+  step->state = State::kCollecting;
+  const auto processes = tracker_.processes_of(*step);
+  const LogCursor kernel_log_end = kernel_log_end_.now(Deadline::after(50ms));
+  if (kernel_log_end.kernel_sequence != step->log_start.kernel_sequence)
+    exchange_pids_with_other_jobs(*step);
+  tracker_.forget(step);
+  write_port_events(*step, step->port_events.take_held());
+  record_step_end(step, processes, kernel_log_end, gpfs_log_end_);
+}
+
+void StepWatcher::finish_steps() {
   for (auto entry = steps_.begin(); entry != steps_.end();) {
     const Progress& progress = entry->second;
-    if (!progress.end_is_recorded || !progress.owed.empty() || progress.step->connection.socket ||
-        progress.step.use_count() > 1) {
+    WatchedStep& step = *progress.step;
+    if (step.state != State::kCollecting || step.has_unfinished_work() ||
+        !progress.pending_snapshots.empty() || step.connection.socket) {
       ++entry;
       continue;
     }
-    if (progress.promised_record_end) progress.step->write(event::RecordEnd());
-    const std::uint32_t id = progress.step->id().job;
-    const auto job = progress.step->job;
+    if (progress.promised_record_end) step.write(event::RecordEnd());
+    step.finish();
+    const std::uint32_t id = step.id().job;
+    const auto job = step.job;
     entry = steps_.erase(entry);
+    const auto is_of_job = [&](const auto& other) { return other.second.step->job == job; };
     if (job->troubled && !std::exchange(job->logged, true)) log_incident(config_, id, helpers_);
-    if (job->troubled || job.use_count() == 1) upkeep_.note_change(id, job->troubled);
+    if (job->troubled || !any_of(steps_, is_of_job)) upkeep_.note_change(id, job->troubled);
     upkeep_.note_finished_step();
-    if (steps_.empty()) rest_at_ = uptime() + kLinger;
+    if (steps_.empty()) idle_at_ = uptime() + kLinger;
   }
 }
 
 void StepWatcher::advance() {
-  meet_strangers();
+  identify_connections();
   for (auto& [id, progress] : steps_) {
     read_messages(progress);
     check_life(progress);
@@ -327,29 +341,20 @@ void StepWatcher::advance() {
   for (auto& [id, progress] : steps_) {
     write_ready_snapshots(progress);
     answer(progress);
-    pass_on_stuck_step(progress);
-    if (progress.ended_at && !progress.end_is_recorded &&
-        tracker_.has_seen_all_before(*progress.ended_at)) {
-      progress.end_is_recorded = true;
-      const auto processes = tracker_.processes_of(*progress.step);
-      const LogCursor kernel_log_end = kernel_log_end_.now(Deadline::after(50ms));
-      if (kernel_log_end.kernel_sequence != progress.step->log_start.kernel_sequence)
-        introduce_neighbours(*progress.step);
-      tracker_.forget(progress.step);
-      write_port_events(*progress.step, progress.step->port_events.take_held());
-      record_step_end(progress.step, processes, kernel_log_end, gpfs_log_end_, helpers_);
-    }
+    report_stuck_step(progress);
+    if (progress.step->state == State::kEnded && tracker_.has_seen_all_before(progress.ended_at))
+      collect_evidence(progress.step);
   }
-  drop_finished_steps();
-  if (rest_at_ && uptime() >= *rest_at_) {
-    rest_at_.reset();
-    tracker_.rest();
+  finish_steps();
+  if (idle_at_ && uptime() >= *idle_at_) {
+    idle_at_.reset();
+    tracker_.go_idle();
     ports_.stop();
   }
 }
 
 void StepWatcher::add_waits(Waiting& waiting) const {
-  for (const auto& stranger : strangers_) waiting.on(stranger.socket.get());
+  for (const auto& peer : unidentified_) waiting.on(peer.socket.get());
   for (const auto& [id, progress] : steps_) {
     waiting.on(progress.step->connection.socket.get());
     waiting.until(progress.check_life_at);
@@ -357,7 +362,7 @@ void StepWatcher::add_waits(Waiting& waiting) const {
   }
   waiting.until(snapshots_.wake_at());
   waiting.on(ports_.fd());
-  waiting.until(rest_at_);
+  waiting.until(idle_at_);
   tracker_.add_waits(waiting);
 }
 

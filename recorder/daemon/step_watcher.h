@@ -1,5 +1,21 @@
-// Follows each step from the plugin's first message until all that is owed to its record is
-// written.
+// Follows each step from the plugin's first message until its record is complete. For example,
+// step 42.0 is a step whose rank 3 exits with status 1. It passes through WatchedStep::State:
+//
+// kRunning     The plugin connects and sends StepStarted. The tracker begins to follow slurmstepd's
+//              descendants, the ends of the node's logs are noted, and a fabric snapshot is asked
+//              for. At TaskFailed, a helper reads the queue pairs while the other ranks still live.
+// kEnded       The plugin sends StepEnded; if slurmstepd dies instead, the lock on its file shows
+//              that. A second snapshot is asked for. The step waits here until perf's records up to
+//              its end have been read, so that no last crash is missed.
+// kCollecting  record_step_end() submits helpers for the kernel's log, the job's output and so on.
+//              Each answer is written as an event, and may lead to another helper.
+// kFinished    No work is left, both snapshots are written, and the plugin has disconnected. The
+//              step's file is closed, syslog gets a line, and Upkeep copies job 42 to the archive.
+//
+// A new event about a step gets a file in evidence/, of which queue_pairs.cpp is a short example.
+// It gives WatchedStep::submit() a function for the child, with the rights that the child needs
+// (loop/rights.h), and passes the answer to WatchedStep::write(). It is called from take_message()
+// or record_step_end(), and needs nothing of the recorder but step/ and loop/.
 #pragma once
 
 #include <list>
@@ -19,50 +35,54 @@ class StepWatcher {
  public:
   StepWatcher(const Config& config, Helpers& helpers, Upkeep& upkeep);
 
-  // Picks up the steps that could not reach this recorder when they started.
+  // Picks up the running steps that could not reach this recorder when they started.
   void adopt_running_steps();
-  // Puts back what a RunDir that was removed held of the steps and of the fabric.
+  // After RunDir was removed, this restores the links to running steps and the latest snapshot.
   void refill_run_dir();
-  void add_connection(Connection connection) { strangers_.push_back(std::move(connection)); }
+  void add_connection(Connection connection) { unidentified_.push_back(std::move(connection)); }
   void advance();
   void add_waits(Waiting& waiting) const;
   std::string why_no_stacks() const { return tracker_.why_unavailable(); }
-  bool owes_snapshots() const { return snapshots_.wake_at().has_value(); }
+  bool has_pending_snapshots() const { return snapshots_.wake_at().has_value(); }
+
+  // The step must be one that is being watched.
+  StepPointer step_of(const std::string& stepd) const { return steps_.at(stepd).step; }
 
  private:
-  struct OwedSnapshot {
+  struct PendingSnapshot {
     SnapshotTime at;
     Duration since;
   };
-  // Times are when the recorder learned of each thing.
+  // What only the watcher needs to know of a step. Times are the uptimes at which it learned of
+  // each thing.
   struct Progress {
     StepPointer step;
-    std::vector<OwedSnapshot> owed;
-    std::optional<Duration> check_life_at;  // While slurmstepd is not connected.
-    std::optional<Duration> asked_at;       // For notices.
-    std::optional<LastLine> last_line;      // While it is sought.
+    std::vector<PendingSnapshot> pending_snapshots;
+    std::optional<Duration> check_life_at;  // Set while slurmstepd is not connected.
+    std::optional<Duration> asked_at;       // When the plugin asked for notices.
+    std::optional<LastLine> last_line;      // Set while that line is being prepared.
     std::string closing_notice;
-    std::optional<Duration> ended_at;
+    Duration ended_at{};
     bool crashed = false;
-    bool end_is_recorded = false;
     bool is_known_to_be_stuck = false;
     bool promised_record_end = false;
   };
 
   Progress& watch(const EventOrigin& plugin, pid_t slurmstepd, Duration started);
   void open_log_windows(const StepPointer& step);
-  void meet_strangers();
+  void identify_connections();
   void read_messages(Progress& progress);
   void take_message(const Event& message, Progress& progress);
   void check_life(Progress& progress);
   void end(Progress& progress, Duration when, bool failed);
-  void owe_snapshot(Progress& progress, SnapshotTime at, Duration since, bool has_failed);
+  void request_snapshot(Progress& progress, SnapshotTime at, Duration since, bool has_failed);
   void write_ready_snapshots(Progress& progress);
   void answer(Progress& progress);
   void record_port_event(const event::PortEvent& event);
-  void introduce_neighbours(WatchedStep& ended);
-  void pass_on_stuck_step(Progress& progress);
-  void drop_finished_steps();
+  void exchange_pids_with_other_jobs(WatchedStep& ended);
+  void report_stuck_step(Progress& progress);
+  void collect_evidence(const StepPointer& step);
+  void finish_steps();
 
   const Config& config_;
   Helpers& helpers_;
@@ -72,9 +92,9 @@ class StepWatcher {
   GpfsLogEnd gpfs_log_end_;
   ProcessTracker tracker_;
   PortWatch ports_;
-  std::list<Connection> strangers_;        // That have not said yet whose they are.
-  std::map<std::string, Progress> steps_;  // By StepId::stepd.
-  std::optional<Duration> rest_at_;
+  std::list<Connection> unidentified_;     // These have sent no message yet.
+  std::map<std::string, Progress> steps_;  // The key is StepId::stepd.
+  std::optional<Duration> idle_at_;
 };
 
 }  // namespace stepmortem

@@ -44,7 +44,8 @@ std::optional<ErrorLine> find_last_error_line(std::string_view output, const Cat
     auto text = split_prefix(squeeze_blanks(ControlFilter().clean(raw))).text;
     if (holds(error, text) && !holds(no_error, text) &&
         !catalogue.match(text, {Writer::kProgram, text.size(), false})) {
-      if (ends_with(text, ":")) (text += ' ') += following;  // As GROMACS's "Fatal error:".
+      if (ends_with(text, ":"))
+        (text += ' ') += following;  // GROMACS gives the reason on the next line.
       const auto end = static_cast<std::size_t>(line->data() - output.data()) + line->size() + 1;
       return ErrorLine{cut_at_word(mask_secrets(trim(text)), kLongestQuote),
                        std::min(end, output.size())};

@@ -1,4 +1,4 @@
-// For a program that no rule knows: the last line of its output that calls itself an error.
+// Finds the last line of a program's output that calls itself an error, where no rule knows it.
 #pragma once
 
 #include "common/logs/catalogue/catalogue.h"
@@ -6,8 +6,8 @@
 namespace stepmortem {
 
 struct ErrorLine {
-  std::string text;     // Cut at a word.
-  std::size_t end = 0;  // In the output, after its line break.
+  std::string text;     // It is cut at the end of a word.
+  std::size_t end = 0;  // This is the offset in the output of the next line.
 };
 
 // A line that a rule matches is passed over.

@@ -6,11 +6,8 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include <cstring>
-
 #include "common/base/files.h"
-#include "common/base/user_rights.h"
-#include "common/config/slurm_command.h"
+#include "common/base/text.h"
 
 namespace stepmortem {
 namespace {
@@ -41,12 +38,12 @@ std::vector<std::string> list_mount_points(bool only_local) {
 // access() goes by the real uid, which is not the user's, and so does older glibc's faccessat(). A
 // kernel without this call leaves the question open.
 int why_no_write_access(const std::string& path) {
-  constexpr long kFaccessat2 = 439;  // On every processor.
+  constexpr long kFaccessat2 = 439;  // The number is the same on every processor.
   const bool is_refused = syscall(kFaccessat2, AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) != 0;
   return is_refused && errno != ENOSYS && errno != EPERM ? errno : 0;
 }
 
-// 0 if the user could open it for writing.
+// Returns an errno value, or 0 if the user could open the file for writing.
 int why_not_writable(const std::string& path) {
   struct stat status {};
   if (stat(path.c_str(), &status) == 0) {
@@ -59,7 +56,7 @@ int why_not_writable(const std::string& path) {
   return is_full(folder) ? ENOSPC : 0;
 }
 
-// As is a mount point with nothing mounted on it.
+// A mount point with nothing mounted on it is such a folder.
 bool lies_in_an_empty_folder_of_roots(std::string path) {
   struct stat status {};
   while (path.size() > 1 && stat(path.c_str(), &status) != 0) path = folder_of(path);
@@ -69,8 +66,7 @@ bool lies_in_an_empty_folder_of_roots(std::string path) {
 
 }  // namespace
 
-Result<std::string> find_full_file_system(const JobOutput& user, const std::string& path) {
-  if (const auto became = take_file_rights_of(user.uid, user.gid); !became) return became.error();
+std::string find_full_file_system(const std::string& path) {
   auto points = list_mount_points(!starts_with(path, "/"));
   if (starts_with(path, "/")) {
     erase_if(points, [&](const std::string& point) {
@@ -84,14 +80,9 @@ Result<std::string> find_full_file_system(const JobOutput& user, const std::stri
   return points.size() == 1 ? points[0] : "";
 }
 
-Result<event::StepOutput> find_why_output_failed(const Config& config, std::uint32_t job,
-                                                 const JobOutput& user) {
-  const auto answer = run_slurm_command(config, "scontrol", {"show", "job", std::to_string(job)},
-                                        Deadline::after(std::chrono::seconds(3)));
-  if (!answer) return answer.error();
-  if (const auto became = take_file_rights_of(user.uid, user.gid); !became) return became.error();
+event::StepOutput find_why_output_failed(std::string_view job) {
   const auto setting = [&](const char* name) {
-    return std::string(value_after(*answer, format("{}=", name)));
+    return std::string(value_after(job, format("{}=", name)));
   };
   event::StepOutput output{setting("StdErr"), setting("StdOut")};
   for (const auto& path : {output.stdout_path, output.stderr_path}) {

@@ -5,11 +5,11 @@
 namespace stepmortem {
 namespace {
 
-constexpr std::chrono::seconds kGpfsLookTimeout{5};
+constexpr std::chrono::seconds kGpfsPollTimeout{5};
 // slurmstepd has just woken us, and a fork at once would keep it off the CPU.
-constexpr std::chrono::milliseconds kGpfsLookDelay{2};
+constexpr std::chrono::milliseconds kGpfsPollDelay{2};
 
-struct LogEndLook {
+struct LogEndAnswer {
   Duration uptime{};
   LogCursor end;
 
@@ -25,25 +25,25 @@ struct LogEndLook {
 void GpfsLogEnd::request(Duration since, Take take) {
   if (latest_at_ >= since) return take(latest_);
   waiting_.push_back({since, std::move(take)});
-  if (waiting_.size() == 1) start_look();
+  if (waiting_.size() == 1) start_poll();
 }
 
-void GpfsLogEnd::start_look() {
-  const auto look = [this]() -> Result<LogEndLook> {
+void GpfsLogEnd::start_poll() {
+  const auto find = [this]() -> Result<LogEndAnswer> {
     const Duration began = uptime();
     const auto end = find_end_of_gpfs_log(config_);
     if (!end) return end.error();
-    return LogEndLook{began, {"", std::nullopt, *end}};
+    return LogEndAnswer{began, {"", std::nullopt, *end}};
   };
-  const auto answer = [this](const Result<LogEndLook>& seen) {
+  const auto answer = [this](const Result<LogEndAnswer>& seen) {
     latest_at_ = seen ? seen->uptime : uptime();
     latest_ = seen ? Result(seen->end.gpfs.value_or(FilePosition())) : seen.error();
     for (auto& waited : std::exchange(waiting_, {})) request(waited.since, std::move(waited.take));
   };
-  const Duration rest = latest_at_.value_or(Duration()) + kSharingWindow - uptime();
-  helpers_.submit_after(
-      std::max<Duration>(rest, kGpfsLookDelay),
-      question<LogEndLook>("end of the GPFS log", kGpfsLookTimeout, look, answer));
+  const Duration pause = latest_at_.value_or(Duration()) + kSharingWindow - uptime();
+  helpers_.submit(
+      question("end of the GPFS log", kGpfsPollTimeout, as_root<LogEndAnswer>(find), answer), 1,
+      std::max<Duration>(pause, kGpfsPollDelay));
 }
 
 }  // namespace stepmortem

@@ -9,7 +9,7 @@ namespace stepmortem {
 
 class GpfsLogEnd {
  public:
-  // The least time between two children.
+  // At least this much time lies between two children.
   static constexpr std::chrono::milliseconds kSharingWindow{100};
   using Take = std::function<void(const Result<FilePosition>& end)>;
 
@@ -24,11 +24,11 @@ class GpfsLogEnd {
     Duration since;
     Take take;
   };
-  void start_look();
+  void start_poll();
 
   const Config& config_;
   Helpers& helpers_;
-  std::vector<Request> waiting_;  // A look is under way while there are any.
+  std::vector<Request> waiting_;  // A child is at work while there are any.
   Result<FilePosition> latest_ = Error{};
   std::optional<Duration> latest_at_;
 };

@@ -6,7 +6,6 @@
 
 #include "common/base/hostlist.h"
 #include "common/base/secrets.h"
-#include "common/base/user_rights.h"
 #include "common/findings/standing.h"
 #include "common/logs/input/log_scanner.h"
 #include "common/logs/report.h"
@@ -67,7 +66,7 @@ std::vector<Finding> find_errors(const Catalogue& catalogue, std::string_view te
   TaskExits exits;
   const auto take = [&](LogEvent&& event) {
     note_task_exits(event, exits);
-    // Only now, so that what is taken for a secret cannot hide a fault from the rules.
+    // Secrets are masked only after matching, so that masking cannot hide a fault from the rules.
     for (auto& [name, value] : event.fields) value = mask_secrets(value);
     event.evidence = mask_secrets(event.evidence);
     for (auto& frame : event.call_trace) frame = mask_secrets(frame);
@@ -91,7 +90,7 @@ std::vector<Finding> find_errors(const Catalogue& catalogue, std::string_view te
                           findings[index].kind != kind::kMpiAbort;
     if (says_why && groups[index].last_line + 1 >= error_number) error_line.reset();
   }
-  // Of like ones the latest, should not all fit.
+  // Among findings that explain as much, the latest come first, in case not all are kept.
   sort_by(findings, [](const Finding& one) { return integer_at(one.fields, "lines_after"); });
   std::stable_sort(findings.begin(), findings.end(), explains_more);
   if (error_line) {
@@ -101,18 +100,20 @@ std::vector<Finding> find_errors(const Catalogue& catalogue, std::string_view te
   return findings;
 }
 
-Result<OutputReading> read_job_output(const Config& config, const JobOutput& output) {
-  LogReading reading;
-  const Catalogue catalogue = load_node_rules(config, reading.notices);
-  if (const auto became = take_file_rights_of(output.uid, output.gid); !became)
-    return became.error();
+OutputRules load_output_rules(const Config& config) {
+  std::vector<std::string> notices;
+  return {load_node_rules(config, notices), std::move(notices)};
+}
+
+Result<OutputReading> read_job_output(const OutputRules& rules, const JobOutput& output) {
+  LogReading reading{{}, {}, rules.notices};
   const auto tail = read_log_tail(output.path, output.offset, kTailBytes);
   if (!tail) return tail.error();
   if (tail->is_cut) {
     reading.notices.push_back(
         format("only the last {} KiB of the output were read", kTailBytes >> 10));
   }
-  reading.findings = find_errors(catalogue, tail->text, output.step_failed);
+  reading.findings = find_errors(rules.catalogue, tail->text, output.step_failed);
   keep_some_of_each_kind(reading);
   struct stat status {};
   const bool is_private = stat(output.path.c_str(), &status) == 0 && status.st_uid == output.uid &&

@@ -1,4 +1,4 @@
-// Looks for errors in a failed step's own output.
+// Finds errors in a failed step's own output.
 #pragma once
 
 #include <sys/types.h>
@@ -10,7 +10,6 @@ namespace stepmortem {
 struct JobOutput {
   std::string path;
   uid_t uid = 0;
-  gid_t gid = 0;
   std::uint64_t offset = 0;  // The file's size when the step began, if known.
   bool step_failed = false;
 };
@@ -25,7 +24,7 @@ std::vector<Finding> find_errors(const Catalogue& catalogue, std::string_view te
 
 struct OutputReading {
   LogReading reading;
-  bool others_may_write = false;  // Other users, to that file.
+  bool others_may_write = false;  // Other users may write to that file.
 
   template <typename Key>
   void keys(Key& key) {
@@ -34,12 +33,18 @@ struct OutputReading {
   }
 };
 
-// Call it in a Child, which takes the user's rights for files and reads the last 256 KiB of the
-// output.
-Result<OutputReading> read_job_output(const Config& config, const JobOutput& output);
+// The node's log rules, which only root may be able to read.
+struct OutputRules {
+  Catalogue catalogue;
+  std::vector<std::string> notices;  // These say why the site's own rules are missing.
+};
+OutputRules load_output_rules(const Config& config);
 
-// That answer comes from a process that has parsed the user's text. This lets no kind through that
-// can drain.
+// Searches the last 256 KiB of the output. Call it in a child with the user's rights.
+Result<OutputReading> read_job_output(const OutputRules& rules, const JobOutput& output);
+
+// The answer comes from a process that has parsed the user's text, so this removes every finding of
+// a kind that can drain the node.
 LogReading distrust(LogReading answer);
 
 }  // namespace stepmortem

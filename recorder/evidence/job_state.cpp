@@ -23,48 +23,49 @@ bool was_killed(WatchedStep& step) {
 // The second node asks too, since the first may be the one that has died.
 bool should_ask(WatchedStep& step) {
   if (step.id().step == "batch") return step.failed || step.got_sigterm;
-  return step.facts().node_index <= 1 && step.job->batch_step.expired() && was_killed(step);
+  return step.facts().node_index <= 1 && !step.job->batch_step && was_killed(step);
 }
 
 // Until the last Epilog has ended it says COMPLETING, which is then all that is recorded.
 event::JobState wait_for_state(const Config& config, std::uint32_t job) {
-  event::JobState told;
+  event::JobState reported;
   for (const Duration pause : {200ms, 600ms, 2000ms}) {
     sleep_for(pause);
     const auto answer = ask_controller(config, job, Deadline::after(3s));
     if (!answer) break;
-    told = *answer;
-    const bool is_final = told.state != "COMPLETING" && told.state != "RUNNING";
-    if (is_final || told.reason == "TimeLimit" || told.reason == "NonZeroExitCode") break;
+    reported = *answer;
+    const bool is_final = reported.state != "COMPLETING" && reported.state != "RUNNING";
+    if (is_final || reported.reason == "TimeLimit" || reported.reason == "NonZeroExitCode") break;
   }
-  return told;
+  return reported;
 }
 
 // A requeue gives no reason, and a failed Prolog looks like a cancel.
-bool suspects_a_node(const event::JobState& told, int run, bool launch_was_cut) {
-  return told.state == "NODE_FAIL" || told.reason == "NodeDown" || was_requeued(told, run) ||
-         (launch_was_cut && (told.state == "CANCELLED" || told.state == "COMPLETING"));
+bool suspects_a_node(const event::JobState& reported, int run, bool launch_was_cut) {
+  return reported.state == "NODE_FAIL" || reported.reason == "NodeDown" ||
+         was_requeued(reported, run) ||
+         (launch_was_cut && (reported.state == "CANCELLED" || reported.state == "COMPLETING"));
 }
 
 }  // namespace
 
-void record_job_state(const StepPointer& step, Helpers& helpers) {
+void record_job_state(const StepPointer& step) {
   const RecordedStep& facts = step->facts();
   if (facts.node_count > 1 && step->id().step != "batch" &&
       wall_time() - facts.started < kLongestLaunch && was_killed(*step))
     step->job->launch_was_cut = true;
   if (!should_ask(*step)) return;
   const auto ask = [step, run = facts.restart.value_or(0), nodes = facts.job_nodes] {
-    event::JobState told = wait_for_state(step->config(), step->id().job);
-    if (suspects_a_node(told, run, step->job->launch_was_cut))
-      told.nodes_out = ask_for_nodes_out(step->config(), nodes, Deadline::after(3s));
-    told.nodes.clear();  // The step's start has them.
-    return told;
+    event::JobState reported = wait_for_state(step->config(), step->id().job);
+    if (suspects_a_node(reported, run, step->job->launch_was_cut))
+      reported.nodes_out = ask_for_nodes_out(step->config(), nodes, Deadline::after(3s));
+    reported.nodes.clear();  // The step's start has them.
+    return reported;
   };
-  const auto record = [step](const Result<event::JobState>& told) {
-    if (told && !told->state.empty()) step->write(*told);
+  const auto record = [step](const Result<event::JobState>& reported) {
+    if (reported && !reported->state.empty()) step->write(*reported);
   };
-  helpers.submit(question<event::JobState>("controller", 18s, ask, record), 8);
+  step->submit(question("controller", 18s, as_root<event::JobState>(ask), record), 8);
 }
 
 }  // namespace stepmortem

@@ -96,8 +96,7 @@ Duration LastLine::wake_at() const {
   return asked_at_ + (answer_ ? kLongestSearch : kLongestWaitForSnapshot);
 }
 
-std::optional<std::string> LastLine::find(const StepPointer& step, const SnapshotTaker& snapshots,
-                                          Helpers& helpers) {
+std::optional<std::string> LastLine::find(const StepPointer& step, const SnapshotTaker& snapshots) {
   const bool is_late = uptime() >= wake_at();
   if (answer_) return *answer_ || !is_late ? *answer_ : "";
   const Snapshot* snapshot = snapshots.snapshot_since(asked_at_);
@@ -110,7 +109,7 @@ std::optional<std::string> LastLine::find(const StepPointer& step, const Snapsho
   const auto keep = [answer = answer_](const Result<std::string>& line) {
     *answer = line.value_or("");
   };
-  helpers.submit(question<std::string>("last lines", kLongestSearch, search, keep), 4);
+  step->submit(question("last lines", kLongestSearch, as_root<std::string>(search), keep), 4);
   return std::nullopt;
 }
 

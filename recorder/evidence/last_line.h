@@ -3,24 +3,23 @@
 #pragma once
 
 #include "recorder/evidence/snapshot_taker.h"
-#include "recorder/loop/helpers.h"
 #include "recorder/step/watched_step.h"
 
 namespace stepmortem {
 
-// For a batch step whose script has ended, and which waits for its notices.
+// One is made when a batch step's script has ended and the plugin waits for its notices.
 class LastLine {
  public:
   explicit LastLine(SnapshotTaker& snapshots);
 
-  // Nothing while it is being found out. Empty if there is no fault, or no time left.
-  std::optional<std::string> find(const StepPointer& step, const SnapshotTaker& snapshots,
-                                  Helpers& helpers);
+  // Call it after each wake-up. It returns nothing while the search goes on, and an empty line if
+  // there is no fault or no time left.
+  std::optional<std::string> find(const StepPointer& step, const SnapshotTaker& snapshots);
   Duration wake_at() const;
 
  private:
   Duration asked_at_ = uptime();
-  std::shared_ptr<std::optional<std::string>> answer_;  // Once a child is at work.
+  std::shared_ptr<std::optional<std::string>> answer_;  // Null until a child searches.
 };
 
 }  // namespace stepmortem

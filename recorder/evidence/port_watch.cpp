@@ -11,6 +11,7 @@
 
 #include "common/fabric/probe.h"
 #include "common/fabric/sysfs.h"
+#include "recorder/loop/helpers.h"
 
 namespace stepmortem {
 namespace {
@@ -33,7 +34,8 @@ std::optional<Change> change_of(ibv_event_type type) {
 // Runs in the child, whose end frees all that it opens.
 class PortListener {
  public:
-  PortListener(const Config& config, int output) : config_(config), output_(output) {}
+  PortListener(const Config& config, const Reply<event::PortEvent>& reply)
+      : config_(config), reply_(reply) {}
 
   void run() {
     listen_to_links();
@@ -58,9 +60,8 @@ class PortListener {
   }
 
  private:
-  void tell(const std::string& object, Change change) const {
-    if (is_ignored(config_, object)) return;
-    write_all(output_, to_line(to_json(event::PortEvent{object, change, wall_time()})) + '\n');
+  void report(const std::string& object, Change change) const {
+    if (!is_ignored(config_, object)) reply_(event::PortEvent{object, change, wall_time()});
   }
 
   bool take_adapter_event(ibv_context* adapter) const {
@@ -69,13 +70,13 @@ class PortListener {
     if (const auto change = change_of(event.event_type)) {
       const std::string name = ibv_get_device_name(adapter->device);
       const bool is_whole = event.event_type == IBV_EVENT_DEVICE_FATAL;
-      tell(is_whole ? name : port_name(name, event.element.port_num), *change);
+      report(is_whole ? name : port_name(name, event.element.port_num), *change);
     }
     ibv_ack_async_event(&event);
     return true;
   }
 
-  // The answer to the dump is where the carriers stand now.
+  // The dump gives each carrier's present state, with which later messages are compared.
   void listen_to_links() {
     links_ = nl_socket_alloc();
     if (!links_ || nl_connect(links_, NETLINK_ROUTE) != 0) return;
@@ -97,13 +98,13 @@ class PortListener {
     const bool carrier = (link->ifi_flags & IFF_LOWER_UP) != 0;
     bool& known = self.carriers_.emplace(link->ifi_index, carrier).first->second;
     if (std::exchange(known, carrier) != carrier) {
-      self.tell(nla_get_string(name), carrier ? Change::kCarrierBack : Change::kCarrierLost);
+      self.report(nla_get_string(name), carrier ? Change::kCarrierBack : Change::kCarrierLost);
     }
     return NL_OK;
   }
 
   const Config& config_;
-  int output_;
+  const Reply<event::PortEvent>& reply_;
   nl_sock* links_ = nullptr;
   std::vector<ibv_context*> adapters_;
   std::map<int, bool> carriers_;
@@ -114,8 +115,10 @@ class PortListener {
 void PortWatch::start() {
   if (child_ || !reads_live_devices(config_) || is_stuck(last_child_)) return;
   if (list_directory(adapters_directory("")).value_or({}).empty()) return;
-  child_.emplace(ChildTask{"the watch on ports", std::nullopt,
-                           [this](int output) { PortListener(config_, output).run(); }});
+  const auto listen = [this](const Reply<event::PortEvent>& reply) {
+    PortListener(config_, reply).run();
+  };
+  child_.emplace(ChildTask{"the watch on ports", std::nullopt, as_root<event::PortEvent>(listen)});
   last_child_ = child_->pid();
 }
 
@@ -123,9 +126,9 @@ std::vector<event::PortEvent> PortWatch::take_events() {
   std::vector<event::PortEvent> events;
   if (!child_) return events;
   const bool listens = child_->read_output();
-  take_lines(child_->output(), [&](std::string_view line) {
-    events.push_back(read_json<event::PortEvent>(parse_object(line)));
-  });
+  for (const auto& event : take_answers<event::PortEvent>(child_->output())) {
+    if (event) events.push_back(*event);
+  }
   if (!listens) child_.reset();
   return events;
 }

@@ -1,5 +1,5 @@
-// Hears of ports and IPoIB carriers that change, from the kernel and as it happens. It listens in
-// a child, since opening an adapter can hang.
+// Gets the kernel's events about ports and IPoIB carriers as they happen. It listens in a child,
+// since opening an adapter can hang.
 #pragma once
 
 #include "common/base/child.h"

@@ -84,19 +84,19 @@ event::QueuePairs find_queue_pairs_in_error(const std::set<pid_t>& processes) {
 
 }  // namespace
 
-void record_queue_pairs_once(const StepPointer& step, const std::set<pid_t>& processes,
-                             Helpers& helpers) {
+void record_queue_pairs_once(const StepPointer& step, const std::set<pid_t>& processes) {
   const Config& config = step->config();
-  if (std::exchange(step->looked_at_queue_pairs, true)) return;
+  if (std::exchange(step->queue_pairs_were_read, true)) return;
   // Without an adapter, asking would only make the kernel load its RDMA modules.
   if (!reads_live_devices(config) || !path_exists("/sys/class/infiniband")) return;
-  const auto look = [processes] { return find_queue_pairs_in_error(processes); };
+  const auto probe = [processes] { return find_queue_pairs_in_error(processes); };
   const auto record = [step](const Result<event::QueuePairs>& found) {
     if (!found)
       return step->note("The queue pairs could not be read: " + found.error().message + ".");
     if (found->count != 0) step->write(*found);
   };
-  helpers.submit(question<event::QueuePairs>("queue pairs", config.probe_timeout, look, record));
+  step->submit(
+      question("queue pairs", config.probe_timeout, as_root<event::QueuePairs>(probe), record));
 }
 
 }  // namespace stepmortem

@@ -5,7 +5,6 @@
 #include <filesystem>
 
 #include "common/base/hostlist.h"
-#include "common/base/user_rights.h"
 #include "common/config/slurm_command.h"
 #include "common/events/spool.h"
 
@@ -22,7 +21,7 @@ constexpr Duration kSurelyRemembered = 1min;
 constexpr long kMostTasksAsking = 64;
 constexpr char kSeparator = '\x1f';  // A path may hold a bar.
 
-// In the controller's seconds.
+// Both are whole seconds on the controller's clock.
 struct RunTime {
   std::optional<std::int64_t> start, end;
 };
@@ -35,7 +34,7 @@ bool overlaps(const RunTime& other, const RunTime& own) {
 
 struct OutputFile {
   std::string path;
-  std::string letters;  // Those after the % signs of its pattern.
+  std::string letters;  // These follow the % signs in its pattern.
 };
 
 struct ListedJob {
@@ -44,10 +43,10 @@ struct ListedJob {
   OutputFile out, error;
 };
 
-// By the letter after the % sign. Z stands for the working directory.
+// The key is the letter after the % sign. Z stands for the working directory.
 using PatternValues = std::map<char, std::string_view>;
 
-// Enough to tell whether two jobs get one file. Slurm's releases differ in what they fill in.
+// Slurm's releases differ in what they fill in. This does enough to show if two jobs get one file.
 OutputFile fill_in_pattern(std::string_view pattern, const PatternValues& values) {
   OutputFile file;
   for (auto mark = pattern.find('%'); mark != pattern.npos; mark = pattern.find('%')) {
@@ -64,7 +63,7 @@ OutputFile fill_in_pattern(std::string_view pattern, const PatternValues& values
   return file;
 }
 
-// Those that have begun.
+// It lists only jobs that have begun.
 Result<std::map<long, ListedJob>> list_batch_jobs(const Config& config,
                                                   std::vector<std::string> choice) {
   std::string columns;
@@ -91,7 +90,7 @@ Result<std::map<long, ListedJob>> list_batch_jobs(const Config& config,
     const auto error = next();
     // Slurm 24.11 prints a null pointer for a job without --error.
     job.error = error.empty() || error == "(null)" ? job.out : fill_in_pattern(error, values);
-    // One that was cancelled while it waited has a start, and no node.
+    // A job that was cancelled while it was pending has a start time, but no node.
     if (!values.at('N').empty() && values.at('N') != "n/a")
       jobs[*parse_integer<long>(id)] = std::move(job);
   }
@@ -132,7 +131,7 @@ bool is_same_file(const std::string& path, const std::string& other) {
           stat(other.c_str(), &two) == 0 && one.st_dev == two.st_dev && one.st_ino == two.st_ino);
 }
 
-// Finer than the controller's seconds.
+// Our own record is finer than the controller's seconds.
 bool ended_here_before(const Config& config, long job, Duration time) {
   return any_of(read_job_events(config, static_cast<std::uint32_t>(job)).value_or({}).list,
                 [&](const Event& event) {
@@ -151,45 +150,48 @@ bool has_number_in_name(std::string_view path, std::int64_t number) {
                 [&](auto word) { return parse_integer<std::int64_t>(word) == number; });
 }
 
-Result<std::string> find_jobs_sharing_output(const Config& config, const BatchOutput& output) {
-  constexpr std::size_t kLongestList = 60;
-  // The job alone is cheap to ask for, and mostly settles it.
+Result<ConcurrentJobs> list_concurrent_jobs(const Config& config, const BatchOutput& output) {
+  // To ask for this job alone is cheap, and its pattern mostly shows that the file is its own.
   auto jobs = list_batch_jobs(config, {format("--jobs={}", output.job)});
   if (!jobs) return jobs.error();
-  if (jobs->count(output.job) == 0) return std::string();
+  if (jobs->count(output.job) == 0) return ConcurrentJobs();
   const ListedJob own = jobs->at(output.job);
   const OutputFile& file = output.source == event::LogSource::kStderr ? own.error : own.out;
   const auto has_letter = [&](const char* letter) { return contains(file.letters, letter); };
   if (has_letter("j") || has_letter("J") || (has_letter("A") && (has_letter("a") || !own.array)))
-    return std::string();
+    return ConcurrentJobs();
   if (own.task >= kMostTasksAsking && own.array != output.job && !output.blames_the_site)
-    return has_letter("a") ? "" : format("{}_*", *own.array);
+    return ConcurrentJobs{"", {}, {}, has_letter("a") ? std::nullopt : own.array};
 
   const auto user = format("--user={}", output.file.uid);
   jobs = list_batch_jobs(config,
                          output.others_may_write ? std::vector<std::string>() : std::vector{user});
   if (!jobs) return jobs.error();
-  std::set<long> others;
+  ConcurrentJobs found{file.path};
   if (file.letters.find_first_of("Aa") == std::string::npos &&
       wall_time() - output.started >= kSurelyRemembered)
-    others = find_forgotten_twins(config, output, own.time);
-  erase_if(*jobs, [&](const auto& entry) {
-    const auto& [id, other] = entry;
-    others.erase(id);
-    return id == output.job || (own.het_job > 0 && other.het_job == own.het_job) ||
-           !overlaps(other.time, own.time) ||
-           (other.time.end == own.time.start && ended_here_before(config, id, output.started));
-  });
-  if (const auto taken = take_file_rights_of(output.file.uid, output.file.gid); !taken)
-    return taken.error();
+    found.sharing = find_forgotten_twins(config, output, own.time);
   for (const auto& [id, other] : *jobs) {
-    if (is_same_file(other.out.path, file.path) || is_same_file(other.error.path, file.path))
-      others.insert(id);
+    found.sharing.erase(id);
+    if (id == output.job || (own.het_job > 0 && other.het_job == own.het_job) ||
+        !overlaps(other.time, own.time) ||
+        (other.time.end == own.time.start && ended_here_before(config, id, output.started)))
+      continue;
+    found.paths.insert({{id, other.out.path}, {id, other.error.path}});
   }
-  return cut_list(compress_numbers(others), kLongestList);
+  return found;
 }
 
-// The others would leave the blame with the application, where an exit status puts it anyway.
+std::string find_jobs_sharing_output(ConcurrentJobs jobs) {
+  constexpr std::size_t kLongestList = 60;
+  if (jobs.sharing_array) return format("{}_*", *jobs.sharing_array);
+  for (const auto& [id, path] : jobs.paths) {
+    if (jobs.sharing.count(id) == 0 && is_same_file(path, jobs.own_path)) jobs.sharing.insert(id);
+  }
+  return cut_list(compress_numbers(jobs.sharing), kLongestList);
+}
+
+// Other findings would leave the blame with the application, where an exit status puts it anyway.
 bool blames_the_site(const Finding& finding) {
   return finding.severity != Severity::kInfo && finding.blame != Blame::kApplication &&
          finding.kind != kind::kErrorLine && finding.kind != kind::kRankDied;

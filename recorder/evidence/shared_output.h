@@ -14,19 +14,28 @@ struct BatchOutput {
   std::uint32_t job = 0;
   JobOutput file;
   event::LogSource source = event::LogSource::kStderr;
-  Duration started{};  // The batch step, by this node's clock.
+  Duration started{};  // The batch step's start, by this node's clock.
   bool others_may_write = false;
-  bool blames_the_site = false;  // One of its findings.
+  bool blames_the_site = false;  // One of the file's findings does.
 };
 
-// The other jobs that had the same file while this one ran, on whichever node: "41,43", or "40_*"
-// for an array's other tasks. Empty if there is none. Call it in a child, which asks Slurm and then
-// takes the user's rights for files.
-Result<std::string> find_jobs_sharing_output(const Config& config, const BatchOutput& output);
+// What Slurm reports of the jobs that ran at the same time, on whichever node.
+struct ConcurrentJobs {
+  std::string own_path;
+  std::multimap<long, std::string> paths;  // The output files of the others, by job.
+  std::set<long> sharing;                  // These share the file, by their submit line.
+  std::optional<long> sharing_array;       // All tasks of this array share it.
+};
+// Call it in a child. It runs squeue and sacct, and opens no file of the user's.
+Result<ConcurrentJobs> list_concurrent_jobs(const Config& config, const BatchOutput& output);
+
+// Returns those that had the same file: "41,43", or "40_*" for an array's other tasks, or an empty
+// string. Call it in a child with the user's rights.
+std::string find_jobs_sharing_output(ConcurrentJobs jobs);
 
 bool blames_the_site(const Finding& finding);
 
-// Keeps of the findings only Slurm's notices that name the job.
+// Removes all findings but Slurm's notices that name the job.
 void leave_out_what_may_be_anothers(event::Log& log, std::uint32_t job);
 
 }  // namespace stepmortem

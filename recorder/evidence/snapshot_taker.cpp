@@ -9,7 +9,7 @@
 namespace stepmortem {
 namespace {
 
-// Long enough to span the health check's interval.
+// This is long enough to span the health check's interval.
 constexpr std::chrono::minutes kAdministratorAnswerLasts{5};
 // The message that woke us may have put its slurmstepd off the CPU, and a fork would keep it off.
 constexpr std::chrono::milliseconds kLetTheHookReturn{2};
@@ -28,7 +28,7 @@ Duration turn_among(int node_count) {
   return Duration(std::uniform_int_distribution<Duration::rep>(0, window.count())(random));
 }
 
-// From the latest snapshot in RunDir, which is the health check's or the recorder's own.
+// They come from the latest snapshot in RunDir, which the health check or the recorder left.
 void reuse_administrator_answers(const Config& config, Snapshot& snapshot) {
   const Snapshot earlier = read_published_snapshot(config);
   const auto asked = earlier.administrator_asked;
@@ -45,18 +45,14 @@ void reuse_administrator_answers(const Config& config, Snapshot& snapshot) {
 
 }  // namespace
 
-void SnapshotTaker::request(Duration since) {
-  request_with_administrator(since, 0);
-}
-
-void SnapshotTaker::request_with_administrator(Duration since, int node_count) {
-  if (snapshot_since(since) || (is_looking_ && started_ >= since)) return;
+void SnapshotTaker::request(Duration since, int failed_nodes) {
+  if (snapshot_since(since) || (is_probing_ && started_ >= since)) return;
   if (!std::exchange(wanted_, true)) wanted_at_ = uptime();
-  nodes_asking_ = std::max(nodes_asking_, node_count);
+  nodes_asking_ = std::max(nodes_asking_, failed_nodes);
 }
 
 std::optional<Duration> SnapshotTaker::wake_at() const {
-  if (is_looking_ || !wanted_) return std::nullopt;
+  if (is_probing_ || !wanted_) return std::nullopt;
   return std::max<Duration>(started_ + kSharingWindow, wanted_at_ + kLetTheHookReturn);
 }
 
@@ -68,9 +64,9 @@ void SnapshotTaker::advance() {
   if (!wake_at() || uptime() < *wake_at()) return;
   started_ = uptime();
   wanted_ = false;
-  is_looking_ = true;
+  is_probing_ = true;
   const int nodes_asking = std::exchange(nodes_asking_, 0);
-  const auto look = [this, nodes_asking] {
+  const auto probe = [this, nodes_asking] {
     const bool ask = nodes_asking > 0 || !latest_;
     Snapshot snapshot = take_snapshot(config_, {ask, false, false, turn_among(nodes_asking), true});
     if (!ask) reuse_administrator_answers(config_, snapshot);
@@ -78,8 +74,8 @@ void SnapshotTaker::advance() {
     static_cast<void>(publish_snapshot(config_, snapshot));
     return snapshot;
   };
-  helpers_.submit(question<Snapshot>("snapshots", longest_snapshot(config_), look,
-                                     [this](auto answer) { take(std::move(answer)); }));
+  helpers_.submit(question("snapshots", longest_snapshot(config_), as_root<Snapshot>(probe),
+                           [this](auto answer) { take(std::move(answer)); }));
 }
 
 void SnapshotTaker::take(Result<Snapshot> snapshot) {
@@ -87,7 +83,7 @@ void SnapshotTaker::take(Result<Snapshot> snapshot) {
   if (!snapshot) complain(kProblem);
   latest_ = snapshot ? std::move(*snapshot) : Snapshot{wall_time(), started_, {}, {}, {kProblem}};
   latest_started_ = started_;
-  is_looking_ = false;
+  is_probing_ = false;
 }
 
 }  // namespace stepmortem

@@ -19,15 +19,14 @@ class SnapshotTaker {
 
   // Asks for a snapshot begun at or after `since`. The subnet administrator serves the whole
   // cluster, and a job starts and ends on all its nodes at once, so its last answers are reused.
-  void request(Duration since);
-  // The same with new answers, for a step that failed on `node_count` nodes.
-  void request_with_administrator(Duration since, int node_count);
+  // It is asked anew only for a failed step, and `failed_nodes` is then that step's node count.
+  void request(Duration since, int failed_nodes = 0);
 
   // Starts the next snapshot, once wake_at() has come.
   void advance();
   std::optional<Duration> wake_at() const;
 
-  // The latest snapshot, if it was begun at or after `since`.
+  // Returns the latest snapshot, if it was begun at or after `since`.
   const Snapshot* snapshot_since(Duration since) const;
 
  private:
@@ -39,7 +38,7 @@ class SnapshotTaker {
   Duration wanted_at_{};
   int nodes_asking_ = 0;  // How many may ask the administrator with us. Zero if we do not.
 
-  bool is_looking_ = false;
+  bool is_probing_ = false;
   Duration started_{};
 
   std::optional<Snapshot> latest_;

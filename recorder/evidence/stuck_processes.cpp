@@ -13,7 +13,7 @@ using namespace std::chrono_literals;
 constexpr std::size_t kMostStuckListed = 64;
 // Nearly every process is gone by then, and costs the controller no question.
 constexpr Duration kUsualDeath = 2s;
-constexpr Duration kLongestBetweenLooks = 10s;
+constexpr Duration kLongestBetweenPolls = 10s;
 constexpr Duration kSlurmsDefaultTimeout = 60s;
 constexpr Duration kTimeoutRemembered = 10min;
 constexpr Duration kScontrolTimeout = 10s;
@@ -58,13 +58,13 @@ Dying find_dying(const RecordedStep& step, const std::set<pid_t>& followed) {
 // The controller is asked, since a configless node has no slurm.conf of its own.
 Result<Duration> ask_for_unkillable_timeout(const Config& config) {
   auto settings = read_slurm_settings(config, Deadline::after(kScontrolTimeout)).value_or({});
-  std::string_view timeout = settings["UnkillableStepTimeout"];  // "60 sec".
+  std::string_view timeout = settings["UnkillableStepTimeout"];  // It reads "60 sec".
   if (const auto seconds = parse_integer<std::uint16_t>(take_field(timeout, ' ')))
     return Duration(std::chrono::seconds(*seconds));
   return Error{"the controller did not say"};
 }
 
-// One for the recorder, so that a stream of slow deaths is not a stream of questions.
+// All steps share it, so that many slow deaths cost the controller one question.
 struct UnkillableTimeout {
   Duration span = kSlurmsDefaultTimeout;
   Duration ask_again_at{};
@@ -82,19 +82,19 @@ void refresh_unkillable_timeout(const Config& config, Helpers& helpers) {
     if (span) unkillable_timeout().span = *span;
     if (!span) unkillable_timeout().ask_again_at = uptime() + kSlurmsDefaultTimeout / 2;
   };
-  helpers.submit(question<Duration>("controller", kScontrolTimeout + 1s, ask, remember), 8);
+  helpers.submit(question("controller", kScontrolTimeout + 1s, as_root<Duration>(ask), remember),
+                 8);
 }
 
-// At least this long. Slurm's own timer starts with slurmstepd's SIGKILL, too.
+// The result is a lower bound. Slurm's own timer also starts with slurmstepd's SIGKILL.
 Duration time_spent_dying(WatchedStep& step, pid_t pid) {
   const Duration first_seen = step.dying_since.emplace(pid, uptime()).first->second;
   return uptime() - std::min(first_seen, step.got_sigkill_at.value_or(first_seen));
 }
 
-void look_for_dying(const StepPointer& step, const std::set<pid_t>& processes, Helpers& helpers,
-                    Duration pause);
+void poll_dying(const StepPointer& step, const std::set<pid_t>& processes, Duration pause);
 
-void judge_dying(const StepPointer& step, const Dying& dying, Helpers& helpers) {
+void judge_dying(const StepPointer& step, const Dying& dying) {
   const Duration timeout = unkillable_timeout().span;
   Dying stuck;
   std::set<pid_t> pids;
@@ -110,29 +110,27 @@ void judge_dying(const StepPointer& step, const Dying& dying, Helpers& helpers) 
     step->write(event::StepStuck{stuck, timeout / 1s});
     return;
   }
-  if (longest >= kUsualDeath) refresh_unkillable_timeout(step->config(), helpers);
-  const Duration pause = std::clamp<Duration>(longest / 4, 1s, kLongestBetweenLooks);
-  look_for_dying(step, pids, helpers, std::min(pause, timeout - longest));
+  if (longest >= kUsualDeath) refresh_unkillable_timeout(step->config(), step->helpers());
+  const Duration pause = std::clamp<Duration>(longest / 4, 1s, kLongestBetweenPolls);
+  poll_dying(step, pids, std::min(pause, timeout - longest));
 }
 
-void look_for_dying(const StepPointer& step, const std::set<pid_t>& processes, Helpers& helpers,
-                    Duration pause) {
-  const auto look = [facts = step->facts(), processes] { return find_dying(facts, processes); };
-  const auto judge = [step, &helpers](const Result<Dying>& dying) {
+void poll_dying(const StepPointer& step, const std::set<pid_t>& processes, Duration pause) {
+  const auto search = [facts = step->facts(), processes] { return find_dying(facts, processes); };
+  const auto judge = [step](const Result<Dying>& dying) {
     if (!dying)
       return step->note(
           format("The search for unkillable processes failed: {}.", dying.error().message));
     if (dying->empty()) step->dying_since.clear();
-    if (!dying->empty() && !step->found_stuck_processes) judge_dying(step, *dying, helpers);
+    if (!dying->empty() && !step->found_stuck_processes) judge_dying(step, *dying);
   };
-  helpers.submit_after(pause, question<Dying>("processes", 6s, look, judge), 2);
+  step->submit(question("processes", 6s, as_root<Dying>(search), judge), 2, pause);
 }
 
 }  // namespace
 
-void record_stuck_processes(const StepPointer& step, const std::set<pid_t>& processes,
-                            Helpers& helpers) {
-  look_for_dying(step, processes, helpers, Duration());
+void record_stuck_processes(const StepPointer& step, const std::set<pid_t>& processes) {
+  poll_dying(step, processes, Duration());
 }
 
 }  // namespace stepmortem

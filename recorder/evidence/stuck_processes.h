@@ -2,14 +2,12 @@
 // takes long to die, so only one that outlasts Slurm's UnkillableStepTimeout counts as stuck.
 #pragma once
 
-#include "recorder/loop/helpers.h"
 #include "recorder/step/watched_step.h"
 
 namespace stepmortem {
 
 // Watches those that have SIGKILL pending now, until they have died or are recorded as stuck, with
 // what each waits on. It may be called at any time, and more than once.
-void record_stuck_processes(const StepPointer& step, const std::set<pid_t>& processes,
-                            Helpers& helpers);
+void record_stuck_processes(const StepPointer& step, const std::set<pid_t>& processes);
 
 }  // namespace stepmortem

@@ -5,15 +5,15 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration kLongestWaitForACpuToDie = 2s;
-constexpr std::size_t kMostEndLooksOfAJob = 64;
+constexpr Duration kLongestWaitForTraps = 2s;
+constexpr std::size_t kMostFinalSamplesOfAJob = 64;
 
-// Against a mass cancel: a node looks at this many short jobs at once, and then at one each period.
+// In a mass cancel, a node samples this many short jobs at once, and then one in each period.
 constexpr int kShortJobsAtOnce = 8;
 constexpr Duration kShortJobPeriod = 10s;
 constexpr Duration kLongJob = 5min;
 
-bool is_main(const LookedProcess& process) {
+bool is_main(const SampledProcess& process) {
   return process.role == ProcessRole::kMain;
 }
 
@@ -30,72 +30,71 @@ void record_stacks(WatchedStep& step, const Result<event::NodeStacks>& node) {
   for (const auto& note : node->notes) step.note(note);
 }
 
+void submit_final_sample(const FinalSample& sample) {
+  const auto take = [request = sample.request] { return take_stack_sample(*request).stacks; };
+  const auto record = [step = sample.step](const std::string& output, const Result<void>& outcome) {
+    // A child that has answered may still hang while it lets go of a container's mounts.
+    const auto last = last_answer_in(output);
+    record_stacks(
+        *step, last.empty() && !outcome ? outcome.error() : decode_answer<event::NodeStacks>(last));
+  };
+  const auto queue = sample.step->user_queue("final samples");
+  sample.step->submit(
+      sampling_task(queue, sample.request, as_root<event::NodeStacks>(take), record), 2);
+}
+
 }  // namespace
 
-bool EndLooks::take_room(WatchedJob& job, Duration step_age) {
-  if (job.end_looks == kMostEndLooksOfAJob) return false;
-  if (job.end_looks == 0 && step_age < kLongJob) {
-    const Duration paid_until = std::max(paid_until_, uptime()) + kShortJobPeriod;
-    if (paid_until > uptime() + kShortJobsAtOnce * kShortJobPeriod) return false;
-    paid_until_ = paid_until;
+bool FinalSamples::take_room(WatchedJob& job, Duration step_age) {
+  if (job.final_samples == kMostFinalSamplesOfAJob) return false;
+  if (job.final_samples == 0 && step_age < kLongJob) {
+    const Duration booked_until = std::max(booked_until_, clocks_.uptime()) + kShortJobPeriod;
+    if (booked_until > clocks_.uptime() + kShortJobsAtOnce * kShortJobPeriod) return false;
+    booked_until_ = booked_until;
   }
-  ++job.end_looks;
+  ++job.final_samples;
   return true;
 }
 
-bool EndLooks::add(EndLook look, Duration step_age) {
-  const auto can_be_seen = [](const LookedProcess& process) {
+bool FinalSamples::add(FinalSample sample, Duration step_age) {
+  const auto can_be_seen = [](const SampledProcess& process) {
     return is_main(process) && (!process.has_exited || !process.trapped.empty());
   };
-  if (!any_of(look.request->processes, can_be_seen)) return false;
-  if (!take_room(*look.step->job, step_age)) {
-    look.step->note("No stacks were taken at the step's end, as too many ended at once.");
+  if (!any_of(sample.request->processes, can_be_seen)) return false;
+  if (!take_room(*sample.step->job, step_age)) {
+    sample.step->note("No stacks were taken at the step's end, as too many ended at once.");
     return false;
   }
   // The step may end before that event is written.
-  look.step->job->take_note_of(event_of(event::StepStacks()));
-  look.latest_at = uptime() + kLongestWaitForACpuToDie;
-  waiting_.push_back(std::move(look));
+  sample.step->job->take_note_of(event_of(event::StepStacks()));
+  sample.latest_at = clocks_.uptime() + kLongestWaitForTraps;
+  sample.step->begin_work();
+  waiting_.push_back(std::move(sample));
   return true;
 }
 
-bool EndLooks::is_ready(EndLook& look) const {
+bool FinalSamples::is_ready(FinalSample& sample) const {
   bool awaits_a_trap = false;
-  for (auto& process : look.request->processes) {
+  for (auto& process : sample.request->processes) {
     const pid_t pid = process.known.pid;
-    SignalTraps::Traps& traps = look.traps[pid];
+    SignalTraps::Traps& traps = sample.traps[pid];
     process.trapped.merge(SignalTraps::take(traps, tracepoints_));
     awaits_a_trap |= is_main(process) && traps[pid] && process.trapped.count(pid) == 0;
   }
-  return !awaits_a_trap || uptime() >= look.latest_at;
+  return !awaits_a_trap || clocks_.uptime() >= sample.latest_at;
 }
 
-void EndLooks::look_at_end(const EndLook& look) {
-  const StepPointer step = look.step;
-  helpers_.submit(look_errand(
-                      step->user_lane("last looks"), look.request,
-                      [](const Look& done, int output) {
-                        write_all(output, encode_answer(Result(done.stacks)));
-                      },
-                      [step](const std::string& output, const Result<void>& outcome) {
-                        // Letting go of a container's mounts can hang, after the answer.
-                        record_stacks(*step, outcome || ends_with(output, "\n")
-                                                 ? decode_answer<event::NodeStacks>(output)
-                                                 : outcome.error());
-                      }),
-                  2);
-}
-
-void EndLooks::advance() {
-  waiting_.remove_if([&](EndLook& look) {
-    const bool is_due = is_ready(look);
-    if (is_due) look_at_end(look);
-    return is_due;
+void FinalSamples::advance() {
+  waiting_.remove_if([&](FinalSample& sample) {
+    if (!is_ready(sample)) return false;
+    submit_final_sample(sample);
+    sample.step->end_work();
+    return true;
   });
 }
 
-void EndLooks::add_waits(Waiting& waiting) const {
-  for (const auto& look : waiting_) waiting.until(look.latest_at);
+void FinalSamples::add_waits(Waiting& waiting) const {
+  for (const auto& sample : waiting_) waiting.until(sample.latest_at);
 }
 
 }  // namespace stepmortem

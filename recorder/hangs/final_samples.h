@@ -1,4 +1,4 @@
-// Takes the stacks of steps that were killed, and writes them into their records.
+// Takes the final stack sample of each step that was killed, and writes it into the step's record.
 #pragma once
 
 #include <list>
@@ -10,32 +10,31 @@
 namespace stepmortem {
 
 // It keeps the traps, since on a busy node a process may get its signal after its step has ended.
-struct EndLook {
+struct FinalSample {
   StepPointer step;
-  std::shared_ptr<LookRequest> request;
-  std::map<pid_t, SignalTraps::Traps> traps;  // By process.
+  std::shared_ptr<SampleRequest> request;
+  std::map<pid_t, SignalTraps::Traps> traps;  // The key is the pid.
   Duration latest_at{};
 };
 
-class EndLooks {
+class FinalSamples {
  public:
-  EndLooks(const Tracepoints& tracepoints, Helpers& helpers)
-      : tracepoints_(tracepoints), helpers_(helpers) {}
+  FinalSamples(Clocks clocks, const Tracepoints& tracepoints)
+      : clocks_(std::move(clocks)), tracepoints_(tracepoints) {}
 
   // Returns false if there is nothing to see, or too many steps have just ended.
-  bool add(EndLook look, Duration step_age);
+  bool add(FinalSample sample, Duration step_age);
   void advance();
   void add_waits(Waiting& waiting) const;
 
  private:
   bool take_room(WatchedJob& job, Duration step_age);
-  bool is_ready(EndLook& look) const;
-  void look_at_end(const EndLook& look);
+  bool is_ready(FinalSample& sample) const;
 
+  const Clocks clocks_;
   const Tracepoints tracepoints_;
-  Helpers& helpers_;
-  std::list<EndLook> waiting_;
-  Duration paid_until_{};
+  std::list<FinalSample> waiting_;
+  Duration booked_until_{};
 };
 
 }  // namespace stepmortem

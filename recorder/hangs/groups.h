@@ -1,4 +1,4 @@
-// Makes one node's answer of its threads: those that stand at one place are one group.
+// Sums a node's threads up in groups. Threads that stand at one place form one group.
 #pragma once
 
 #include "recorder/hangs/stack_sample.h"
@@ -8,12 +8,12 @@ namespace stepmortem {
 
 struct PlacedThread {
   const SeenThread* seen = nullptr;
-  std::string stack;  // Its id, or empty.
+  std::string stack;  // The id of its stack, or empty.
   std::string why_no_stack;
 };
 
 // `node` has the threads' stacks. It gets their groups, and keeps the stacks of those that fit.
-void group_threads(const LookRequest& request, const std::vector<PlacedThread>& threads,
-                   const Trails& trails, event::NodeStacks& node);
+void group_threads(const SampleRequest& request, const std::vector<PlacedThread>& threads,
+                   const ThreadHistories& histories, event::NodeStacks& node);
 
 }  // namespace stepmortem

@@ -4,7 +4,6 @@
 
 #include <csignal>
 
-#include "common/base/hostlist.h"
 #include "recorder/processes/namespaces.h"
 
 namespace stepmortem {
@@ -12,26 +11,37 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Routine looks come ever more rarely as a step ages, and take turns on the node.
+// Routine samples come ever more rarely as a step ages, and take turns on the node.
 constexpr Duration kShortestInterval = 1s;
 constexpr Duration kLongestInterval = 2min;
-constexpr Duration kRestBetweenLooks = 200ms;
+constexpr Duration kPauseBetweenSamples = 200ms;
 // A process or thread that ends sooner costs no trap.
 constexpr Duration kShortestWaitForTrap = 200ms;
 constexpr Duration kLongestWaitForTrap = 5s;
 
-constexpr Duration kPauseBeforeEndLook = 300ms;
+constexpr Duration kPauseBeforeFinalSample = 300ms;
 // A launcher may kill its ranks just before Slurm's own signal reaches their node.
-constexpr Duration kDepartedKept = 5s;
-constexpr std::size_t kMostDeparted = 1024;
+constexpr Duration kExitedKept = 5s;
+constexpr std::size_t kMostExited = 1024;
 constexpr std::size_t kMostNamespacesCaught = 256;
 // A SIGTERM may have been a warning (--signal), so a later one counts anew. The SIGKILL after
 // KillWait would find only the program's shutdown.
 constexpr Duration kSameSigterm = 10s;
 constexpr Duration kLongestKillWait = 10min;
-constexpr unsigned kMostEndLooksOfAStep = 3;
+constexpr unsigned kMostFinalSamplesOfAStep = 3;
 
-bool is_the_jobs(const JobProcess& process) {
+struct RoutineAnswer {
+  std::string history;  // An encoded SampleHistory.
+  std::set<long> too_busy_for_traps;
+
+  template <typename Key>
+  void keys(Key& key) {
+    key("history", history);
+    key("too_busy", too_busy_for_traps);
+  }
+};
+
+bool is_job_process(const JobProcess& process) {
   return process.task != 0 && !process.runs_slurms_code;
 }
 
@@ -61,8 +71,9 @@ void HangWatcher::follow(const StepPointer& step) {
 
   // A step may be older than the recorder.
   const Duration started = step->facts().started;
-  const Duration age = started == Duration() ? Duration() : wall_time() - started;
-  steps_[step.get()] = {step, uptime() - std::max(age, Duration()), uptime() + kShortestInterval};
+  const Duration age = started == Duration() ? Duration() : clocks_.wall_time() - started;
+  steps_[step.get()] = {step, clocks_.uptime() - std::max(age, Duration()),
+                        clocks_.uptime() + kShortestInterval};
 }
 
 void HangWatcher::forget(const WatchedStep& step) {
@@ -71,42 +82,43 @@ void HangWatcher::forget(const WatchedStep& step) {
   // When a cancel reaches mpirun's node first, mpirun ends its ranks, and Slurm finds nothing left
   // to signal on the other nodes.
   const auto killed_at = followed->second.rank_killed_at;
-  if (killed_at && wall_time() - *killed_at <= kDepartedKept && !followed->second.ending &&
-      !followed->second.last_end_look) {
-    followed->second.ending = Ending{*killed_at, uptime(), true};
+  if (killed_at && clocks_.wall_time() - *killed_at <= kExitedKept && !followed->second.ending &&
+      !followed->second.last_final_sample) {
+    followed->second.ending = Ending{*killed_at, clocks_.uptime(), true};
   }
-  if (followed->second.ending) prepare_end_look(followed->second);
+  if (followed->second.ending) prepare_final_sample(followed->second);
   for (const auto& [pid, process] : table_.all()) {
     if (process.step == &step) traps_.forget(pid);
   }
   steps_.erase(followed);
 }
 
-LookedProcess HangWatcher::describe(const JobProcess& process, const Followed& followed) {
-  return {process, followed.step->id().step, uptime() - followed.since,
+SampledProcess HangWatcher::describe(const JobProcess& process, const Followed& followed) {
+  return {process, followed.step->id().step, clocks_.uptime() - followed.since,
           rank_of(process, table_.task_of(process), followed.step->facts())};
 }
 
-std::vector<LookedProcess> HangWatcher::processes_of(const Followed& followed) {
-  std::vector<LookedProcess> processes;
+std::vector<SampledProcess> HangWatcher::processes_of(const Followed& followed) {
+  std::vector<SampledProcess> processes;
   for (const auto& [pid, process] : table_.all()) {
-    if (process.step == followed.step.get() && is_the_jobs(process))
+    if (process.step == followed.step.get() && is_job_process(process))
       processes.push_back(describe(process, followed));
   }
   sort_by(processes, [](auto& process) { return std::pair(process.rank, process.known.pid); });
   return processes;
 }
 
-LookRequest HangWatcher::request_for(Occasion occasion, const Followed& followed) const {
-  return {occasion,    tracepoints_, followed.step->user(),
-          wall_time(), {},           {followed.memory->latest}};
+std::shared_ptr<SampleRequest> HangWatcher::request_for(SampleKind kind, Followed& followed) const {
+  SampleRequest request{kind, clocks_, tracepoints_, followed.step->user(), clocks_.wall_time()};
+  request.encoded_histories = {followed.history->latest};
+  return std::make_shared<SampleRequest>(std::move(request));
 }
 
 void HangWatcher::take_exit(const JobProcess& process) {
   auto trapped = traps_.take(process.pid, tracepoints_);
   traps_.forget(process.pid);
   const auto found = steps_.find(process.step);
-  if (found == steps_.end() || !is_the_jobs(process)) return;
+  if (found == steps_.end() || !is_job_process(process)) return;
   Followed& followed = found->second;
   // When a process exits, the kernel kills its other threads, and that is no end from outside.
   const bool was_killed = trapped.count(process.pid) > 0;
@@ -116,11 +128,11 @@ void HangWatcher::take_exit(const JobProcess& process) {
   // A rank may give up by itself when the kill takes its peers. It must then count as missing.
   const bool is_in_the_kill = was_killed || followed.ending;
   if (!is_in_the_kill && !is_mpi_rank && process.pid != process.task) return;
-  if (followed.departed.size() >= (is_in_the_kill ? kMostDeparted : kMostDeparted / 2)) return;
+  if (followed.exited.size() >= (is_in_the_kill ? kMostExited : kMostExited / 2)) return;
   if (was_killed && is_mpi_rank) followed.rank_killed_at = trapped.at(process.pid).time;
-  LookedProcess& departed = followed.departed.emplace_back(describe(process, followed));
-  departed.has_exited = true;
-  departed.trapped = std::move(trapped);
+  SampledProcess& exited = followed.exited.emplace_back(describe(process, followed));
+  exited.has_exited = true;
+  exited.trapped = std::move(trapped);
 }
 
 void HangWatcher::take_signal_from_slurmstepd(const JobProcess& target, int signal, Duration time) {
@@ -128,60 +140,62 @@ void HangWatcher::take_signal_from_slurmstepd(const JobProcess& target, int sign
   // signal to its child counts too: a script may end with that child, before its own signal comes.
   const auto found = steps_.find(target.step);
   const JobProcess* task = table_.find(target.task);
-  if (found == steps_.end() || !is_the_jobs(target) || !task) return;
+  if (found == steps_.end() || !is_job_process(target) || !task) return;
   if (task->parent != target.step->slurmstepd) return;  // A scan took an orphan for a task.
   Followed& followed = found->second;
   const Duration pause = signal == SIGTERM ? kSameSigterm : kLongestKillWait;
-  if (followed.ending || followed.end_looks == kMostEndLooksOfAStep ||
-      (followed.last_end_look && uptime() - *followed.last_end_look < pause)) {
+  if (followed.ending || followed.final_samples == kMostFinalSamplesOfAStep ||
+      (followed.last_final_sample && clocks_.uptime() - *followed.last_final_sample < pause)) {
     return;
   }
-  followed.last_end_look = uptime();
+  followed.last_final_sample = clocks_.uptime();
   if (!allows_stacks(*followed.step)) return;
-  Ending& ending = followed.ending.emplace(Ending{time, uptime() + kPauseBeforeEndLook});
+  Ending& ending =
+      followed.ending.emplace(Ending{time, clocks_.uptime() + kPauseBeforeFinalSample});
   // A container's mounts end with its last process.
   auto& caught = ending.mount_namespaces;
   for (const auto& [pid, process] : table_.all()) {
-    if (process.step != target.step || !is_the_jobs(process)) continue;
+    if (process.step != target.step || !is_job_process(process)) continue;
     if (caught.count(process.mount_namespace) == 0 && caught.size() < kMostNamespacesCaught)
       caught[process.mount_namespace] = catch_mount_namespace(process, table_);
   }
   erase_if(caught, [](const auto& entry) { return !entry.second; });
 }
 
-void HangWatcher::prepare_end_look(Followed& followed) {
-  auto request = std::make_shared<LookRequest>(request_for(Occasion::kEnd, followed));
+void HangWatcher::prepare_final_sample(Followed& followed) {
+  auto request = request_for(SampleKind::kFinal, followed);
   request->at = followed.ending->signalled_at;
   request->mount_namespaces = std::move(followed.ending->mount_namespaces);
-  // A look at processes that are dying would pass for movement.
+  // A sample of processes that are dying would pass for movement.
   Duration first_kill = request->at;
-  for (const auto& process : followed.departed) {
+  for (const auto& process : followed.exited) {
     for (const auto& [tid, sample] : process.trapped)
       first_kill = std::min(first_kill, sample.time);
   }
-  if (followed.memory->latest_at >= first_kill) request->memories = {followed.memory->earlier};
+  if (followed.history->latest_at >= first_kill)
+    request->encoded_histories = {followed.history->earlier};
   request->by_launcher = followed.ending->by_launcher;
   followed.ending.reset();
   auto& processes = request->processes = processes_of(followed);
-  EndLook look{followed.step, request};
+  FinalSample sample{followed.step, request};
   for (const auto& process : processes)
-    look.traps[process.known.pid] = traps_.hand_over(process.known.pid);
-  for (auto& process : std::exchange(followed.departed, {}))
-    processes.push_back(std::move(process));
+    sample.traps[process.known.pid] = traps_.hand_over(process.known.pid);
+  for (auto& process : std::exchange(followed.exited, {})) processes.push_back(std::move(process));
   assign_roles(processes);
-  if (end_looks_.add(std::move(look), uptime() - followed.since)) ++followed.end_looks;
+  if (final_samples_.add(std::move(sample), clocks_.uptime() - followed.since))
+    ++followed.final_samples;
 }
 
 void HangWatcher::answer(const message::StacksWanted& wanted, UniqueFd client) {
-  std::shared_ptr<LookRequest> request;
+  std::shared_ptr<SampleRequest> request;
   bool is_switched_off = false;
   for (auto& [address, followed] : steps_) {
     const StepId& id = followed.step->id();
     if (id.job != wanted.job || (!wanted.step.empty() && id.step != wanted.step)) continue;
     is_switched_off = is_switched_off || followed.step->facts().mode == event::kModeOff;
     if (!allows_stacks(*followed.step)) continue;
-    if (request) request->memories.push_back(followed.memory->latest);
-    if (!request) request = std::make_shared<LookRequest>(request_for(Occasion::kAsked, followed));
+    if (request) request->encoded_histories.push_back(followed.history->latest);
+    if (!request) request = request_for(SampleKind::kAsked, followed);
     auto processes = processes_of(followed);
     assign_roles(processes);
     for (auto& process : processes) request->processes.push_back(std::move(process));
@@ -190,50 +204,51 @@ void HangWatcher::answer(const message::StacksWanted& wanted, UniqueFd client) {
   if (!request) return send_in_packets(client.get(), encode_answer(Result(event::NodeStacks())));
 
   const auto shared = std::make_shared<UniqueFd>(std::move(client));
-  Errand errand = look_errand(
-      format("looks at job {}", wanted.job), request,
-      [shared](const Look& look, int /*output*/) {
-        send_in_packets(shared->get(), encode_answer(Result(look.stacks)));
-      },
-      [shared](const std::string& /*output*/, const Result<void>& outcome) {
-        if (!outcome) refuse_stacks(*shared, outcome.error().message);
-      });
-  errand.descriptors = [shared, of_look = errand.descriptors] {
-    auto descriptors = of_look();
+  // The child answers the client itself, since a client that does not read would block the loop.
+  const auto take = [request, shared](const Reply<void>& /*reply*/) {
+    send_in_packets(shared->get(), encode_answer(Result(take_stack_sample(*request).stacks)));
+  };
+  const auto then = [shared](const std::string& /*output*/, const Result<void>& outcome) {
+    if (!outcome) refuse_stacks(*shared, outcome.error().message);
+  };
+  HelperTask task =
+      sampling_task(format("samples of job {}", wanted.job), request, as_root<void>(take), then);
+  task.descriptors = [request, shared] {
+    auto descriptors = descriptors_for_sample(*request);
     descriptors.push_back(shared->get());
     return descriptors;
   };
-  helpers_.submit(std::move(errand), 2);
+  helpers_.submit(std::move(task), 2);
 }
 
-void HangWatcher::look_as_routine(Followed& followed) {
-  const Duration age = uptime() - followed.since;
-  followed.routine_look_at = uptime() + std::clamp(age / 3, kShortestInterval, kLongestInterval);
+void HangWatcher::take_routine_sample(Followed& followed) {
+  const Duration age = clocks_.uptime() - followed.since;
+  followed.routine_sample_at =
+      clocks_.uptime() + std::clamp(age / 3, kShortestInterval, kLongestInterval);
   if (!allows_stacks(*followed.step)) return;
-  auto request = std::make_shared<LookRequest>(request_for(Occasion::kRoutine, followed));
+  auto request = request_for(SampleKind::kRoutine, followed);
   auto& processes = request->processes = processes_of(followed);
   // A signal that a process has lived through would keep its trap shut.
   for (const auto& process : processes) traps_.take(process.known.pid, tracepoints_);
   assign_roles(processes);
   erase_if(processes, [](auto& process) { return process.role == ProcessRole::kLauncher; });
   if (processes.empty()) return;
-  routine_rests_until_.reset();
-  helpers_.submit(look_errand(
-                      followed.step->user_lane("looks"), request,
-                      [](const Look& look, int output) {
-                        write_all(output, compress_numbers(look.too_busy_for_traps) + '\n' +
-                                              to_line(to_json(look.memory)));
-                      },
-                      [this, request, memory = followed.memory](std::string_view output,
+  routine_paused_until_.reset();
+  const auto take = [request] {
+    const StackSample sample = take_stack_sample(*request);
+    return RoutineAnswer{to_line(to_json(sample.saved)), sample.too_busy_for_traps};
+  };
+  const auto keep = [this, request, history = followed.history](const std::string& output,
                                                                 const Result<void>& outcome) {
-                        routine_rests_until_ = uptime() + kRestBetweenLooks;
-                        if (!outcome) return;
-                        const auto too_busy = expand_numbers(take_field(output, '\n'));
-                        for (const auto& process : request->processes)
-                          traps_.spare(process.known.pid, too_busy);
-                        *memory = {std::string(output), std::move(memory->latest), wall_time()};
-                      }),
-                  2);
+    routine_paused_until_ = clocks_.uptime() + kPauseBetweenSamples;
+    auto answer = outcome ? decode_answer<RoutineAnswer>(output) : outcome.error();
+    if (!answer) return;
+    for (const auto& process : request->processes)
+      traps_.remove_from_busy_threads(process.known.pid, answer->too_busy_for_traps);
+    *history = {std::move(answer->history), std::move(history->latest), clocks_.wall_time()};
+  };
+  const auto queue = followed.step->user_queue("samples");
+  helpers_.submit(sampling_task(queue, request, as_root<RoutineAnswer>(take), keep), 2);
 }
 
 void HangWatcher::set_traps() {
@@ -241,11 +256,11 @@ void HangWatcher::set_traps() {
   for (auto& [address, followed] : steps_) {
     if (allows_stacks(*followed.step)) waiting[address];
   }
-  std::vector<SignalTraps::Thread> ripe;
+  std::vector<SignalTraps::Thread> due;
   std::size_t room = traps_.room_for_further_threads();
-  const Duration now = uptime();
+  const Duration now = clocks_.uptime();
   for (const auto& [pid, process] : table_.all()) {
-    if (waiting.count(process.step) == 0 || !is_the_jobs(process)) continue;
+    if (waiting.count(process.step) == 0 || !is_job_process(process)) continue;
     Followed& followed = steps_.at(process.step);
     traps_.keep_only(pid, process.threads);
     const Duration wait =
@@ -253,20 +268,20 @@ void HangWatcher::set_traps() {
     for (const pid_t tid : traps_.choose_threads(pid, process.threads, room)) {
       const Duration since = followed.first_seen.try_emplace(tid, now).first->second;
       waiting[process.step][tid] = since;
-      if (now - since >= wait) ripe.push_back({pid, tid});
+      if (now - since >= wait) due.push_back({pid, tid});
     }
   }
   for (auto& [address, followed] : steps_) followed.first_seen = std::move(waiting[address]);
-  sort_by(ripe, [](auto& thread) { return thread.tid != thread.pid; });
-  traps_.set(ripe, tracepoints_);
+  sort_by(due, [](auto& thread) { return thread.tid != thread.pid; });
+  traps_.set(due, tracepoints_);
 }
 
 void HangWatcher::tick() {
   set_traps();
   for (auto& [address, followed] : steps_) {
     if (followed.ending) continue;
-    const Duration age = uptime() - followed.since;
-    erase_if(followed.departed, [&](auto& gone) { return age - gone.step_age > kDepartedKept; });
+    const Duration age = clocks_.uptime() - followed.since;
+    erase_if(followed.exited, [&](auto& gone) { return age - gone.step_age > kExitedKept; });
   }
 }
 
@@ -274,24 +289,25 @@ void HangWatcher::advance() {
   traps_.clear_fd();
   Followed* due = nullptr;
   for (auto& [address, followed] : steps_) {
-    if (followed.ending && uptime() >= followed.ending->look_at) prepare_end_look(followed);
-    if (!followed.ending && (!due || followed.routine_look_at < due->routine_look_at))
+    if (followed.ending && clocks_.uptime() >= followed.ending->sample_at)
+      prepare_final_sample(followed);
+    if (!followed.ending && (!due || followed.routine_sample_at < due->routine_sample_at))
       due = &followed;
   }
-  end_looks_.advance();
-  if (due && routine_rests_until_ &&
-      uptime() >= std::max(due->routine_look_at, *routine_rests_until_))
-    look_as_routine(*due);
+  final_samples_.advance();
+  if (due && routine_paused_until_ &&
+      clocks_.uptime() >= std::max(due->routine_sample_at, *routine_paused_until_))
+    take_routine_sample(*due);
 }
 
 void HangWatcher::add_waits(Waiting& waiting) const {
   waiting.on(traps_.fd());
-  end_looks_.add_waits(waiting);
+  final_samples_.add_waits(waiting);
   for (const auto& [address, followed] : steps_) {
     if (followed.ending) {
-      waiting.until(followed.ending->look_at);
-    } else if (routine_rests_until_) {
-      waiting.until(std::max(followed.routine_look_at, *routine_rests_until_));
+      waiting.until(followed.ending->sample_at);
+    } else if (routine_paused_until_) {
+      waiting.until(std::max(followed.routine_sample_at, *routine_paused_until_));
     }
   }
 }

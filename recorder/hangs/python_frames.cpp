@@ -11,11 +11,11 @@
 namespace stepmortem {
 namespace {
 
-constexpr std::size_t kSpiesAtOnce = 4;
+constexpr std::size_t kPySpyRunsAtOnce = 4;
 constexpr std::size_t kMostPythonFrames = 48;
 constexpr std::size_t kLongestPythonName = 256;
 
-struct SpiedFrame {
+struct PySpyFrame {
   std::string name, file;
   int line = 0;
 
@@ -27,10 +27,10 @@ struct SpiedFrame {
   }
 };
 
-struct SpiedThread {
+struct PySpyThread {
   std::optional<pid_t> tid;
   std::string name;
-  std::vector<SpiedFrame> frames;
+  std::vector<PySpyFrame> frames;
 
   template <typename Key>
   void keys(Key& key) {
@@ -41,12 +41,12 @@ struct SpiedThread {
 };
 
 // Without --nonblocking it would stop the process with ptrace.
-ChildTask spy_on(const std::string& py_spy, pid_t process, Deadline deadline) {
+ChildTask py_spy_task(const std::string& py_spy, pid_t process, Deadline deadline) {
   ChildTask task =
       program_task("py-spy", deadline.remaining(),
                    {py_spy, "dump", "--nonblocking", "--json", "--pid", format("{}", process)}, {});
   task.work = [run = task.work](int output) {
-    setpriority(PRIO_PROCESS, 0, 0);  // The user can trace it, and gets no favour by that.
+    setpriority(PRIO_PROCESS, 0, 0);  // The user can trace it, so it must not keep our priority.
     run(output);
   };
   return task;
@@ -68,41 +68,41 @@ std::map<pid_t, Result<PythonThreads>> read_python_frames(const std::vector<pid_
                                                           Deadline deadline) {
   const auto py_spy = processes.empty() ? "" : find_py_spy();
   std::map<pid_t, Result<PythonThreads>> results;
-  std::deque<std::pair<pid_t, std::unique_ptr<Child>>> spies;
+  std::deque<std::pair<pid_t, std::unique_ptr<Child>>> runs;
   const auto finish_oldest = [&] {
-    auto& [process, spy] = spies.front();
-    const auto done = spy->wait();
+    auto& [process, run] = runs.front();
+    const auto done = run->wait();
     results.emplace(process,
-                    done ? Result(parse_py_spy_dump(spy->output(), process)) : done.error());
-    spies.pop_front();
+                    done ? Result(parse_py_spy_dump(run->output(), process)) : done.error());
+    runs.pop_front();
   };
   for (const pid_t process : processes) {
-    if (spies.size() == kSpiesAtOnce) finish_oldest();
+    if (runs.size() == kPySpyRunsAtOnce) finish_oldest();
     if (py_spy.empty() || deadline.passed()) {
       results.emplace(process, Error{py_spy.empty() ? "py-spy is not installed"
                                                     : "py-spy did not finish in time"});
     } else {
-      spies.emplace_back(process, std::make_unique<Child>(spy_on(py_spy, process, deadline)));
+      runs.emplace_back(process, std::make_unique<Child>(py_spy_task(py_spy, process, deadline)));
     }
   }
-  while (!spies.empty()) finish_oldest();
+  while (!runs.empty()) finish_oldest();
   return results;
 }
 
 PythonThreads parse_py_spy_dump(std::string_view dump, pid_t process) {
   const Json wrapped = parse_object(format(R"({{"threads": {}}})", dump));
   PythonThreads threads;
-  for (auto& thread : value_at<std::vector<SpiedThread>>(wrapped, "threads")
-                          .value_or(std::vector<SpiedThread>())) {
-    // In a container its number is another.
+  for (auto& thread : value_at<std::vector<PySpyThread>>(wrapped, "threads")
+                          .value_or(std::vector<PySpyThread>())) {
+    // In a container, py-spy gives the thread's id in that pid namespace.
     const auto tid = thread.name == "MainThread" ? process : thread.tid;
     if (!tid) continue;
     thread.frames.resize(std::min(thread.frames.size(), kMostPythonFrames));
-    threads[*tid] = transformed(thread.frames, [](const SpiedFrame& spied) {
+    threads[*tid] = transformed(thread.frames, [](const PySpyFrame& dumped) {
       Frame frame{std::string(kPythonPath)};
-      frame.function = spied.name.substr(0, kLongestPythonName);
-      frame.file = spied.file.substr(0, kLongestPythonName);
-      frame.line = spied.line;
+      frame.function = dumped.name.substr(0, kLongestPythonName);
+      frame.file = dumped.file.substr(0, kLongestPythonName);
+      frame.line = dumped.line;
       return frame;
     });
   }

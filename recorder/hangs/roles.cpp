@@ -5,7 +5,7 @@
 namespace stepmortem {
 namespace {
 
-// By the start of the name, of which the kernel keeps 15 bytes.
+// These match the start of the name, of which the kernel keeps 15 bytes.
 constexpr std::string_view kLaunchers[] = {"mpirun",     "mpiexec",       "orterun",
                                            "prterun",    "torchrun",      "pt_elastic",
                                            "squashfuse", "fuse-overlayfs"};
@@ -21,7 +21,7 @@ bool launches(const JobProcess& process, const std::vector<const JobProcess*>& c
       any_of(kLaunchers, [&](auto start) { return starts_with(name, start); })) {
     return true;
   }
-  // A script has its own name, and its shell's file.
+  // A script's process has the script's name, but maps the shell's executable.
   const bool is_wrapper = has(kWrappers, name) || any_of(*process.mappings, [](const auto& entry) {
                             return has(kWrappers, base_name(entry.second.file->path));
                           });
@@ -32,9 +32,9 @@ bool launches(const JobProcess& process, const std::vector<const JobProcess*>& c
 
 }  // namespace
 
-void assign_roles(std::vector<LookedProcess>& processes) {
+void assign_roles(std::vector<SampledProcess>& processes) {
   std::map<pid_t, std::vector<const JobProcess*>> children;
-  std::map<pid_t, const LookedProcess*> by_pid;
+  std::map<pid_t, const SampledProcess*> by_pid;
   for (const auto& process : processes) {
     children[process.known.parent].push_back(&process.known);
     by_pid[process.known.pid] = &process;
@@ -42,10 +42,10 @@ void assign_roles(std::vector<LookedProcess>& processes) {
   for (auto& process : processes) {
     if (launches(process.known, children[process.known.pid])) process.role = ProcessRole::kLauncher;
   }
-  const auto descends_from_its_rank = [&](const LookedProcess& process) {
+  const auto descends_from_its_rank = [&](const SampledProcess& process) {
     auto ancestor = by_pid.find(process.known.parent);
     for (std::size_t hops = 0; ancestor != by_pid.end() && hops < by_pid.size(); ++hops) {
-      const LookedProcess& one = *ancestor->second;
+      const SampledProcess& one = *ancestor->second;
       if (one.role != ProcessRole::kLauncher && one.rank == process.rank) return true;
       ancestor = by_pid.find(one.known.parent);
     }

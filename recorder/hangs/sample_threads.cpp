@@ -12,7 +12,7 @@
 namespace stepmortem {
 namespace {
 
-// One piece for each page, since the kernel gives no part of a piece that runs off the stack.
+// Each page is a piece of its own, since the kernel gives no part of one that runs off the stack.
 std::string copy_stack(pid_t thread, std::uint64_t stack_pointer) {
   constexpr std::uint64_t kSmallestPage = 4096;
   std::vector<iovec> pieces;
@@ -29,11 +29,11 @@ std::string copy_stack(pid_t thread, std::uint64_t stack_pointer) {
   return stack;
 }
 
-std::optional<StackSample> sample_sleeping(pid_t thread) {
+std::optional<ThreadSample> sample_sleeping(pid_t thread) {
   const std::string call = read_system_call(thread);
   const auto fields = words(call);
   if (fields.size() < 3) return std::nullopt;
-  StackSample sample{std::nullopt, "", true};
+  ThreadSample sample{std::nullopt, "", true};
   auto& registers = sample.registers.emplace();
   const auto value = [&](std::size_t index) {
     return parse_integer<std::uint64_t>(fields[index], 16).value_or(0);
@@ -64,9 +64,9 @@ std::string read_system_call(pid_t thread) {
   return line == "running" ? "" : line;
 }
 
-std::map<pid_t, StackSample> sample_threads(const std::vector<pid_t>& threads,
-                                            const Tracepoints& tracepoints, Deadline deadline) {
-  std::map<pid_t, StackSample> samples;
+std::map<pid_t, ThreadSample> sample_threads(const std::vector<pid_t>& threads,
+                                             const Tracepoints& tracepoints, Deadline deadline) {
+  std::map<pid_t, ThreadSample> samples;
   std::map<pid_t, PerfRing> running;
   for (const pid_t thread : threads) {
     if (auto sample = sample_sleeping(thread)) {
@@ -75,11 +75,11 @@ std::map<pid_t, StackSample> sample_threads(const std::vector<pid_t>& threads,
       running.emplace(thread, std::move(*ring));
     }
   }
-  // One that was running may go to sleep before its sample is due, and nothing tells of that.
+  // A running thread may go to sleep before its sample is due, and no event reports that.
   for (Duration pause{500}; !running.empty() && !deadline.passed(); pause *= 2) {
     sleep_for(deadline.within(pause).remaining());
     erase_if(running, [&](auto& entry) {
-      std::optional<StackSample> sample = take_thread_sample(entry.second, tracepoints);
+      std::optional<ThreadSample> sample = take_thread_sample(entry.second, tracepoints);
       if (!sample) sample = sample_sleeping(entry.first);
       if (sample) samples.emplace(entry.first, std::move(*sample));
       return sample || !path_exists(format("/proc/{}", entry.first));

@@ -17,10 +17,10 @@ using namespace std::chrono_literals;
 constexpr std::size_t kMostTrappedProcesses = 1024;
 constexpr std::size_t kMostFurtherThreads = 512;
 constexpr std::size_t kMostTrapsInAProcess = 8;
-constexpr std::size_t kMostTrapsAtOnce = 200;  // They must all fit into the socket.
+constexpr std::size_t kMostTrapsAtOnce = 200;  // Their descriptors must fit in the socket's buffer.
 constexpr Duration kLongestDying = 5s;
 
-// Of an older thread, routine looks know better.
+// It judges only a young thread. Routine samples measure how often an older one wakes.
 bool began_too_busy(pid_t thread) {
   const auto status = read_process_status(thread);
   if (!status) return false;
@@ -32,7 +32,7 @@ bool began_too_busy(pid_t thread) {
 }  // namespace
 
 SignalTraps::SignalTraps(Helpers& helpers)
-    : helpers_(helpers), sprung_(epoll_create1(EPOLL_CLOEXEC)) {}
+    : helpers_(helpers), fired_(epoll_create1(EPOLL_CLOEXEC)) {}
 
 bool SignalTraps::was_tried(const Thread& thread) const {
   const auto process = traps_.find(thread.pid);
@@ -73,7 +73,7 @@ void SignalTraps::set(const std::vector<Thread>& threads, const Tracepoints& tra
   }
   if (chosen.empty()) return;
   const auto ends = std::make_shared<FdChannel>(open_fd_channel());
-  const auto work = [chosen, tracepoints, ends](int /*output*/) {
+  const auto work = [chosen, tracepoints, ends](const Reply<void>& /*reply*/) {
     for (std::size_t index = 0; index < chosen.size(); ++index) {
       if (began_too_busy(chosen[index].tid)) continue;
       if (const auto event = open_kill_event(chosen[index].tid, tracepoints))
@@ -86,16 +86,18 @@ void SignalTraps::set(const std::vector<Thread>& threads, const Tracepoints& tra
       install(chosen.at(message->number), std::move(message->content));
   };
   is_setting_ = true;
-  helpers_.submit({"traps", 5s, work, then, [ends] { return std::vector{ends->sender.get()}; }}, 4);
+  helpers_.submit(
+      {"traps", 5s, as_root<void>(work), then, [ends] { return std::vector{ends->sender.get()}; }},
+      4);
 }
 
 void SignalTraps::install(const Thread& thread, UniqueFd event) {
   if (!was_tried(thread)) return;  // It has ended meanwhile.
   auto ring = map_thread_ring(std::move(event));
   if (!ring) return;
-  // By edge, since the sample stays in the ring until it is needed.
+  // It is edge-triggered, since the sample stays in the ring until it is needed.
   epoll_event once{EPOLLIN | EPOLLET};
-  epoll_ctl(sprung_.get(), EPOLL_CTL_ADD, ring->fd(), &once);
+  epoll_ctl(fired_.get(), EPOLL_CTL_ADD, ring->fd(), &once);
   ioctl(ring->fd(), PERF_EVENT_IOC_ENABLE, 0);
   ring->close_fd();  // Every child of the recorder would have to close it.
   traps_[thread.pid][thread.tid] = std::move(*ring);
@@ -133,7 +135,7 @@ void SignalTraps::keep_only(pid_t pid, const std::set<pid_t>& threads) {
   });
 }
 
-void SignalTraps::spare(pid_t pid, const std::set<long>& threads) {
+void SignalTraps::remove_from_busy_threads(pid_t pid, const std::set<long>& threads) {
   const auto process = traps_.find(pid);
   if (process == traps_.end() || is_setting_) return;
   erase_if(process->second, [&](auto& entry) {
@@ -150,7 +152,7 @@ void SignalTraps::forget(pid_t pid) {
 
 void SignalTraps::clear_fd() const {
   std::array<epoll_event, 256> events{};
-  epoll_wait(sprung_.get(), events.data(), events.size(), 0);
+  epoll_wait(fired_.get(), events.data(), events.size(), 0);
 }
 
 }  // namespace stepmortem

@@ -1,63 +1,69 @@
-// One look at where a job's threads stand on this node.
+// Takes one stack sample: where a job's threads on this node stand, and whether they have moved.
 #pragma once
 
+#include "common/events/recorder_socket.h"
 #include "recorder/hangs/roles.h"
 #include "recorder/hangs/thread_history.h"
+#include "recorder/loop/clocks.h"
 #include "recorder/loop/helpers.h"
-#include "recorder/loop/rights.h"
 #include "recorder/perf/tracepoints.h"
 
 namespace stepmortem {
 
-enum class Occasion {
-  kRoutine,  // Only to extend the trails.
-  kAsked,    // By `stepmortem stacks`.
-  kEnd,      // Slurm has signalled the step.
+enum class SampleKind {
+  kRoutine,  // It only extends the threads' histories.
+  kAsked,    // `stepmortem stacks` waits for it.
+  kFinal,    // Slurm has signalled the step.
 };
 
-// What one look at a step leaves for the next.
-struct LookMemory {
-  std::vector<Trail> trails;
+// What one sample of a step leaves for the next.
+struct SampleHistory {
+  std::vector<ThreadHistory> histories;
   // A reader that outlived SIGKILL, by pid and start time. No second one is sent after it.
   int stuck_pid = 0;
   std::uint64_t stuck_start_ticks = 0;
 
   template <typename Key>
   void keys(Key& key) {
-    key("trails", trails);
+    key("histories", histories);
     key.if_set("stuck_pid", stuck_pid);
     key.if_set("stuck_start", stuck_start_ticks);
   }
 };
 
-struct LookRequest {
-  Occasion occasion = Occasion::kRoutine;
+struct SampleRequest {
+  SampleKind kind = SampleKind::kRoutine;
+  Clocks clocks;  // These date the sample. Its time limits go by the real clock.
   Tracepoints tracepoints;
-  StepsUser user;
-  Duration at{};  // On the wall clock. The processes lived until about then.
-  std::vector<LookedProcess> processes;
-  // A LookMemory of each step, as a line. The recorder keeps them so, since text is small, and
-  // parsing is work that its loop is spared.
-  std::vector<std::string> memories;
-  std::map<std::string, SharedFd> mount_namespaces;  // By name, from catch_mount_namespace.
-  bool by_launcher = false;                          // As in StepStacks.
+  JobUser user;
+  Duration at{};  // The processes lived until about this wall time.
+  std::vector<SampledProcess> processes;
+  // Each step's SampleHistory, encoded. The recorder keeps them as text, which is small and which
+  // its loop need not take apart.
+  std::vector<std::string> encoded_histories;
+  std::map<std::string, SharedFd> mount_namespaces;  // catch_mount_namespace() made these.
+  bool by_launcher = false;                          // event::StepStacks explains this.
 };
 
-struct Look {
-  LookMemory memory;
-  event::NodeStacks stacks;           // Empty after a routine look.
-  std::set<long> too_busy_for_traps;  // Threads.
+struct StackSample {
+  SampleHistory saved;
+  event::NodeStacks stacks;           // Empty after a routine sample.
+  std::set<long> too_busy_for_traps;  // These threads wake too often.
 };
 
-// Call it in a child. It leaves the job's memory and files to children of its own, so it returns
-// within kLookTimeout with what could be seen.
-Look look_at_stacks(const LookRequest& request);
+// Call it in a child, as root. It reads only /proc, and leaves the job's memory and files to
+// children of its own (user_stacks.h). So it returns within kLookTimeout with what could be seen.
+StackSample take_stack_sample(const SampleRequest& request);
 
-// Has a child look, and pass what it saw to `tell`.
-Errand look_errand(std::string lane, const std::shared_ptr<const LookRequest>& request,
-                   std::function<void(const Look&, int output)> tell, decltype(Errand::then) then);
+// The recorder's descriptors that the child needs.
+std::vector<int> descriptors_for_sample(const SampleRequest& request);
 
-// Those of the recorder's that the child needs.
-std::vector<int> descriptors_for_look(const LookRequest& request);
+// A task for `work` that calls take_stack_sample(), with the time and the descriptors for that.
+inline HelperTask sampling_task(std::string queue,
+                                const std::shared_ptr<const SampleRequest>& request, AnyWork work,
+                                HelperTask::Then then) {
+  return {std::move(queue), kLookTimeout + std::chrono::seconds(2), std::move(work),
+          std::move(then), [request] { return descriptors_for_sample(*request); }};
+}
 
 }  // namespace stepmortem

@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::size_t kMostThreadsListed = 1024;
 
-// By a frame's module, or by the start of its function where the file system is built in.
+// These match a frame's module, or the start of its function where the file system is built in.
 constexpr Spelling kFileSystemCode[] = {
     {"[nfs", "NFS"},     {"nfs_", "NFS"},        {"nfs3_", "NFS"},
     {"nfs4_", "NFS"},    {"[lustre]", "Lustre"}, {"[ptlrpc]", "Lustre"},
@@ -35,7 +35,7 @@ void add_details(SeenThread& thread) {
         return contains(frame, "refrigerator") || contains(frame, "do_freezer_trap");
       });
   const auto file_system = file_system_in(wait.kernel_stack);
-  // State I is D without the load, and Lustre's choice.
+  // Lustre waits in state I, which is like D but does not add to the load average.
   if (thread.is_stopped || (thread.state != 'D' && thread.state != 'I' && file_system.empty()))
     return;
   thread.kernel = {wait.waits_in, std::move(wait.kernel_stack), std::string(file_system)};
@@ -54,11 +54,11 @@ bool is_too_often_for_a_trap(std::uint64_t wake_ups, Duration span) {
          std::max<Duration>(span, std::chrono::milliseconds(100)) / kShortestCycle;
 }
 
-std::vector<SeenThread> observe_threads(const LookedProcess& process, std::size_t most) {
+std::vector<SeenThread> observe_threads(const SampledProcess& process, std::size_t most) {
   std::vector<SeenThread> threads;
   for (const auto& [tid, sample] : process.trapped)
     threads.emplace_back(SeenThread{&process, tid}).trapped = &sample;
-  // The recorder's own list, since a pid that has ended may be a stranger's by now.
+  // It goes by the recorder's own list, since the pid of a dead process may have been reused.
   for (const pid_t tid : process.known.threads) {
     if (process.has_exited || threads.size() == kMostThreadsListed) break;
     if (process.trapped.count(tid) > 0) continue;

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "common/base/checksum.h"
-#include "common/base/child.h"
 #include "common/symbols/folding.h"
 #include "recorder/hangs/python_frames.h"
 #include "recorder/hangs/sample_threads.h"
@@ -15,15 +14,15 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// An admin who asks wants to know of this moment, and the last routine look may be minutes old.
+// An admin who asks wants to know of this moment, and the last routine sample may be minutes old.
 constexpr Duration kPauseBetweenRounds = 250ms;
 constexpr Duration kLongestWaitForACpu = 1s;
-constexpr Duration kYoungestSpiedOn = 1s;
+constexpr Duration kYoungestForPySpy = 1s;
 constexpr std::size_t kVariableBytes = 4096;
 
 struct Round {
-  Duration time = uptime();
-  std::map<pid_t, StackSample> samples;
+  Duration time;
+  std::map<pid_t, ThreadSample> samples;
 };
 
 std::vector<Round> take_rounds(const UserStacksRequest& request) {
@@ -32,10 +31,11 @@ std::vector<Round> take_rounds(const UserStacksRequest& request) {
     if (!thread.trapped) living.push_back(thread.tid);
   }
   std::vector<Round> rounds;
-  while (rounds.size() < (request.look.occasion == Occasion::kAsked ? 2U : 1U)) {
+  while (rounds.size() < (request.sample.kind == SampleKind::kAsked ? 2U : 1U)) {
     if (!rounds.empty()) sleep_for(kPauseBetweenRounds);
-    rounds.emplace_back().samples = sample_threads(living, request.look.tracepoints,
-                                                   request.deadline.within(kLongestWaitForACpu));
+    rounds.push_back({request.sample.clocks.uptime(),
+                      sample_threads(living, request.sample.tracepoints,
+                                     request.deadline.within(kLongestWaitForACpu))});
   }
   return rounds;
 }
@@ -47,7 +47,7 @@ UniqueFd open_root(const SeenThread& thread, const UserStacksRequest& request,
   return thread.process->has_exited ? UniqueFd() : living.open_root_of(thread.tid);
 }
 
-// The kernel maps it first.
+// The kernel maps the executable before any library.
 std::string executable_of(const JobProcess& process) {
   const Mapping* first = nullptr;
   for (const auto& [start, mapping] : *process.mappings) {
@@ -68,59 +68,89 @@ std::uint32_t checksum_of_register(std::uint64_t value) {
 }
 
 // The program's variables are in its own frames, and in the registers that its call has saved.
-// What a library does below them changes at each look.
-Mark mark_of(const ThreadStack& stack, const std::vector<FrameState>& states,
-             const StackSample& sample, const SeenThread& thread) {
+// What a library does below them changes with each sample.
+Fingerprint fingerprint_of(const ThreadStack& stack, const std::vector<FrameState>& states,
+                           const ThreadSample& sample, const SeenThread& thread) {
   const Stack& frames = stack.frames;
   const Fold fold = fold_stack(frames);
   const bool has_own_frames = fold.own < frames.size();
   if (thread.is_stopped || (!has_own_frames && !stack.complete)) return {};
-  Mark mark{checksum(place_key(frames)), {thread.io}};
-  if (!has_own_frames) return mark;
+  Fingerprint fingerprint{checksum(place_key(frames)), {thread.io}};
+  if (!has_own_frames) return fingerprint;
   if (only_polls(frames[fold.call])) {
     Stack loop(frames.begin() + static_cast<std::ptrdiff_t>(fold.own), frames.end());
     loop.front().is_return_address = false;
-    mark.place = checksum(place_key(loop));
+    fingerprint.place = checksum(place_key(loop));
   }
   const FrameState& state = states[fold.own];
   const auto variables =
       std::string_view(sample.stack)
           .substr(std::min(state.stack_offset, sample.stack.size()), kVariableBytes);
-  mark.data.push_back(checksum(variables));
-  for (const auto value : state.saved_registers) mark.data.push_back(checksum_of_register(value));
+  fingerprint.data.push_back(checksum(variables));
+  for (const auto value : state.saved_registers)
+    fingerprint.data.push_back(checksum_of_register(value));
   if (fold.own == 0 && !sample.is_from_proc && !thread.trapped) {
     auto registers = *sample.registers;
     registers[sampled::kProgramCounter] = 0;
-    mark.data.push_back(checksum({reinterpret_cast<const char*>(&registers), sizeof registers}));
+    fingerprint.data.push_back(
+        checksum({reinterpret_cast<const char*>(&registers), sizeof registers}));
   }
-  mark.sleeps = std::any_of(frames.data(), &frames[fold.own], [](const Frame& frame) {
+  fingerprint.sleeps = std::any_of(frames.data(), &frames[fold.own], [](const Frame& frame) {
     return contains(frame.function, "sleep") || contains(frame.function, "select");
   });
-  if (!mark.sleeps && mpi_call_name(frames[fold.call]).empty()) mark.wake_ups = thread.wake_ups;
-  return mark;
+  if (!fingerprint.sleeps && mpi_call_name(frames[fold.call]).empty())
+    fingerprint.wake_ups = thread.wake_ups;
+  return fingerprint;
 }
 
 class StackReader {
  public:
-  // As root.
-  explicit StackReader(const UserStacksRequest& request) : request_(request) {
+  // Only this needs root: it copies the threads' stacks and enters their mounts.
+  explicit StackReader(const UserStacksRequest& request)
+      : request_(request), rounds_(take_rounds(request)) {
     LivingRoots living;
     for (const auto& thread : request.threads) {
       const JobProcess& process = thread.process->known;
       auto& unwinder = unwinders_[process.pid];
       if (!unwinder)
-        unwinder = std::make_unique<Unwinder>(process, request.look.at,
+        unwinder = std::make_unique<Unwinder>(process, request.sample.at,
                                               open_root(thread, request, living));
     }
   }
 
-  void unwind_all(const std::vector<Round>& rounds) {
+  // This opens and parses the user's files.
+  void read(const UserFork& fork, const Reply<UserStacks>& reply) {
+    const auto unwind_and_answer = [&] {
+      unwind_all();
+      reply(report(false));
+      if (request_.sample.kind != SampleKind::kRoutine) reply(report(true));
+    };
+    unwind_and_answer();
+    if (!was_refused_a_file() && !lacks_python_frames()) return;
+    fork.as_job_user_in_full([&] {
+      if (was_refused_a_file()) unwind_and_answer();
+      if (!lacks_python_frames()) return;
+      add_python_frames();
+      reply(report(true));
+    });
+  }
+
+ private:
+  struct Unwound {
+    const SeenThread* seen;
+    ThreadHistory history;
+    ThreadStack stack;
+    bool has_fingerprint = false;
+  };
+
+  void unwind_all() {
     threads_.clear();
     functions_.clear();
     for (const auto& thread : request_.threads) {
-      const auto earlier = request_.trails.find(thread.tid);
-      Unwound unwound{&thread, earlier == request_.trails.end() ? Trail() : earlier->second};
-      for (const auto& round : rounds) {
+      const auto earlier = request_.histories.find(thread.tid);
+      Unwound unwound{&thread,
+                      earlier == request_.histories.end() ? ThreadHistory() : earlier->second};
+      for (const auto& round : rounds_) {
         const auto sample = round.samples.find(thread.tid);
         if (thread.trapped) unwind(*thread.trapped, round.time, unwound);
         if (sample != round.samples.end()) unwind(sample->second, round.time, unwound);
@@ -140,21 +170,21 @@ class StackReader {
   void add_python_frames() {
     std::set<pid_t> wanted;
     for (const auto& thread : threads_) {
-      if (wants_python_frames(thread)) wanted.insert(thread.trail.pid);
+      if (wants_python_frames(thread)) wanted.insert(thread.history.pid);
     }
     const auto dumps =
         read_python_frames({wanted.begin(), wanted.end()},
                            request_.deadline.within(request_.deadline.remaining() * 3 / 4));
     for (auto& thread : threads_) {
-      const auto dump = dumps.find(thread.trail.pid);
+      const auto dump = dumps.find(thread.history.pid);
       if (dump == dumps.end() || thread.seen->trapped) continue;
       if (!dump->second) {
         const std::string& why = dump->second.error().message;
         if (notes_.empty())
           notes_.insert(format("No Python frames: {}.", split(why, '\n').front()));
-      } else if (const auto frames = dump->second->find(thread.trail.tid);
+      } else if (const auto frames = dump->second->find(thread.history.tid);
                  frames != dump->second->end()) {
-        thread.trail.python = frames->second;
+        thread.history.python = frames->second;
       }
     }
   }
@@ -164,51 +194,43 @@ class StackReader {
       if (const auto whole = unwinder->modules().check_for_writes(); !whole) return whole.error();
     }
     UserStacks report{{}, {}, notes_};
-    std::map<std::string, std::string> ids;  // By place.
+    std::map<std::string, std::string> ids;  // The key is the place.
     for (const auto& thread : threads_) {
-      UnwoundThread& told = report.threads.emplace_back(UnwoundThread{thread.trail});
-      if (request_.look.occasion == Occasion::kRoutine) continue;
+      UnwoundThread& reported = report.threads.emplace_back(UnwoundThread{thread.history});
+      if (request_.sample.kind == SampleKind::kRoutine) continue;
       ThreadStack stack = thread.stack;
-      stack.frames = with_python_frames(std::move(stack.frames), thread.trail.python);
+      stack.frames = with_python_frames(std::move(stack.frames), thread.history.python);
       const auto place = place_key(stack.frames);
       const auto [known, is_new] =
           ids.try_emplace(place, format("{:08x}", checksum(place + signature_of(stack.frames))));
-      told.stack = known->second;
+      reported.stack = known->second;
       if (!is_new) continue;
       if (with_names)
         stack.frames =
-            unwinders_.at(thread.trail.pid)->modules().with_names(stack.frames, symbols_);
-      report.stacks.push_back({told.stack, std::move(stack)});
+            unwinders_.at(thread.history.pid)->modules().with_names(stack.frames, symbols_);
+      report.stacks.push_back({reported.stack, std::move(stack)});
     }
     return report;
   }
 
- private:
-  struct Unwound {
-    const SeenThread* seen;
-    Trail trail;
-    ThreadStack stack;
-    bool was_marked = false;
-  };
-
-  void unwind(const StackSample& sample, Duration time, Unwound& thread) {
+  void unwind(const ThreadSample& sample, Duration time, Unwound& thread) {
     const JobProcess& process = thread.seen->process->known;
     Unwinder& unwinder = *unwinders_.at(process.pid);
     thread.stack = unwinder.unwind(sample);
     const auto executable = executable_of(process);
     Stack& frames = thread.stack.frames;
     name_for_folding(frames, executable, unwinder.modules());
-    Trail& trail = thread.trail;
-    std::tie(trail.pid, trail.tid) = std::tie(process.pid, thread.seen->tid);
-    trail.extend(mark_of(thread.stack, unwinder.states(), sample, *thread.seen), time,
-                 std::exchange(thread.was_marked, true));
-    trail.is_own = any_of(frames, [&](const Frame& frame) {
+    ThreadHistory& history = thread.history;
+    std::tie(history.pid, history.tid) = std::tie(process.pid, thread.seen->tid);
+    history.extend(fingerprint_of(thread.stack, unwinder.states(), sample, *thread.seen), time,
+                   std::exchange(thread.has_fingerprint, true));
+    history.is_own = any_of(frames, [&](const Frame& frame) {
       return frame.path == executable || is_of_interpreter(frame);
     });
   }
 
   // Folding needs the names in the C library and MPI, which may be linked into the program. To find
-  // one in a large library takes longer than all the rest of a look.
+  // one in a large library takes longer than all the rest of a sample.
   void name_for_folding(Stack& frames, const std::string& executable,
                         const ProcessModules& modules) {
     for (auto& frame : frames) {
@@ -221,54 +243,41 @@ class StackReader {
     }
   }
 
-  // Frames cannot be had from a dead process, so routine looks get them ahead of time: from one
-  // that begins to look stuck, and then ever more rarely.
+  // Python frames cannot be had from a dead process, so routine samples get them ahead of time:
+  // when a process first seems stuck, and then ever more rarely.
   bool wants_python_frames(const Unwound& thread) const {
     if (thread.seen->trapped || thread.seen->process->role != ProcessRole::kMain ||
         !any_of(thread.stack.frames, is_of_interpreter)) {
       return false;
     }
     // py-spy opens files through the process's own mounts, which a script may unmount after it.
-    if (request_.look.at - thread.seen->process->known.loaded_at < kYoungestSpiedOn) return false;
-    const unsigned looks = thread.trail.equal_looks;
-    return request_.look.occasion != Occasion::kRoutine ||
-           (thread.seen->is_first() && looks > 1 && (looks & (looks - 1)) == 0);
+    if (request_.sample.at - thread.seen->process->known.loaded_at < kYoungestForPySpy)
+      return false;
+    const unsigned samples = thread.history.equal_samples;
+    return request_.sample.kind != SampleKind::kRoutine ||
+           (thread.seen->is_first() && samples > 1 && (samples & (samples - 1)) == 0);
   }
 
-  const UserStacksRequest& request_;
+  const UserStacksRequest request_;
+  const std::vector<Round> rounds_;
   std::map<pid_t, std::unique_ptr<Unwinder>> unwinders_;
   SymbolFiles symbols_;
-  std::map<std::string, std::string> functions_;  // By the frame's signature.
+  std::map<std::string, std::string> functions_;  // The key is the frame's signature.
   std::vector<Unwound> threads_;
   std::set<std::string> notes_;
 };
 
 }  // namespace
 
-void read_user_stacks(const UserStacksRequest& request, int output) {
-  const auto rounds = take_rounds(request);
-  StackReader reader(request);
-  const auto rights = UserRights::take(request.look.user);
-  if (!rights) {
-    write_all(output, encode_answer<UserStacks>(rights.error()));
-    return;
-  }
-  const auto unwind_and_answer = [&] {
-    reader.unwind_all(rounds);
-    write_all(output, encode_answer(reader.report(false)));
-    if (request.look.occasion != Occasion::kRoutine)
-      write_all(output, encode_answer(reader.report(true)));
+ChildTask stack_reader_task(const UserStacksRequest& request, std::vector<int> descriptors) {
+  const auto copy = [request] { return StackReader(request); };
+  const auto read = [](StackReader& reader, const UserFork& fork, const Reply<UserStacks>& reply) {
+    reader.read(fork, reply);
+    _exit(0);  // To close every file one by one would take as long as the sample itself.
   };
-  unwind_and_answer();
-  if (reader.was_refused_a_file() || reader.lacks_python_frames()) {
-    rights->run_as_user([&] {
-      if (reader.was_refused_a_file()) unwind_and_answer();
-      if (!reader.lacks_python_frames()) return;
-      reader.add_python_frames();
-      write_all(output, encode_answer(reader.report(true)));
-    });
-  }
-  _exit(0);  // To close every file one by one would take as long as the look.
+  return {"the reader", request.deadline.remaining(),
+          as_root_then_job_user_with_fork<UserStacks>(request.sample.user, copy, read),
+          std::move(descriptors)};
 }
 
 }  // namespace stepmortem

@@ -1,4 +1,4 @@
-// The part of a look that reads a job's memory and files, and so can hang or crash.
+// The part of a stack sample that reads a job's memory and files, and so can hang or crash.
 #pragma once
 
 #include "recorder/hangs/stack_sample.h"
@@ -7,12 +7,12 @@
 namespace stepmortem {
 
 struct UnwoundThread {
-  Trail trail;
-  std::string stack;  // Its id, which threads at one place share. Empty in a routine look.
+  ThreadHistory history;
+  std::string stack;  // Threads at one place share this id. A routine sample has none.
 
   template <typename Key>
   void keys(Key& key) {
-    key("trail", trail);
+    key("history", history);
     key.if_set("stack", stack);
   }
 };
@@ -31,15 +31,15 @@ struct UserStacks {
 };
 
 struct UserStacksRequest {
-  const LookRequest& look;
+  const SampleRequest& sample;
   const std::vector<SeenThread>& threads;
-  const Trails& trails;
-  const std::map<std::string, UniqueFd>& caught_roots;  // By mount namespace.
+  const ThreadHistories& histories;
+  const std::map<std::string, UniqueFd>& caught_roots;  // The key is the mount namespace.
   Deadline deadline;
 };
 
-// Call it in a child, which takes the rights of the job's user. It answers on `output` with a line
-// of UserStacks after each stage: addresses, names, and Python's frames.
-void read_user_stacks(const UserStacksRequest& request, int output);
+// The child copies the threads' stacks as root, and unwinds them as the job's user. It answers with
+// UserStacks after each stage: addresses, names, and Python's frames.
+ChildTask stack_reader_task(const UserStacksRequest& request, std::vector<int> descriptors);
 
 }  // namespace stepmortem

@@ -1,4 +1,4 @@
-// Descriptors on their way between the recorder and a child.
+// Passes descriptors between the recorder and a child.
 #pragma once
 
 #include <optional>
@@ -12,7 +12,7 @@ struct FdMessage {
   UniqueFd content;
 };
 
-// Both are empty if there is no descriptor for them.
+// Both ends are empty if the socket pair could not be made.
 struct FdChannel {
   UniqueFd sender;
   UniqueFd receiver;

@@ -7,38 +7,44 @@ constexpr std::size_t kMostQueued = 1024;
 
 }  // namespace
 
-void Helpers::submit(Errand errand, std::size_t most_at_once) {
-  Lane& lane = lanes_[errand.lane];
-  lane.most_at_once = most_at_once;
-  lane.queued.push_back(std::move(errand));
+std::string_view last_answer_in(std::string_view output) {
+  const auto lines = split(output, '\n');
+  return lines.size() < 2 ? "" : lines[lines.size() - 2];
 }
 
-void Helpers::submit_after(Duration pause, Errand errand, std::size_t most_at_once) {
-  postponed_.emplace(uptime() + pause, std::pair(std::move(errand), most_at_once));
+void Helpers::submit(HelperTask task, std::size_t most_at_once, Duration pause) {
+  if (pause > Duration()) {
+    postponed_.emplace(uptime() + pause, std::pair(std::move(task), most_at_once));
+    return;
+  }
+  Queue& queue = queues_[task.queue];
+  queue.most_at_once = most_at_once;
+  queue.pending.push_back(std::move(task));
 }
 
 void Helpers::advance() {
   while (!postponed_.empty() && postponed_.begin()->first <= uptime()) {
-    auto& [errand, most_at_once] = postponed_.begin()->second;
-    submit(std::move(errand), most_at_once);
+    auto& [task, most_at_once] = postponed_.begin()->second;
+    submit(std::move(task), most_at_once);
     postponed_.erase(postponed_.begin());
   }
   erase_if(stuck_, [](const auto& entry) { return !is_stuck(entry.second); });
-  for (auto entry = lanes_.begin(); entry != lanes_.end();) {
-    auto& [name, lane] = *entry;
-    collect(name, lane);
-    start_queued(name, lane);
-    entry = lane.queued.empty() && lane.running.empty() ? lanes_.erase(entry) : std::next(entry);
+  for (auto entry = queues_.begin(); entry != queues_.end();) {
+    auto& [name, queue] = *entry;
+    collect(name, queue);
+    start_queued(name, queue);
+    entry =
+        queue.pending.empty() && queue.running.empty() ? queues_.erase(entry) : std::next(entry);
   }
 }
 
-Helpers::Running::Running(Errand its_errand)
-    : errand(std::move(its_errand)),
-      child({"the helper", errand.time_limit, errand.work,
-             errand.descriptors ? errand.descriptors() : std::vector<int>()}) {}
+Helpers::Running::Running(HelperTask its_task)
+    : task(std::move(its_task)),
+      child({"the helper", task.time_limit, task.work,
+             task.descriptors ? task.descriptors() : std::vector<int>()}) {}
 
-void Helpers::collect(const std::string& name, Lane& lane) {
-  for (auto next = lane.running.begin(); next != lane.running.end();) {
+void Helpers::collect(const std::string& name, Queue& queue) {
+  for (auto next = queue.running.begin(); next != queue.running.end();) {
     // SIGCHLD wakes the recorder for a child that has not exited yet.
     const auto outcome = next->child.outcome();
     if (!outcome) {
@@ -47,39 +53,40 @@ void Helpers::collect(const std::string& name, Lane& lane) {
     }
     if (is_stuck(next->child.pid())) stuck_.emplace(name, next->child.pid());
     const std::string output = std::move(next->child.output());
-    const Errand errand = std::move(next->errand);
-    next = lane.running.erase(next);
-    errand.then(output, *outcome);
+    const HelperTask task = std::move(next->task);
+    next = queue.running.erase(next);
+    task.then(output, *outcome);
   }
 }
 
-Result<void> Helpers::check_room(const std::string& name, const Lane& lane) {
-  if (lane.queued.size() >= kMostQueued) return Error{"too much work is waiting"};
-  if (stuck_.count(name) >= lane.most_at_once)
+Result<void> Helpers::check_room(const std::string& name, const Queue& queue) {
+  if (queue.pending.size() >= kMostQueued) return Error{"too much work is waiting"};
+  if (stuck_.count(name) >= queue.most_at_once)
     return Error{"an earlier helper is still stuck in the kernel"};
   return {};
 }
 
-void Helpers::start_queued(const std::string& name, Lane& lane) {
-  while (!lane.queued.empty() &&
-         (lane.running.size() < lane.most_at_once || lane.queued.size() > kMostQueued)) {
-    Errand errand = std::move(lane.queued.front());
-    lane.queued.pop_front();
-    if (const auto room = check_room(name, lane)) {
-      lane.running.emplace_back(std::move(errand));
+void Helpers::start_queued(const std::string& name, Queue& queue) {
+  while (!queue.pending.empty() &&
+         (queue.running.size() < queue.most_at_once || queue.pending.size() > kMostQueued)) {
+    HelperTask task = std::move(queue.pending.front());
+    queue.pending.pop_front();
+    if (const auto room = check_room(name, queue)) {
+      queue.running.emplace_back(std::move(task));
     } else {
-      errand.then("", room);
+      task.then("", room);
     }
   }
 }
 
 void Helpers::add_waits(Waiting& waiting) const {
   if (!postponed_.empty()) waiting.until(postponed_.begin()->first);
-  for (const auto& [name, lane] : lanes_) {
-    if (!lane.queued.empty() && lane.running.size() < lane.most_at_once) waiting.until(Duration());
-    for (const auto& running : lane.running) {
+  for (const auto& [name, queue] : queues_) {
+    if (!queue.pending.empty() && queue.running.size() < queue.most_at_once)
+      waiting.until(Duration());
+    for (const auto& running : queue.running) {
       waiting.on(running.child.output_fd());
-      // No SIGCHLD comes of one that could not be started.
+      // A child that could not be started sends no SIGCHLD.
       waiting.until(running.child.pid() > 0 ? running.child.deadline() : Duration());
     }
   }

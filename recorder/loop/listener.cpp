@@ -31,7 +31,7 @@ Result<Listener> Listener::open(const Config& config) {
   if (!lock) return lock.error();
   listener.lock_ = std::move(*lock);
 
-  unlink(listener.path_.c_str());  // Left by a recorder that was killed.
+  unlink(listener.path_.c_str());  // A recorder that was killed leaves its socket behind.
   UniqueFd fd(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   const mode_t earlier_mask = umask(0177);
   const bool bound =
@@ -44,8 +44,9 @@ Result<Listener> Listener::open(const Config& config) {
   return listener;
 }
 
-// Not the content of RunDir, where every health check writes: that would wake an idle node. A file
-// that is in use reports its removal as IN_ATTRIB, for its count of links.
+// The content of RunDir is not watched, since every health check writes there and would wake an
+// idle node. A file that is in use reports its removal as IN_ATTRIB, because its link count
+// changes.
 void Listener::watch_files(const Config& config) {
   changes_.reset(inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
   const auto watch = [&](const std::string& path, std::uint32_t events) {

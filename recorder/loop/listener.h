@@ -13,7 +13,7 @@ namespace stepmortem {
 
 struct Connection {
   UniqueFd socket;
-  pid_t pid = 0;  // From the kernel, not from anything that the peer says.
+  pid_t pid = 0;  // The kernel reports it, so the peer cannot forge it.
 };
 
 class Listener {
@@ -25,7 +25,8 @@ class Listener {
   ~Listener();
 
   int fd() const { return socket_.get(); }
-  // Readable when the socket, the lock or a folder above them may have been removed or renamed.
+  // It is readable when the socket, the lock or a folder above them may have been removed or
+  // renamed.
   int changes_fd() const { return changes_.get(); }
   // Takes those changes, and says whether the plugin can still find this socket.
   bool is_in_place();

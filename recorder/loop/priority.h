@@ -10,9 +10,9 @@
 namespace stepmortem {
 
 void take_priority_over_jobs();
-// False where the kernel refused, and the loop has only the best nice value.
+// It is false where the kernel refused, and the loop has only the best nice value.
 bool has_real_time_priority();
-// For a child for which the loop waits.
+// Call it for a child that the loop waits for.
 void share_priority_with(pid_t child);
 
 // To read a process's memory, or its stat, status, maps or environ, takes a reference to all that
@@ -30,7 +30,7 @@ class UnpreemptedRead {
   bool is_raised_;
 };
 
-// One of those files; empty if it cannot be read.
+// Reads one of those files in that way. The result is empty if the file cannot be read.
 std::string read_file_of_process(const std::string& path, std::size_t limit);
 
 }  // namespace stepmortem

@@ -6,14 +6,13 @@
 
 #include <csignal>
 
-#include "common/base/user_rights.h"
 #include "common/events/spool.h"
 #include "common/events/step_hold.h"
 
 namespace stepmortem {
 namespace {
 
-// Only the user may signal the fork. That we are the user for a moment is covered by the hold.
+// Only the user may signal the fork. No Epilog sees us as that user, since we hold the step.
 void kill_as(uid_t uid, pid_t child) {
   const uid_t own = geteuid();
   if (seteuid(uid) != 0) return;
@@ -23,15 +22,15 @@ void kill_as(uid_t uid, pid_t child) {
 
 }  // namespace
 
-Result<UserRights> UserRights::take(const StepsUser& user) {
-  UserRights rights(user);
+Result<UserFork> UserFork::give_up_root(const JobUser& user) {
+  UserFork rights(user);
   if (auto file = open_regular_file(user.step_file)) rights.step_file_ = std::move(*file);
   const auto taken = take_file_rights_of(user.uid, user.gid, MayBecomeUser::kYes);
   if (!taken) return taken.error();
   return rights;
 }
 
-void UserRights::run_as_user(const std::function<void()>& work) const {
+void UserFork::as_job_user_in_full(const std::function<void()>& work) const {
   const int step = step_file_.get();
   // A zombie shows in ps too, so we collect the fork's children ourselves.
   prctl(PR_SET_CHILD_SUBREAPER, 1);

@@ -18,6 +18,7 @@ class Waiting {
   void until(std::optional<Duration> time) {
     if (time && (!soonest_ || time < soonest_)) soonest_ = time;
   }
+  std::optional<Duration> soonest() const { return soonest_; }
   void sleep() {
     poll(descriptors_.data(), descriptors_.size(),
          soonest_ ? Deadline::after(*soonest_ - uptime()).poll_timeout() : -1);

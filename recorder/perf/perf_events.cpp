@@ -8,6 +8,7 @@
 #include <queue>
 
 #include "common/base/exit_status.h"
+#include "common/base/hostlist.h"
 #include "common/base/text.h"
 
 namespace stepmortem {
@@ -27,18 +28,6 @@ std::string crash_filter(std::string_view handler) {
   return format("({}) && {}", join(signals, " || "), handler);
 }
 
-std::vector<int> online_cpus() {
-  std::vector<int> cpus;
-  const auto list = read_attribute("/sys/devices/system/cpu/online").value_or("0");
-  for (const auto range : split(list, ',')) {
-    const auto ends = split(range, '-');
-    const int last = parse_integer<int>(ends.back()).value_or(-1);
-    for (int cpu = parse_integer<int>(ends.front()).value_or(0); cpu <= last; ++cpu)
-      cpus.push_back(cpu);
-  }
-  return cpus;
-}
-
 perf_event_attr common_attributes(std::uint32_t type, std::uint64_t config) {
   perf_event_attr attributes{};
   attributes.size = sizeof attributes;
@@ -51,7 +40,7 @@ perf_event_attr common_attributes(std::uint32_t type, std::uint64_t config) {
   return attributes;
 }
 
-// On one CPU, or with -1 for that, in one thread.
+// Opens the event on one CPU or, if `cpu` is -1, in one thread.
 Result<UniqueFd> open_event(perf_event_attr attributes, int cpu, const std::string& filter = "",
                             pid_t thread = -1) {
   UniqueFd event(static_cast<int>(
@@ -77,18 +66,13 @@ std::string kill_filter() {
   return format("sig == {} || sig == {}", SIGKILL, SIGTERM);
 }
 
-// Never with build_id: see mapped_file.h.
+// It never asks for build ids, and processes/mapped_file.h says why.
 Result<UniqueFd> open_process_event(int cpu) {
   perf_event_attr attributes = common_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
   attributes.mmap = attributes.mmap2 = attributes.comm = attributes.comm_exec = attributes.task = 1;
   attributes.watermark = 1;
   attributes.wakeup_watermark = kProcessRingSize / 4;
   return open_event(attributes, cpu);
-}
-
-Result<UniqueFd> open_tracepoint(std::uint16_t id, const std::string& filter,
-                                 std::uint32_t stack_bytes, bool wakes, int cpu) {
-  return open_event(sample_attributes(PERF_TYPE_TRACEPOINT, id, stack_bytes, wakes), cpu, filter);
 }
 
 std::uint64_t monotonic_nanoseconds() {
@@ -108,7 +92,7 @@ Result<UniqueFd> open_kill_event(pid_t thread, const Tracepoints& tracepoints) {
 Result<UniqueFd> open_clock_event(pid_t thread) {
   perf_event_attr attributes =
       sample_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK, kThreadStackBytes, true);
-  attributes.sample_period = 100000;  // Nanoseconds on a CPU.
+  attributes.sample_period = 100000;  // The unit is nanoseconds on a CPU.
   return open_event(attributes, -1, "", thread);
 }
 
@@ -132,9 +116,10 @@ std::optional<SignalSample> take_thread_sample(PerfRing& ring, const Tracepoints
 
 Result<PerfEvents> PerfEvents::open(const Tracepoints& tracepoints) {
   PerfEvents events(tracepoints);
-  for (const int cpu : online_cpus()) {
-    const auto opened = events.open_on(cpu);
-    // ENODEV: it has just gone offline, and we will hear of that.
+  const auto online = read_attribute("/sys/devices/system/cpu/online").value_or("0");
+  for (const long cpu : expand_numbers(online)) {
+    const auto opened = events.open_on(static_cast<int>(cpu));
+    // ENODEV means that the CPU has just gone offline. We get an event when it comes back.
     if (!opened && opened.error().code != ENODEV) return opened.error();
     if (events.rings_.size() % 2 != 0) return opened.error();
   }
@@ -145,22 +130,19 @@ Result<void> PerfEvents::open_on(int cpu) {
   const std::uint16_t deliver = tracepoints_.signal_deliver;
   const auto fatal = crash_filter("sa_handler == 0");
   const auto handled = crash_filter(format("sa_handler > 1 && sa_flags & {}", SA_ONSTACK));
+  const auto tracepoint = [cpu](std::uint16_t id, const std::string& filter,
+                                std::uint32_t stack_bytes, bool wakes) {
+    return open_event(sample_attributes(PERF_TYPE_TRACEPOINT, id, stack_bytes, wakes), cpu, filter);
+  };
+  const std::uint16_t generate = tracepoints_.signal_generate, exec = tracepoints_.process_exec;
   auto done = add_ring(open_process_event(cpu), kProcessRingSize);
-  // A second, small record of each crash, so that it is counted even if its stack finds no room.
-  if (done) done = add_to_last_ring(open_tracepoint(deliver, fatal, 0, false, cpu), kAlways);
+  // Each crash gets a second, small record, so that it is counted even if its stack finds no room.
+  if (done) done = add_to_last_ring(tracepoint(deliver, fatal, 0, false), kAlways);
+  if (done) done = add_to_last_ring(tracepoint(generate, kill_filter(), 0, false), kAlways);
+  if (done) done = add_ring(tracepoint(deliver, fatal, kStackBytes, true), kStackRingSize);
   if (done)
-    done = add_to_last_ring(
-        open_tracepoint(tracepoints_.signal_generate, kill_filter(), 0, false, cpu), kAlways);
-  if (done)
-    done = add_ring(open_tracepoint(deliver, fatal, kStackBytes, true, cpu), kStackRingSize);
-  if (done) {
-    done = add_to_last_ring(open_tracepoint(deliver, handled, kStackBytes / 2, false, cpu),
-                            kHandledSignals);
-  }
-  if (done) {
-    done = add_to_last_ring(open_tracepoint(tracepoints_.process_exec, "", 0, true, cpu),
-                            kExecWakeUps);
-  }
+    done = add_to_last_ring(tracepoint(deliver, handled, kStackBytes / 2, false), kHandledSignals);
+  if (done) done = add_to_last_ring(tracepoint(exec, "", 0, true), kExecWakeUps);
   return done;
 }
 
@@ -195,7 +177,8 @@ void PerfEvents::add_waits(Waiting& waiting) const {
 }
 
 bool PerfEvents::drain(const std::function<void(const perf::Record&, Duration time)>& take) {
-  // Read before the rings, so that whatever caused a record up to this time is in them too.
+  // The clock is read before the rings, so that whatever caused a record up to this time is in them
+  // too.
   const std::uint64_t now = monotonic_nanoseconds();
   const Duration wall_now = wall_time();
   using Next = std::pair<std::uint64_t, std::size_t>;
@@ -206,7 +189,7 @@ bool PerfEvents::drain(const std::function<void(const perf::Record&, Duration ti
   };
   bool whole = true;
   for (std::size_t ring = 0; ring < rings_.size(); ++ring) {
-    // The kernel tells of a loss only with the next record that fits.
+    // The kernel reports a loss only with the next record that fits.
     if (rings_[ring].refresh() < kLargestProcessRecord && ring % 2 == 0) whole = false;
     queue_next(ring);
   }

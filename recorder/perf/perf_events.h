@@ -1,4 +1,4 @@
-// The perf events that tell of processes, their crashes and their stacks. They never stop a
+// The perf events that report processes, their crashes and their stacks. They never stop a
 // process: the kernel copies its registers and the top of its stack, and goes on.
 #pragma once
 
@@ -11,12 +11,12 @@
 
 namespace stepmortem {
 
-// Events of one thread, which are switched off when they are opened. Opening one takes a lock of
-// the process, so it is for a child. One sample fills the thread's ring.
+// The next events are of one thread, and start switched off. Opening one takes a lock of the
+// process, so do that in a child. One sample fills the thread's ring.
 constexpr std::uint32_t kThreadStackBytes = (32 << 10) - 512;
-// The thread takes SIGTERM or SIGKILL. That comes before any handler runs.
+// This one fires when the thread takes SIGTERM or SIGKILL, before any handler runs.
 Result<UniqueFd> open_kill_event(pid_t thread, const Tracepoints& tracepoints);
-// The thread has run for a moment.
+// This one fires when the thread has run for a moment.
 Result<UniqueFd> open_clock_event(pid_t thread);
 Result<PerfRing> map_thread_ring(UniqueFd event);
 std::optional<SignalSample> take_thread_sample(PerfRing& ring, const Tracepoints& tracepoints);
@@ -24,13 +24,13 @@ std::optional<SignalSample> take_thread_sample(PerfRing& ring, const Tracepoints
 class PerfEvents {
  public:
   enum Group {
-    kAlways,          // Forks, exits, mappings and fatal signals.
-    kHandledSignals,  // For a handler on a stack of its own, from which nothing can be unwound.
+    kAlways,          // These report forks, exits, mappings and fatal signals.
+    kHandledSignals,  // Nothing can be unwound from a handler's own stack, so these come first.
     kExecWakeUps,
     kGroupCount
   };
 
-  // On each online CPU, and switched off.
+  // Opens the events on each online CPU, switched off.
   static Result<PerfEvents> open(const Tracepoints& tracepoints);
   void set_enabled(Group group, bool enabled);
   void set_all_enabled(bool enabled) {
@@ -49,7 +49,7 @@ class PerfEvents {
   Result<void> add_to_last_ring(Result<UniqueFd> event, Group group);
 
   Tracepoints tracepoints_;
-  std::vector<PerfRing> rings_;  // For each CPU, that of processes and then that of stacks.
+  std::vector<PerfRing> rings_;  // Each CPU has a ring for processes and then one for stacks.
   std::vector<UniqueFd> others_;
   std::array<std::vector<int>, kGroupCount> members_;
   std::array<bool, kGroupCount> enabled_{};

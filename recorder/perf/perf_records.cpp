@@ -50,7 +50,7 @@ Record parse_map(Reader& reader) {
   const auto device = reader.take<std::array<std::uint32_t, 2>>();
   map.device = makedev(device[0], device[1]);
   map.inode = reader.take<std::uint64_t>();
-  reader.bytes(16);  // The inode's generation, protection and flags.
+  reader.bytes(16);  // This skips the generation, protection and flags.
   map.path = reader.text();
   return map;
 }

@@ -24,7 +24,7 @@ struct Name {
   std::string_view name;
   bool by_exec;
 };
-// Of executable memory.
+// A process has mapped executable memory.
 struct Map {
   pid_t pid;
   std::uint64_t start, size, file_offset;
@@ -32,14 +32,14 @@ struct Map {
   std::uint64_t inode;
   std::string_view path;
 };
-// A sample of the task clock is one too, with the number 0.
+// A signal was delivered. A sample of the task clock is also a Signal, with the number 0.
 struct Signal {
   pid_t pid, tid;
   int number, code;
-  bool is_fatal;  // Or it goes to a handler.
-  // Empty in the small record that only counts the crash, and for a 32-bit program.
+  bool is_fatal;  // If not, it goes to a handler.
+  // The small record that only counts a crash has no registers, and nor has a 32-bit program.
   std::optional<std::array<std::uint64_t, sampled::kCount>> registers;
-  std::string_view stack;  // From the stack pointer up.
+  std::string_view stack;  // It starts at the stack pointer.
 };
 inline SignalSample sample_of(const Signal& signal, Duration time) {
   return {
@@ -52,7 +52,7 @@ struct Kill {
   pid_t sender;
   int signal;
 };
-// Only wakes the recorder.
+// An exec is reported only to wake the recorder.
 struct Exec {};
 struct Lost {};
 

@@ -19,7 +19,7 @@ class PerfRing {
 
   // Sees what the kernel has written up to now. Returns the bytes that are still free.
   std::size_t refresh();
-  // In nanoseconds of CLOCK_MONOTONIC; empty if no record is left.
+  // Returns the next record's time in nanoseconds of CLOCK_MONOTONIC, or nothing if none is left.
   std::optional<std::uint64_t> next_time() const;
   // The record stays valid until pop(). One that wraps around is put together in `spare`.
   std::string_view front(std::string& spare) const;

@@ -15,9 +15,9 @@ constexpr std::size_t kStackPointer = 7;
 constexpr std::size_t kProgramCounter = 8;
 constexpr std::size_t kInDwarfOrder[] = {0, 3, 2, 1, 4, 5, 6, 7, 9, 10, 11, 12, 13, 14, 15, 16, 8};
 constexpr std::size_t kFramePointer = 6;
-// Those that hold the arguments of a system call: DI SI DX R10 R8 R9.
+// These hold the arguments of a system call: DI SI DX R10 R8 R9.
 constexpr std::size_t kArguments[] = {5, 4, 3, 11, 9, 10};
-// Those that a function keeps for its caller, by DWARF's numbers: BX BP R12 to R15.
+// A function keeps these for its caller: BX BP R12 to R15, by DWARF's numbers.
 constexpr unsigned kCalleeSaved[] = {3, 6, 12, 13, 14, 15};
 // A call leaves its return address on the stack.
 constexpr bool kHasLinkRegister = false;

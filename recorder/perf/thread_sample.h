@@ -11,7 +11,7 @@
 namespace stepmortem {
 
 // A thread's registers and the top of its stack, at one moment.
-struct StackSample {
+struct ThreadSample {
   std::optional<std::array<std::uint64_t, sampled::kCount>> registers;
   std::string stack;  // A user's memory: it is unwound, and never stored.
   // /proc gives the stack pointer and the program counter. The other registers are then zero.
@@ -19,7 +19,7 @@ struct StackSample {
 };
 
 // A thread as a signal found it.
-struct SignalSample : StackSample {
+struct SignalSample : ThreadSample {
   pid_t tid = 0;
   int signal = 0;
   int code = 0;

@@ -3,15 +3,15 @@
 #include <sched.h>
 #include <sys/mount.h>
 
-#include "common/base/child.h"
 #include "common/base/text.h"
+#include "recorder/loop/rights.h"
 
 namespace stepmortem {
 namespace {
 
 constexpr const char* kTracefs = "/sys/kernel/tracing";
 
-// One after the other.
+// Returns the three tracepoints' format files, one after the other.
 Result<std::string> read_formats(const std::string& root) {
   std::string formats;
   for (const char* event :
@@ -47,8 +47,10 @@ Result<Tracepoints> find_tracepoints() {
   auto formats = read_formats(kTracefs);
   if (!formats) formats = read_formats("/sys/kernel/debug/tracing");
   if (!formats) {
-    formats = run_in_child<std::string>(read_formats_from_own_mount,
-                                        Deadline::after(std::chrono::seconds(5)));
+    Child child({"the child process", std::chrono::seconds(5),
+                 as_root<std::string>(read_formats_from_own_mount)});
+    const auto done = child.wait();
+    formats = done ? decode_answer<std::string>(child.output()) : done.error();
   }
   if (!formats) return formats.error();
   const auto deliver = number_after(*formats, "name: signal_deliver", "ID:");

@@ -32,7 +32,7 @@ FileCopier::FileCopier() {
   }
 }
 
-// By the text of the path, since even a look-up makes a mount busy for a moment.
+// It goes by the text of the path, since even a look-up makes a mount busy for a moment.
 bool FileCopier::is_on_own_mount(const MappedFile& file) const {
   const std::string path = file.path + '/';  // A single file can be a mount too.
   const auto nearest = std::find_if(mounts_.rbegin(), mounts_.rend(), [&](const auto& mount) {
@@ -56,7 +56,7 @@ UniqueFd FileCopier::copy(const MappedFile& file, uid_t owner, Duration alive_at
                              O_RDONLY | O_NOATIME | O_NONBLOCK | O_CLOEXEC));
   UniqueFd copy(memfd_create(std::string(base_name(file.path).substr(0, 64)).c_str(), MFD_CLOEXEC));
   const auto size = static_cast<std::size_t>(status.st_size);
-  // Checked afterwards, which also covers a change meanwhile.
+  // The file is checked after the copy, which also catches a change during it.
   const bool is_true = sendfile(copy.get(), source.get(), nullptr, size) == status.st_size &&
                        is_the_mapped_file(source.get(), file, file.first_mapped_at, alive_at);
   return is_true ? std::move(copy) : UniqueFd();

@@ -6,18 +6,19 @@
 
 namespace stepmortem {
 
-// For a child. It reads only from the node's own / and /tmp, which no job unmounts, and which
+// Use it in a child. It reads only from the node's own / and /tmp, which no job unmounts, and which
 // thousands of nodes do not share.
 class FileCopier {
  public:
   FileCopier();
-  // Empty unless the file is `owner`'s, is as it was mapped, and fits into `room` bytes.
+  // The result is empty unless the file is `owner`'s, is as it was mapped, and fits into `room`
+  // bytes.
   UniqueFd copy(const MappedFile& file, uid_t owner, Duration alive_at, std::size_t room) const;
 
  private:
   bool is_on_own_mount(const MappedFile& file) const;
 
-  // By mount point with a closing slash: whether files are copied from it.
+  // This says of each mount point, with a closing slash, whether files are copied from it.
   std::map<std::string, bool> mounts_;
 };
 
@@ -27,9 +28,9 @@ class CopyBudget {
  public:
   void open(const WatchedStep* step) { spent_.emplace(step, 0); }
   void close(const WatchedStep* step) { spent_.erase(step); }
-  // Zero for a step that is not open.
+  // Returns zero for a step that is not open.
   std::size_t room_for(const WatchedStep* step) const;
-  // False if there is no room for that copy.
+  // Returns false if there is no room for that copy.
   bool spend(const WatchedStep* step, int copy);
 
  private:

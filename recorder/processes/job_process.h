@@ -19,21 +19,21 @@ using SharedFd = std::shared_ptr<UniqueFd>;
 
 // A file that some process of a step has mapped as code.
 struct MappedFile {
-  std::string path;  // As that process sees it.
+  std::string path;  // This is the path in that process's mounts.
   dev_t device = 0;
   std::uint64_t inode = 0;
-  Duration first_mapped_at{};  // On the wall clock.
+  Duration first_mapped_at{};  // This is a wall time.
   bool copy_was_sought = false;
-  UniqueFd copy;  // In our memory.
+  UniqueFd copy;  // This is a file in our memory.
 };
 
 struct Mapping {
   std::uint64_t end = 0;
   std::uint64_t file_offset = 0;
-  Duration mapped_at{};  // On the wall clock.
+  Duration mapped_at{};  // This is a wall time.
   std::shared_ptr<MappedFile> file;
 };
-using Mappings = std::map<std::uint64_t, Mapping>;  // By start.
+using Mappings = std::map<std::uint64_t, Mapping>;  // The key is the start address.
 
 // A descendant of a slurmstepd.
 struct JobProcess {
@@ -43,20 +43,20 @@ struct JobProcess {
   pid_t task = 0;  // Its ancestor that slurmstepd forked; 0 for slurmstepd itself.
   std::string name;
   std::set<pid_t> threads;
-  std::shared_ptr<Mappings> mappings = std::make_shared<Mappings>();  // Copied when changed.
+  std::shared_ptr<Mappings> mappings = std::make_shared<Mappings>();  // It is copied on write.
   std::optional<int> mpi_rank;
-  std::optional<std::int64_t> stack_limit;  // In bytes. Empty if there is none, or it is not known.
-  std::optional<pid_t> own_pid;             // In its own pid namespace.
-  std::string mount_namespace;              // Its name, when last seen.
-  Duration changed_at{};                    // When it last mapped a file, on the wall clock.
-  Duration loaded_at{};                     // The same for the first file since its fork or exec.
+  std::optional<std::int64_t> stack_limit;  // It is in bytes, and empty if unlimited or unknown.
+  std::optional<pid_t> own_pid;             // This is its pid in its own namespace.
+  std::string mount_namespace;              // The namespace's name, when it was last read.
+  Duration changed_at{};                    // It last mapped a file at this wall time.
+  Duration loaded_at{};                     // It mapped its first file after fork or exec then.
   bool wants_visit = false;
   bool rank_was_sought = false;
-  bool runs_slurms_code = false;  // Since slurmstepd, there has been no exec.
+  bool runs_slurms_code = false;  // It was forked from slurmstepd, with no exec since.
   bool is_in_exec = false;        // It has its new name, and has mapped nothing yet.
 
-  std::shared_ptr<const SignalSample> handled;  // The last that went to a handler's own stack.
-  std::shared_ptr<const SignalSample> counted;  // A crash whose stack has not arrived.
+  std::shared_ptr<const SignalSample> handled;  // This signal went to a handler's own stack.
+  std::shared_ptr<const SignalSample> counted;  // This crash's stack has not arrived yet.
   std::optional<Duration> killed_at;
   bool crashed = false;
   int childs_signal = 0;

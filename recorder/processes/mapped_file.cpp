@@ -28,7 +28,7 @@ bool maps_as(int fd, const MappedFile& file) {
 
 bool is_same_inode(int fd, const struct stat& status, const MappedFile& file) {
   if (status.st_dev == file.device && status.st_ino == file.inode) return true;
-  // Under overlayfs, perf may tell of the layer's inode, whose number is in the lower bits.
+  // Under overlayfs, perf may report the layer's inode, whose number is in the lower bits.
   struct statfs system {};
   if (fstatfs(fd, &system) == 0 && system.f_type == OVERLAYFS_SUPER_MAGIC &&
       static_cast<std::uint32_t>(status.st_ino) == static_cast<std::uint32_t>(file.inode)) {
@@ -44,7 +44,7 @@ Duration precision_of(const timespec& stamp) {
   return to_duration(tick) + std::chrono::seconds(stamp.tv_nsec == 0 ? 1 : 0);
 }
 
-// Not the time of change, which removing the file also moves.
+// It does not use the time of change, which removing the file also moves.
 std::pair<Duration, off_t> last_write(int fd) {
   struct stat status {};
   fstat(fd, &status);

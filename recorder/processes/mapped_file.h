@@ -7,8 +7,8 @@
 
 namespace stepmortem {
 
-// With O_PATH. A path that the kernel has given has no links, and one that is there now could lead
-// to any mount.
+// Opens the path with O_PATH. A path that the kernel has given has no links, and one that is there
+// now could lead to any mount.
 UniqueFd find_without_links(int root, std::string_view path);
 
 // True if `fd` is that inode, and has not changed since `mapped_at`. The process is known to have

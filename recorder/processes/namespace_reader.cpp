@@ -4,16 +4,16 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-#include "common/base/child.h"
 #include "recorder/loop/fd_messages.h"
 #include "recorder/loop/priority.h"
+#include "recorder/loop/rights.h"
 
 namespace stepmortem {
 namespace {
 
 using namespace std::chrono_literals;
 
-// Stuck processes thus cost the loop a twentieth of its time at most.
+// With these two, stuck processes cost the loop a twentieth of its time at most.
 constexpr Duration kLongestAnswer = 250ms;
 constexpr Duration kPauseAfterHang = 5s;
 
@@ -34,7 +34,7 @@ void answer_questions(int socket) {
   while (has_message(socket, -1)) {
     auto question = receive_fd(socket);
     if (!question) return;
-    write_all(socket, answer_question(std::move(*question)) + '\n');
+    write_all(socket, encode_answer(Result(answer_question(std::move(*question)))));
   }
 }
 
@@ -43,7 +43,7 @@ struct NamespaceReader {
       : ends(open_fd_channel()),
         child({"the reader of namespaces",
                std::nullopt,
-               [socket = ends.receiver.get()](int /*output*/) { answer_questions(socket); },
+               as_root<void>([this](const Reply<void>&) { answer_questions(ends.receiver.get()); }),
                {ends.receiver.get()}}) {
     ends.receiver.reset();
     if (child.pid() > 0) share_priority_with(child.pid());
@@ -53,15 +53,10 @@ struct NamespaceReader {
   Child child;
 };
 
-struct ReaderState {
-  std::optional<NamespaceReader> reader;
-  Duration paused_until{};
-};
-
-ReaderState& reader_state() {
-  // Never destroyed, since the child dies with us.
-  static auto* const state = new ReaderState;
-  return *state;
+// It is never destroyed, since the child dies with us.
+std::optional<NamespaceReader>& running_reader() {
+  static auto* const reader = new std::optional<NamespaceReader>;
+  return *reader;
 }
 
 }  // namespace
@@ -71,24 +66,27 @@ std::string mount_namespace_path(pid_t thread) {
 }
 
 std::optional<std::string> read_mount_namespace(pid_t thread, int sender) {
-  auto& [reader, paused_until] = reader_state();
+  static Duration paused_until{};
+  auto& reader = running_reader();
   if (uptime() < paused_until) return std::nullopt;
   if (!reader) reader.emplace();
   const int socket = reader->ends.sender.get();
   send_fd(socket, static_cast<std::size_t>(thread), sender);
-  char answer[64];
+  char answer[128];
   const ssize_t size = has_message(socket, Deadline::after(kLongestAnswer).poll_timeout())
                            ? recv(socket, answer, sizeof answer, MSG_DONTWAIT)
                            : 0;
-  if (size > 1) return std::string(answer, static_cast<std::size_t>(size - 1));
-  if (size == 1) return std::nullopt;
+  if (size > 0) {
+    auto name = decode_answer<std::string>({answer, static_cast<std::size_t>(size)}).value_or("");
+    return name.empty() ? std::nullopt : std::optional(std::move(name));
+  }
   reader.reset();
   paused_until = uptime() + kPauseAfterHang;
   return std::nullopt;
 }
 
 void stop_namespace_reader() {
-  reader_state().reader.reset();
+  running_reader().reset();
 }
 
 }  // namespace stepmortem

@@ -28,8 +28,8 @@ struct CaughtNamespace {
   UniqueFd message;
 };
 
-// Through a thread of the process that is still in a namespace. The last one to exit stays in it
-// while it frees the process's memory. Any may leave at any moment, so the only test is to open it.
+// It tries each thread of the process, since the last one to exit stays in the namespace while it
+// frees the process's memory. Any may leave at any moment, so the only test is to open it.
 std::optional<CaughtNamespace> catch_through(const JobProcess& process, std::size_t& tries_left) {
   FdChannel ends = tries_left > 0 ? open_fd_channel() : FdChannel();
   for (const pid_t thread : process.threads) {
@@ -47,7 +47,7 @@ std::optional<CaughtNamespace> catch_through_any(const JobProcess& process, Proc
   const std::string& name = process.mount_namespace;
   if (is_of_the_node(name)) return std::nullopt;
   tries_left = kMostThreadsTried;
-  // One that ended too soon to be looked at is most likely where its parent is.
+  // A process that ended before its namespace was read is most likely in its parent's.
   const JobProcess* parent = table.find(process.parent);
   if (name.empty()) return parent ? catch_through(*parent, tries_left) : std::nullopt;
   for (const auto& [pid, other] : table.all()) {

@@ -13,20 +13,22 @@ namespace stepmortem {
 std::optional<pid_t> read_own_pid(pid_t pid);
 // Notes the process's mount namespace and own pid, if it still exists.
 void note_namespaces(JobProcess& process);
-// Of a process that is dying, from itself or else from one that shares it. Null if it is the
-// recorder's, or is gone. The result is a message, so that the child that takes it has the last
-// reference: letting go of that unmounts, which can hang.
+// Takes hold of a dying process's mount namespace, through that process or another that shares it.
+// The result is null if the namespace is the recorder's or is gone. Otherwise it is a socket with
+// the namespace in a message, so that the child that receives it has the last reference: letting go
+// of that unmounts, which can hang.
 SharedFd catch_mount_namespace(const JobProcess& process, ProcessTable& table);
 
-// For a child that is still root: the root directory of a private copy of a caught namespace, so
-// that open files do not make the job's mounts busy. The copy lasts as long as the child.
+// Call it in a child that is still root. It opens the root directory of a private copy of a caught
+// namespace, so that open files do not make the job's mounts busy. The copy lasts as long as the
+// child.
 UniqueFd open_root_of_caught_namespace(int message);
 
 // The same for living processes, with one copy of each namespace. To open files through
 // /proc/PID/root instead would make a job's umount fail when the process has exited meanwhile.
 class LivingRoots {
  public:
-  // Empty if its mounts are the node's.
+  // The result is empty if the thread's mounts are the node's.
   UniqueFd open_root_of(pid_t thread);
 
  private:

@@ -25,7 +25,7 @@ RecordedStep facts_with_our_pids(WatchedStep& step) {
   return facts;
 }
 
-// The topmost ancestor below slurmstepd.
+// Returns the topmost ancestor below slurmstepd.
 pid_t find_task(pid_t pid, pid_t slurmstepd, const std::map<pid_t, pid_t>& parents) {
   for (std::size_t hops = 0; hops < parents.size(); ++hops) {
     const pid_t parent = parents.at(pid);
@@ -82,7 +82,7 @@ std::set<pid_t> enter_scanned_processes(const Scan& scan, const std::vector<Step
                         wall_time());
     }
   }
-  // A task may have begun after the scan, or come and gone since perf began to tell of it.
+  // A task may have begun after the scan, or come and gone since perf was switched on.
   for (const auto& step : steps) {
     const RecordedStep facts = facts_with_our_pids(*step);
     for (const auto& [pid, task] : facts.tasks) {

@@ -9,7 +9,7 @@
 namespace stepmortem {
 
 struct ScannedProcess {
-  std::size_t step = 0;  // Its index.
+  std::size_t step = 0;  // An index into the scanned steps.
   pid_t pid = 0, parent = 0, task = 0;
   std::string name;
   std::vector<std::string> mappings;
@@ -28,7 +28,7 @@ struct ScannedProcess {
 };
 using Scan = std::vector<ScannedProcess>;
 
-// Finds the steps' processes in /proc, for when perf has not told of them all. Reading about a
+// Finds the steps' processes in /proc, for when perf has not reported them all. Reading about a
 // process can hang with it, so call this in a child.
 Scan scan_processes(const std::vector<StepPointer>& steps);
 

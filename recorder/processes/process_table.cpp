@@ -67,7 +67,8 @@ void ProcessTable::take(const perf::Fork& fork) {
   if (fork.pid != fork.tid) {
     if (JobProcess* process = find(fork.pid)) process->threads.insert(fork.tid);
   } else if (!parent) {
-    // The pid has gone to a stranger. A slurmstepd's own birth may be heard of after it is known.
+    // A process outside our steps now has this pid. A slurmstepd is kept, since perf may report its
+    // own fork after the plugin's first message.
     const JobProcess* earlier = find(fork.pid);
     if (earlier && earlier->task != 0) remove(fork.pid);
   } else if (processes_.size() >= kMostProcesses) {
@@ -101,7 +102,7 @@ void ProcessTable::take(const perf::Name& name) {
 std::shared_ptr<MappedFile> ProcessTable::file_of(const WatchedStep& step, const perf::Map& map,
                                                   Duration time) {
   auto& file = files_[&step][format("{} {} {}", map.device, map.inode, map.path)];
-  // A copy is no witness for a later mapping: the file may have been overwritten in between.
+  // A copy says nothing about a later mapping: the file may have been overwritten in between.
   if (file && !file->copy_was_sought) return file;
   const auto path = without_deleted_mark(map.path);
   file = std::make_shared<MappedFile>(MappedFile{std::string(path), map.device, map.inode, time});

@@ -12,13 +12,13 @@ namespace stepmortem {
 class ProcessTable {
  public:
   JobProcess* find(pid_t pid);
-  // Replaces any other of that pid.
+  // Replaces any other process of that pid.
   JobProcess& add(WatchedStep& step, pid_t pid, pid_t parent, pid_t task);
   void remove(pid_t pid);
   void remove_step(const WatchedStep& step);
   std::unordered_map<pid_t, JobProcess>& all() { return processes_; }
 
-  // The Slurm task that it descends from, by the pid that slurmstepd knows.
+  // Returns the Slurm task that it descends from, by the pid that slurmstepd knows.
   pid_t task_of(const JobProcess& process);
 
   void take(const perf::Fork& fork);
@@ -31,11 +31,13 @@ class ProcessTable {
   std::shared_ptr<MappedFile> file_of(const WatchedStep& step, const perf::Map& map, Duration time);
 
   std::unordered_map<pid_t, JobProcess> processes_;
-  // By step, so that a file that one user's process could reach is never read for another's.
+  // They are kept by step, so that a file that one user's process could reach is never read for
+  // another's.
   std::map<const WatchedStep*, std::unordered_map<std::string, std::shared_ptr<MappedFile>>> files_;
 };
 
-// Its MPI rank, or else that of its Slurm task where that is one of the program's own.
+// Returns the process's MPI rank. Failing that, it returns the rank of its Slurm task, unless that
+// task is the batch script or an MPI daemon.
 std::optional<int> rank_of(const JobProcess& process, pid_t its_task, const RecordedStep& step);
 
 }  // namespace stepmortem

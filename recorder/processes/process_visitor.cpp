@@ -12,9 +12,9 @@ using namespace std::chrono_literals;
 // Most processes are gone by then, and cost no visit.
 constexpr Duration kSettleTime = 20ms;
 constexpr std::size_t kMostRanks = 4096;
-constexpr std::size_t kMostFilesInARound = 200;  // Their copies must all fit into the socket.
+constexpr std::size_t kMostFilesInARound = 200;  // The copies' descriptors must fit in a socket.
 
-// Not SLURM_PROCID, which under mpirun is that of its daemon.
+// SLURM_PROCID is of no use, since under mpirun it is that of the daemon.
 std::optional<int> read_mpi_rank(pid_t pid) {
   const auto environment = read_file_of_process(format("/proc/{}/environ", pid), 4 << 20);
   const auto entries = split(environment, '\0');
@@ -54,7 +54,8 @@ void ProcessVisitor::plan_visit(JobProcess& process, Round& round) {
   process.wants_visit = false;
 }
 
-void ProcessVisitor::visit(const Round& round, CopyBudget budget, int sender, int output) {
+void ProcessVisitor::visit(const Round& round, CopyBudget budget, int sender,
+                           const Reply<FoundRank>& reply) {
   const FileCopier copier;
   for (std::size_t index = 0; index < round.files.size(); ++index) {
     const auto& [file, step, owner] = round.files[index];
@@ -63,7 +64,7 @@ void ProcessVisitor::visit(const Round& round, CopyBudget budget, int sender, in
   }
   // This waits for a process whose memory map is locked, as by a page fault on a dead mount.
   for (const pid_t pid : round.processes) {
-    if (const auto rank = read_mpi_rank(pid)) write_all(output, format("{} {}\n", pid, *rank));
+    if (const auto rank = read_mpi_rank(pid)) reply(FoundRank{pid, *rank});
   }
 }
 
@@ -77,8 +78,8 @@ bool ProcessVisitor::visit_new_processes() {
   }
   if (round->processes.empty() && round->files.empty()) return more;
   const auto ends = std::make_shared<FdChannel>(open_fd_channel());
-  const auto work = [this, round, ends](int output) {
-    visit(*round, budget_, ends->sender.get(), output);
+  const auto work = [this, round, ends](const Reply<FoundRank>& reply) {
+    visit(*round, budget_, ends->sender.get(), reply);
   };
   const auto take = [this, round, ends](const std::string& output,
                                         const Result<void>& /*outcome*/) {
@@ -86,23 +87,22 @@ bool ProcessVisitor::visit_new_processes() {
     take_results(*round, ends->receiver.get(), output);
   };
   visiting_ = true;
-  helpers_.submit({"visits", 2s, work, take, [ends] { return std::vector{ends->sender.get()}; }},
+  helpers_.submit({"visits", 2s, as_root<FoundRank>(work), take,
+                   [ends] { return std::vector{ends->sender.get()}; }},
                   4);
   return more;
 }
 
-void ProcessVisitor::take_results(const Round& round, int receiver, std::string_view output) {
+void ProcessVisitor::take_results(const Round& round, int receiver, std::string output) {
   while (auto message = receive_fd(receiver)) {
     const WantedFile& wanted = round.files.at(message->number);
     if (budget_.spend(wanted.step, message->content.get()))
       wanted.file->copy = std::move(message->content);
   }
-  for (const auto line : split(output, '\n')) {
-    const auto fields = words(line);
-    JobProcess* process =
-        fields.size() == 2 ? table_.find(parse_integer<pid_t>(fields[0]).value_or(0)) : nullptr;
+  for (const auto& found : take_answers<FoundRank>(output)) {
+    JobProcess* process = found ? table_.find(found->pid) : nullptr;
     if (!process) continue;
-    process->mpi_rank = parse_integer<int>(fields[1]);
+    process->mpi_rank = found->rank;
     auto& ranks = process->step->ranks;
     if (process->mpi_rank >= 0 && process->pid != process->task && ranks.size() < kMostRanks)
       ranks.insert(*process->mpi_rank);

@@ -18,7 +18,7 @@ class ProcessVisitor {
  private:
   struct WantedFile {
     std::shared_ptr<MappedFile> file;
-    const WatchedStep* step;  // Only compared.
+    const WatchedStep* step;  // It is only compared, and may be gone.
     uid_t owner;
   };
   struct Round {
@@ -26,9 +26,20 @@ class ProcessVisitor {
     std::vector<pid_t> processes;
     std::vector<WantedFile> files;
   };
+  struct FoundRank {
+    pid_t pid = 0;
+    int rank = 0;
+
+    template <typename Key>
+    void keys(Key& key) {
+      key("pid", pid);
+      key("rank", rank);
+    }
+  };
   void plan_visit(JobProcess& process, Round& round);
-  static void visit(const Round& round, CopyBudget budget, int sender, int output);
-  void take_results(const Round& round, int receiver, std::string_view output);
+  static void visit(const Round& round, CopyBudget budget, int sender,
+                    const Reply<FoundRank>& reply);
+  void take_results(const Round& round, int receiver, std::string output);
 
   ProcessTable& table_;
   Helpers& helpers_;

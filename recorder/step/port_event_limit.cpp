@@ -5,7 +5,7 @@
 namespace stepmortem {
 namespace {
 
-// Far more than a node's ports can give. Only interfaces that are made and deleted reach it.
+// A node's ports give far fewer. Only interfaces that are made and deleted reach this limit.
 constexpr std::size_t kMostDistinctChanges = 512;
 
 }  // namespace

@@ -13,9 +13,10 @@ class PortEventLimit {
  public:
   static constexpr std::size_t kAlwaysKept = 64;
 
-  // The events to write now, in order. This one may be held back until a like one replaces it.
+  // Returns the events to write now, in order. This one may be held back until another of the same
+  // port and change replaces it.
   std::vector<event::PortEvent> add(const event::PortEvent& event);
-  // Those that are held back, in order.
+  // Returns the events that were held back, in order.
   std::vector<event::PortEvent> take_held() { return std::exchange(held_, {}); }
   bool has_dropped_any() const { return dropped_; }
 

@@ -13,16 +13,29 @@
 namespace stepmortem {
 
 void WatchedJob::warn_batch_step() {
-  const auto batch = batch_step.lock();
-  if (batch && !std::exchange(batch_step_was_warned, true)) batch->send({&kTroubleSeenPacket, 1});
+  if (batch_step && !std::exchange(batch_step_was_warned, true))
+    batch_step->send({&kTroubleSeenPacket, 1});
 }
 
-WatchedStep::WatchedStep(const Config& config, const EventOrigin& plugin,
+WatchedStep::WatchedStep(const Config& config, Helpers& helpers, const EventOrigin& plugin,
                          std::shared_ptr<WatchedJob> its_job)
     : job(std::move(its_job)),
       config_(config),
-      plugin_file_(step_file_path(config, *plugin.step, plugin.writer)),
-      writer_({plugin.node, plugin.boot, "recorder-" + unique_suffix(), plugin.step}) {}
+      helpers_(helpers),
+      id_(*plugin.step),
+      plugin_file_(step_file_path(config, id_, plugin.writer)),
+      writer_(EventOrigin{plugin.node, plugin.boot, "recorder-" + unique_suffix(), id_}) {}
+
+void WatchedStep::submit(HelperTask task, std::size_t most_at_once, Duration pause) {
+  task.then = awaited(std::move(task.then));
+  helpers_.submit(std::move(task), most_at_once, pause);
+}
+
+void WatchedStep::finish() {
+  state = State::kFinished;
+  writer_.reset();  // The archive takes only files whose writer has given up its lock.
+  if (job->batch_step == this) job->batch_step = nullptr;
+}
 
 const RecordedStep& WatchedStep::facts() {
   struct stat status {};
@@ -43,15 +56,16 @@ void WatchedStep::mark_open() const {
     complain(mark.error().message);
 }
 
-std::string WatchedStep::user_lane(std::string_view purpose) {
+std::string WatchedStep::user_queue(std::string_view purpose) {
   return format("{} of uid {}", purpose, facts().uid.value_or(0));
 }
 
 void WatchedStep::write_own_keys(const Event& event) {
+  if (state == State::kFinished) return;
   job->take_note_of(event);
   Result<void> done;
-  if (!writer_.has_file()) done = create_event_file(config_, writer_);
-  if (done) done = writer_.write(event.type, to_line(event.json));
+  if (!writer_->has_file()) done = create_event_file(config_, *writer_);
+  if (done) done = writer_->write(event.type, to_line(event.json));
   if (!done && !std::exchange(write_failed_, true)) complain(done.error().message);
 }
 

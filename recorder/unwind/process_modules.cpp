@@ -11,7 +11,7 @@
 namespace stepmortem {
 namespace {
 
-// The kernel gives every 64-bit process the same one. Its section headers come last.
+// The kernel gives every 64-bit process the same vDSO. Its section headers come last.
 UniqueFd copy_own_vdso() {
   const auto* header = reinterpret_cast<const ElfW(Ehdr)*>(getauxval(AT_SYSINFO_EHDR));
   UniqueFd copy(memfd_create("vdso", MFD_CLOEXEC));
@@ -22,8 +22,8 @@ UniqueFd copy_own_vdso() {
   return copy;
 }
 
-// From the segment that holds the address: with lld, segments differ in how far their address is
-// from their place in the file.
+// It goes by the segment that holds the address: with lld, segments differ in how far their address
+// is from their place in the file.
 std::optional<std::uint64_t> find_load_bias(int fd, std::uint64_t address,
                                             std::uint64_t file_offset) {
   const Owned<Elf, elf_end> elf(elf_begin(fd, ELF_C_READ_MMAP, nullptr));

@@ -8,7 +8,7 @@
 
 namespace stepmortem {
 
-// By path and build-id. Processes that run the same files can share them.
+// The key is the path and build-id. Processes that run the same files can share them.
 using SymbolFiles = std::map<std::string, std::optional<ModuleSymbols>>;
 
 class ProcessModules {
@@ -25,7 +25,7 @@ class ProcessModules {
   // that holds `inside` and has set up a frame pointer by then.
   bool calls_function_at(std::uint64_t return_address, std::uint64_t inside);
 
-  // Null if the frame's file could not be read.
+  // Returns null if the frame's file could not be read.
   const ModuleSymbols* symbols_of(const Frame& frame, SymbolFiles& symbols) const;
   // The names and the stack are cut to a length that an event can hold.
   Stack with_names(const Stack& stack, SymbolFiles& symbols) const;
@@ -47,7 +47,7 @@ class ProcessModules {
   UniqueFd root_;
   DwflSession session_;
   bool was_refused_a_file_ = false;
-  std::map<std::string, OpenFile> files_;  // By path and build-id.
+  std::map<std::string, OpenFile> files_;  // The key is the path and build-id.
 };
 
 }  // namespace stepmortem

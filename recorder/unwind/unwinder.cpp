@@ -40,7 +40,7 @@ Unwinder::Unwinder(const JobProcess& process, Duration alive_at, UniqueFd root)
   dwfl_attach_state(modules_.session(), own, process.pid, &callbacks, this);
 }
 
-ThreadStack Unwinder::unwind(const StackSample& sample) {
+ThreadStack Unwinder::unwind(const ThreadSample& sample) {
   sample_ = &sample;
   ThreadStack stack = walk(*sample.registers);
   if (!sample.is_from_proc) return stack;
@@ -178,7 +178,7 @@ bool Unwinder::add_frame(Dwfl_Frame* state) {
   read_failed_ = false;
   FrameState working_with{read_up_to_, read_saved_registers(state)};
   Frame frame;
-  // First, since asking whether the frame was interrupted already unwinds it.
+  // This comes first, since asking whether the frame was interrupted already unwinds it.
   const auto located = modules_.locate(address, frame);
   bool interrupted = result_.frames.empty();
   if (located) dwfl_frame_pc(state, &address, &interrupted);

@@ -7,11 +7,12 @@ namespace stepmortem {
 
 // What a frame's function was working with.
 struct FrameState {
-  std::size_t stack_offset = 0;                // In the sample, about where the frame begins.
-  std::vector<std::uint64_t> saved_registers;  // Zero where one is not known.
+  std::size_t stack_offset = 0;                // The frame begins about here in the sample.
+  std::vector<std::uint64_t> saved_registers;  // An unknown one is zero.
 };
 
-// For a child. Make it as root, and call it as the process's user: it opens that user's files.
+// Use it in a child. Make it as root, and call it as the process's user: it opens that user's
+// files.
 class Unwinder {
  public:
   // `root` is as for ProcessModules. The process is known to have lived until `alive_at`.
@@ -22,8 +23,8 @@ class Unwinder {
   const ProcessModules& modules() const { return modules_; }
 
   // The sample must have registers. The frames have no names.
-  ThreadStack unwind(const StackSample& sample);
-  // One for each frame of the latest stack.
+  ThreadStack unwind(const ThreadSample& sample);
+  // Returns a state for each frame of the latest stack.
   const std::vector<FrameState>& states() const { return states_; }
 
  private:
@@ -40,10 +41,10 @@ class Unwinder {
   static bool set_registers(Dwfl_Thread* thread, void* self);
 
   ProcessModules modules_;
-  const StackSample* sample_ = nullptr;
+  const ThreadSample* sample_ = nullptr;
   Registers registers_{};
   bool after_call_ = false;
-  bool read_failed_ = false;  // In unwinding the latest frame.
+  bool read_failed_ = false;  // A read failed while the latest frame was unwound.
   std::size_t read_up_to_ = 0;
   std::uint64_t last_address_ = 0;
   ThreadStack result_;

@@ -1,6 +1,8 @@
-#include <csignal>
-#include <random>
+#include <fcntl.h>
 
+#include <csignal>
+
+#include "common/base/checksum.h"
 #include "tests/cluster/recorded_test.h"
 #include "tests/support/private_mounts.h"
 
@@ -11,7 +13,7 @@ class Archive : public RecordedTest {
  protected:
   Archive() { configure("ArchiveDir=" + files().path("shared/archive")); }
 
-  // From a machine that has no spool.
+  // Runs the command as on a machine that has no spool.
   Ran elsewhere(const std::string& arguments) {
     return run(format("stepmortem {} --node login", arguments));
   }
@@ -53,22 +55,61 @@ TEST_F(Archive, TakesNothingOfACleanJobOfOneNode) {
   EXPECT_EQ(archived(), "");
 }
 
+// Whoever opens this file for writing waits in the kernel for as long as the lease lasts.
+class LeasedFile {
+ public:
+  explicit LeasedFile(const std::string& path) : file_(open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
+    fcntl(file_.get(), F_SETSIG, SIGURG);  // Unlike SIGIO, it is ignored.
+    EXPECT_EQ(fcntl(file_.get(), F_SETLEASE, F_RDLCK), 0) << path;
+  }
+  bool has_a_writer_waiting() const { return fcntl(file_.get(), F_GETLEASE) == F_UNLCK; }
+
+ private:
+  UniqueFd file_;
+};
+
 TEST_F(Archive, CatchesUpAfterAnOutageAndKillsWithNothingLostOrDoubled) {
   files().write("shared", "a file is in the way");
   start_recorded(1);
   run("for job in 1 2 3 4 5 6 7 8; do srun false; done");
   summary_of(8);
+  const auto kill_recorder = [&] {
+    const pid_t pid = recorder("n1");
+    kill(pid, SIGKILL);
+    wait_until("the recorder is dead", [&] { return !is_alive(pid); });
+  };
+  kill_recorder();
   files().remove("shared");
-  std::mt19937 random(1);
-  for (int round = 0; round < 6; ++round) {
+
+  // A job has two files. A lease on the unfinished copy of the second stops the recorder halfway.
+  const auto folder_of_job = [](int job) {
+    return format("shared/archive/jobs/0/0/{}/{}", job, checksum("n1") % 64);
+  };
+  std::map<int, LeasedFile> leases;
+  for (int job = 1; job <= 8; ++job) {
+    const auto name = must(run(format("cd spool.n1/jobs/{}; ls *.recorder-*", job)));
+    leases.emplace(job,
+                   files().write(format("{}/n1.{}.part", folder_of_job(job), name), "{\"torn"));
+  }
+  while (!leases.empty()) {
     start_recorder("n1");
-    sleep_for(std::chrono::milliseconds(270 + random() % 60));  // About when it copies.
-    kill(recorder("n1"), SIGKILL);
+    int job = 0;
+    wait_until("the recorder is in the middle of a job", [&] {
+      const auto* held =
+          first_of(leases, [](auto& one) { return one.second.has_a_writer_waiting(); });
+      if (held) job = held->first;
+      return held != nullptr;
+    });
+    kill_recorder();
+    EXPECT_THAT(must(run(format("ls {} | xargs", folder_of_job(job)))),
+                testing::MatchesRegex(R"(n1\.0\.plugin-[^ ]*\.jsonl n1\.0\.recorder-[^ ]*\.part)"));
+    leases.erase(job);
   }
   start_recorder("n1");
   for (int job = 1; job <= 8; ++job) wait_until_archived("n1", job);
   EXPECT_EQ(archived(),
             run("for job in {1..8}; do stepmortem export --node n1 $job; done | sort").out);
+  EXPECT_EQ(must(run("find shared/archive -name '*.part'")), "");
   EXPECT_EQ(elsewhere("list --json").json().at("jobs").size(), 8U);
 }
 

@@ -6,7 +6,8 @@
 
 void stepmortem::fuzz(std::string_view input) {
   static const Config config;
-  WatchedStep step(config, {"n1", "b", "plugin", StepId{1, "0", "1"}}, nullptr);
+  Helpers helpers;
+  WatchedStep step(config, helpers, {"n1", "b", "plugin", StepId{1, "0", "1"}}, nullptr);
   ProcessTable table;
   JobProcess& process = table.add(step, 1, 0, 1);
   while (input.size() >= 8) {

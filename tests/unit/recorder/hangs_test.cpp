@@ -1,4 +1,4 @@
-// What the recorder makes of its looks at threads. tests/cluster has the looks themselves.
+// What the recorder makes of its samples of threads.
 #include "common/base/checksum.h"
 #include "recorder/hangs/python_frames.h"
 #include "recorder/hangs/thread_history.h"
@@ -8,19 +8,21 @@
 namespace stepmortem::test {
 namespace {
 
-// Each look is a letter for the place and a digit for the variables. "?" is one that told nothing.
-std::string motion_after(std::string_view looks, Duration apart = 1min, Duration age = 1h) {
-  Trail trail;
+// Each sample is a letter for the place and a digit for the variables. "?" is one that told
+// nothing.
+std::string motion_after(std::string_view samples, Duration apart = 1min, Duration age = 1h) {
+  ThreadHistory history;
   Duration now = 1h;
-  for (const auto look : words(looks)) {
-    trail.extend(
-        look == "?" ? Mark() : Mark{checksum(look.substr(0, 1)), {checksum(look.substr(1))}},
-        now += apart);
+  for (const auto sample : words(samples)) {
+    history.extend(sample == "?"
+                       ? Fingerprint()
+                       : Fingerprint{checksum(sample.substr(0, 1)), {checksum(sample.substr(1))}},
+                   now += apart);
   }
-  return std::string(name_of(trail.motion(age)));
+  return std::string(name_of(history.motion(age)));
 }
 
-TEST(Trails, AThreadIsStillOnlyAfterThreeEqualLooksOverEnoughOfItsLife) {
+TEST(ThreadHistory, AThreadIsStillOnlyAfterThreeEqualSamplesOverEnoughOfItsLife) {
   EXPECT_EQ(motion_after("a1 b2 c3 c3 c3"), "still");
   EXPECT_EQ(motion_after("a1 b2 c3 c3"), "unknown");
   EXPECT_EQ(motion_after("c3 c3 c3", 10s), "unknown");
@@ -29,17 +31,17 @@ TEST(Trails, AThreadIsStillOnlyAfterThreeEqualLooksOverEnoughOfItsLife) {
   EXPECT_EQ(motion_after("? ? ? ?"), "unknown");
 }
 
-TEST(Trails, ASolverThatIsAlwaysFoundInOneCallIsBusyByItsVariables) {
+TEST(ThreadHistory, ASolverThatIsAlwaysFoundInOneCallIsBusyByItsVariables) {
   EXPECT_EQ(motion_after("a1 a2 a3"), "busy");
   EXPECT_EQ(motion_after("a1 b2 b3"), "moving");
 }
 
-TEST(Trails, NeitherTheStepIntoAHangNorAStartUpIsMotion) {
+TEST(ThreadHistory, NeitherTheStepIntoAHangNorAStartUpIsMotion) {
   EXPECT_EQ(motion_after("a1 a1 a1 b2"), "unknown");
   EXPECT_EQ(motion_after("a1 b2 c3", 1s, 4s), "unknown");
 }
 
-TEST(Trails, AThreadThatHasComeBackToAPlaceNeedsMoreEqualLooks) {
+TEST(ThreadHistory, AThreadThatHasComeBackToAPlaceNeedsMoreEqualSamples) {
   EXPECT_EQ(motion_after("a1 b1 a1 a1 a1"), "unknown");
   EXPECT_EQ(motion_after("a1 b1 a1 a1 a1 a1 a1 a1"), "still");
 }

@@ -31,12 +31,11 @@ class RecorderPartsTest : public testing::Test {
         EventOrigin{config.node, boot_id(), "plugin-" + stepd, StepId{job, step, stepd}});
     EXPECT_TRUE(create_event_file(config, *writer));
     EXPECT_TRUE(write_event(
-        *writer,
-        event::StepStart{{getpid(), 0, node_index}, geteuid(), getegid(), "ann", "solver"}));
+        *writer, event::StepStart{{getpid(), 0, node_index}, uid, gid, "ann", "solver"}));
     return writer;
   }
 
-  // Those that a recorder wrote.
+  // Returns the events of this type that a recorder wrote.
   template <typename Body>
   std::vector<Body> recorded(std::uint32_t job) const {
     std::vector<Body> found;
@@ -47,6 +46,8 @@ class RecorderPartsTest : public testing::Test {
     return found;
   }
 
+  uid_t uid = geteuid();  // The next step is this user's.
+  gid_t gid = getegid();
   Scratch files;
   Config config;
   Helpers helpers;

@@ -2,6 +2,7 @@
 #include "recorder/daemon/step_watcher.h"
 
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 #include <csignal>
 
@@ -59,7 +60,7 @@ class Watching : public RecorderPartsTest {
   void settle(const std::function<bool()>& and_this = [] { return true; }) {
     wait_until("the recorder has nothing left to do", [&] {
       watcher->advance();
-      return helpers.idle() && !watcher->owes_snapshots() && and_this();
+      return helpers.idle() && !watcher->has_pending_snapshots() && and_this();
     });
   }
 
@@ -113,6 +114,48 @@ TEST_F(Watching, OutputIsReadOnlyForATroubledJob) {
   end(start(2), SIGABRT, output);
   EXPECT_THAT(kinds_logged(1), IsEmpty());
   EXPECT_THAT(kinds_logged(2), ElementsAre("process.assert"));
+}
+
+TEST_F(Watching, OutputIsReadWithItsUsersRights) {
+  const bool is_root = geteuid() == 0;
+  if (is_root) uid = gid = 65534;
+  const auto output = files.write("out", "solver: a.c:7: relax: Assertion `width > 0' failed.\n");
+  end(start(1), SIGABRT, output);
+  EXPECT_THAT(kinds_logged(1), ElementsAre("process.assert"));
+  ASSERT_EQ(chmod(output.c_str(), is_root ? 0640 : 0), 0);
+  end(start(2), SIGABRT, output);
+  EXPECT_THAT(kinds_logged(2), IsEmpty());
+  EXPECT_THAT(recorded<event::Log>(2).at(0).notices, ElementsAre(HasSubstr("ermission denied")));
+}
+
+TEST_F(Watching, AStrayPointerDoesNotKeepAStepFromTheArchive) {
+  config.archive_dir = files.path("archive");
+  Plugin plugin = start(1);
+  const StepPointer stray = watcher->step_of(plugin.record->origin().step->stepd);
+  end(std::move(plugin), 1 << 8);
+  EXPECT_EQ(stray->state, WatchedStep::State::kFinished);
+  stray->note("This comes too late.");
+  settle([&] {
+    upkeep.advance();
+    return any_of(list_files_below(config.archive_dir), [](const std::string& path) {
+      return contains(path, ".recorder-") && ends_with(path, ".jsonl");
+    });
+  });
+  EXPECT_EQ(recorded<event::RecordEnd>(1).size(), 1U);
+  EXPECT_THAT(recorded<event::StepNote>(1),
+              Not(Contains(testing::Field(&event::StepNote::text, HasSubstr("too late")))));
+}
+
+TEST_F(Watching, AStepIsNotFinishedWhileWorkForItsRecordIsLeft) {
+  Plugin plugin = start(1);
+  const StepPointer step = watcher->step_of(plugin.record->origin().step->stepd);
+  const auto callback = step->awaited([] {});
+  end(std::move(plugin), 1 << 8);
+  EXPECT_EQ(step->state, WatchedStep::State::kCollecting);
+  EXPECT_THAT(recorded<event::RecordEnd>(1), IsEmpty());
+  callback();
+  settle();
+  EXPECT_EQ(recorded<event::RecordEnd>(1).size(), 1U);
 }
 
 TEST_F(Watching, AStepGetsTheKernelsLinesOfItsOwnTimeAndProcesses) {

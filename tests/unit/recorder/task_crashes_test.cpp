@@ -16,7 +16,8 @@ class Crashes : public RecorderPartsTest {
     plugin = begin_record(++job, name);
     EXPECT_TRUE(write_event(*plugin, event::StepLaunch{std::string(mode)}));
     EXPECT_TRUE(write_event(*plugin, event::TaskStart{7, kTask}));
-    step = std::make_shared<WatchedStep>(config, plugin->origin(), std::make_shared<WatchedJob>());
+    step = std::make_shared<WatchedStep>(config, helpers, plugin->origin(),
+                                         std::make_shared<WatchedJob>());
     process = {step.get(), kTask + 1, kTask, kTask, "solver"};
   }
   void crash() { crashes.record(step, process, {{}, process.pid, SIGSEGV}, nullptr); }
@@ -26,7 +27,7 @@ class Crashes : public RecorderPartsTest {
   StepPointer step;
   JobProcess process;
   ProcessTable table;
-  TaskCrashes crashes{config, table, helpers};
+  TaskCrashes crashes{table};
 };
 
 TEST_F(Crashes, TheRankIsMpisOrElseTheTasksButNeverTheBatchScripts) {
