@@ -60,9 +60,10 @@ add_library(cli STATIC
   output/timeline_html.cpp
   record/boot_clock.cpp
   record/collector.cpp
-  record/crash_witnesses.cpp
+  record/crash_reports.cpp
   record/crashes.cpp
   record/job_name.cpp
+  record/old_records.cpp
   record/steps.cpp
   remote/ask_nodes.cpp
   remote/ask_recorder.cpp
@@ -87,16 +88,18 @@ add_library(cli STATIC
   summary/pending.cpp
   summary/reused_ids.cpp
   summary/slurms_answer.cpp
+  summary/stack_summary.cpp
   summary/summary.cpp
-  verdict/first_failure.cpp
-  verdict/job_word.cpp
+  summary/verdict_wording.cpp
+  verdict/blame.cpp
+  verdict/failure_order.cpp
+  verdict/output_evidence.cpp
   verdict/outside_causes.cpp
   verdict/place.cpp
+  verdict/questions.cpp
   verdict/rules.cpp
   verdict/tolerated.cpp
-  verdict/verdict.cpp
-  verdict/whereabouts.cpp
-  verdict/wording.cpp)
+  verdict/verdict.cpp)
 # RE2's compiler flags are left out, because they would not match the precompiled header.
 target_include_directories(cli SYSTEM PRIVATE ${re2_INCLUDE_DIRS})
 target_link_libraries(cli PUBLIC common_logs common_symbols

@@ -59,8 +59,9 @@ add_library(common STATIC
   fabric/subnet.cpp
   fabric/sysfs.cpp
   fabric/verbs.cpp
+  findings/facts.cpp
   findings/finding.cpp
-  findings/standing.cpp)
+  findings/causal_rank.cpp)
 target_link_libraries(common PUBLIC common_core nlohmann_json::nlohmann_json
                       PkgConfig::libibverbs PkgConfig::libibumad PRIVATE CLI11::CLI11)
 target_precompile_headers(common PRIVATE <chrono> <set> <fmt/format.h> <nlohmann/json.hpp>)

@@ -1,15 +1,5 @@
 // stepmortem-health checks this node, and drains or undrains it in Slurm. A run observes the node,
-// checks what it saw, and only then acts. The folders are layers, and a file includes only its own
-// folder and those listed below it:
-//
-//   modes/    One run of the program, for each way to call it: by slurmd, the Prolog or an admin.
-//   report/   Writes what a run found to syslog, the spool and the metrics file.
-//   learn/    Updates the saved state with what is normal for this node.
-//   checks/   Turns an observation into findings. checks/checks.h says how to add a check.
-//   observe/  Reads the ports, logs and processes, in children that can be abandoned.
-//   state/    What one run saves for the next, and the files that hold it.
-//   slurm/    Runs sinfo, squeue and scontrol, and searches slurmd's log.
-//   drain/    Decides whether to drain or undrain. It does no I/O of its own.
+// checks what it saw, and only then acts.
 #include <unistd.h>
 
 #include <csignal>

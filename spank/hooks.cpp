@@ -60,7 +60,7 @@ int slurm_spank_init(spank_t spank, int ac, char* argv[]) {
 
 int slurm_spank_init_post_opt(spank_t spank, int /*ac*/, char* /*argv*/[]) {
   return in_step("init_post_opt", [&](StepRecord& record) {
-    record.set_mode(stepmortem::settle_user_option(spank));
+    record.set_mode(stepmortem::resolve_user_option(spank));
   });
 }
 
@@ -73,7 +73,7 @@ int slurm_spank_task_post_fork(spank_t spank, int /*ac*/, char* /*argv*/[]) {
 }
 
 int slurm_spank_task_init(spank_t spank, int /*ac*/, char* /*argv*/[]) {
-  if (stepmortem::step_record) stepmortem::step_record->look_from_task(spank);
+  if (stepmortem::step_record) stepmortem::step_record->record_from_task(spank);
   return ESPANK_SUCCESS;
 }
 

@@ -17,9 +17,9 @@ namespace stepmortem {
 namespace {
 
 // These are copied from slurm.h, which the plugin does not otherwise need.
-constexpr std::uint32_t kInteractiveStep = 0xfffffffa;
-constexpr std::uint32_t kBatchStep = 0xfffffffb;
-constexpr std::uint32_t kExternStep = 0xfffffffc;
+constexpr std::uint32_t kInteractiveStepId = 0xfffffffa;
+constexpr std::uint32_t kBatchStepId = 0xfffffffb;
+constexpr std::uint32_t kExternStepId = 0xfffffffc;
 constexpr std::uint32_t kNoValue = 0xfffffffe;
 
 constexpr std::size_t kMaxNameLength = 255;
@@ -130,15 +130,15 @@ int read_oom_kills(const std::string& path) {
 StepId identify_step(spank_t spank) {
   const auto step = step_number(spank);
   return {item<std::uint32_t>(spank, S_JOB_ID).value_or(0),
-          step == kBatchStep         ? "batch"
-          : step == kExternStep      ? "extern"
-          : step == kInteractiveStep ? "interactive"
-                                     : format("{}", step),
+          step == kBatchStepId         ? "batch"
+          : step == kExternStepId      ? "extern"
+          : step == kInteractiveStepId ? "interactive"
+                                       : format("{}", step),
           unique_suffix()};
 }
 
 void mark_inherited_restart_count(spank_t spank) {
-  if (step_number(spank) != kBatchStep) return;
+  if (step_number(spank) != kBatchStepId) return;
   const auto count = environment_of(spank).number(kRestartCount);
   if (count > 0U) spank_setenv(spank, kInheritedRestartCount, format("{}", *count).c_str(), 1);
 }
@@ -147,7 +147,7 @@ std::optional<int> find_restart_count(spank_t spank) {
   // S_SLURM_RESTART_COUNT is always 0: slurmstepd never fills the field behind it.
   const auto environment = environment_of(spank);
   const auto step = step_number(spank);
-  if (step == kExternStep || (step == kBatchStep && !identify_task(spank))) return std::nullopt;
+  if (step == kExternStepId || (step == kBatchStepId && !identify_task(spank))) return std::nullopt;
   const auto count = environment.number(kRestartCount).value_or(0);
   if (count == environment.number(kInheritedRestartCount)) return std::nullopt;
   return static_cast<int>(std::min<std::uint64_t>(count, USHRT_MAX));
@@ -161,19 +161,19 @@ event::StepStart describe_step(spank_t spank) {
   start.gid = item<gid_t>(spank, S_JOB_GID);
   // The name comes from the environment, because looking up the uid could wait on a directory
   // service. srun sets the variable, but a batch step has whatever its submitter had.
-  if (step_number(spank) != kBatchStep)
+  if (step_number(spank) != kBatchStepId)
     start.user = text_within(environment.text("SLURM_JOB_USER"), kMaxNameLength);
   start.program = program_of(spank);
   start.job_name = mask_secrets(text_within(environment.text("SLURM_JOB_NAME"), kMaxNameLength));
   start.in_batch_job = environment.text("ENVIRONMENT") == "BATCH";
-  const char* gpus = step_number(spank) < kInteractiveStep ? "SLURM_STEP_GPUS" : "SLURM_JOB_GPUS";
+  const char* gpus = step_number(spank) < kInteractiveStepId ? "SLURM_STEP_GPUS" : "SLURM_JOB_GPUS";
   start.gpus = text_within(environment.text(gpus), kMaxNameLength);
   describe_array(spank, start);
   describe_het_job(item<std::uint32_t>(spank, S_JOB_ID).value_or(0), environment, start);
   start.node_count = count_item(spank, S_JOB_NNODES);
   start.task_count = count_item(spank, S_JOB_TOTAL_TASK_COUNT);
   start.job_nodes = text_within(environment.text("SLURM_JOB_NODELIST"), kMaxNodeListLength);
-  if (step_number(spank) < kInteractiveStep)
+  if (step_number(spank) < kInteractiveStepId)
     start.node_list = text_within(environment.text("SLURM_STEP_NODELIST"), kMaxNodeListLength);
   if (const char* version = item<char*>(spank, S_SLURM_VERSION).value_or(nullptr))
     start.slurm = version;

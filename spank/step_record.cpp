@@ -68,7 +68,7 @@ std::unique_ptr<StepRecord> StepRecord::start(spank_t spank,
     const auto mark = mark_step_open(*config, step, record->writer_.path());
     if (!mark) log_once(mark.error().message);
     record->open_marker_ = mark.value_or("");
-    has_recorder = record->greet_recorder(*config);
+    has_recorder = record->notify_recorder_of_start(*config);
   }
   // Loading libunwind takes a quarter of the plugin's time, so with a recorder it is put off until
   // a crash. If a held lock then keeps it from loading, the recorder still gets the stack.
@@ -96,10 +96,10 @@ void StepRecord::copy_latest_snapshot(const Config& config) {
   write(event::FabricOf<decltype(copy)>{copy, SnapshotTime::kBefore});
 }
 
-bool StepRecord::greet_recorder(const Config& config) {
+bool StepRecord::notify_recorder_of_start(const Config& config) {
   const auto address = recorder_address(config);
   if (address) recorder_.set_address(*address);
-  const bool reached = address && recorder_.tell(writer_, message::StepStarted());
+  const bool reached = address && recorder_.send_message(writer_, message::StepStarted());
   // A recorder that has died leaves its socket behind.
   expects_recorder_ = reached || (address && errno != ENOENT);
   if (reached) return true;
@@ -123,7 +123,7 @@ void StepRecord::record_task_start(spank_t spank) {
   write(start);
 }
 
-void StepRecord::look_from_task(spank_t spank) {
+void StepRecord::record_from_task(spank_t spank) {
   if (task_page_) task_page_->note_output_files();
   if (writer_.origin().step->step != "batch") return;
   if (const auto count = find_restart_count(spank)) writer_.set_restart_count(*count);
@@ -134,7 +134,8 @@ void StepRecord::record_task_exit(spank_t spank) {
   int status = 0;
   if (!task || spank_get_item(spank, S_TASK_EXIT_STATUS, &status) != ESPANK_SUCCESS) return;
   write(event::TaskExit{task->rank, task->pid, status, status == 0 ? 0 : count_oom_kills(spank)});
-  if (status != 0 && !std::exchange(failed_, true)) recorder_.tell(writer_, message::TaskFailed());
+  if (status != 0 && !std::exchange(failed_, true))
+    recorder_.send_message(writer_, message::TaskFailed());
   if (mode_ == event::kModeOn) notices_.pass_on_at_exit(status);
 }
 
@@ -152,7 +153,7 @@ void StepRecord::record_end(bool by_exit_hook) {
     if (output.path[0] == '/' && ended.stderr_path != output.path)
       std::tie(ended.stdout_path, ended.stdout_offset) = std::tie(output.path, output.size);
   }
-  if (!recorder_.tell(writer_, ended)) {
+  if (!recorder_.send_message(writer_, ended)) {
     log_once(errno_error("reach", "the recorder").message +
              "; no fabric snapshot of the step's end");
   }

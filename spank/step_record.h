@@ -35,7 +35,7 @@ class StepRecord {
   void note_user_init() { reached_user_init_ = true; }
   void record_task_start(spank_t spank);
   // This runs in the forked task, where nothing may allocate, log or wait.
-  void look_from_task(spank_t spank);
+  void record_from_task(spank_t spank);
   void record_task_exit(spank_t spank);
   // The exit hook calls this, and so does the process's exit. Only the first call counts.
   void record_end(bool by_exit_hook);
@@ -45,7 +45,7 @@ class StepRecord {
   void write(const Body& body);
 
   void copy_latest_snapshot(const Config& config);
-  bool greet_recorder(const Config& config);
+  bool notify_recorder_of_start(const Config& config);
 
   const pid_t pid_;
   EventWriter writer_;

@@ -37,11 +37,11 @@ void UserNotices::pass_on_at_exit(int wait_status) {
   const bool has_crashed = crash_seen_ || shows_a_crash(wait_status);
   const bool is_batch = writer_.origin().step->step == "batch";
   if (!has_crashed && !(is_batch && (trouble_seen_ || wait_status != 0))) return;
-  const auto deadline = Deadline::after(has_crashed ? patience_ : kLastLineTimeout);
-  if (deadline.passed() || !recorder_.tell(writer_, message::TaskFailed{true})) return;
+  const auto deadline = Deadline::after(has_crashed ? time_left_ : kLastLineTimeout);
+  if (deadline.passed() || !recorder_.send_message(writer_, message::TaskFailed{true})) return;
   take_packets(deadline);
   crash_seen_ = false;
-  patience_ = deadline.remaining();
+  time_left_ = deadline.remaining();
 }
 
 }  // namespace stepmortem

@@ -19,7 +19,7 @@ class UserNotices {
 
   RecorderLink& recorder_;
   EventWriter& writer_;
-  Duration patience_ = kNoticesTimeout;  // What is left of the whole step's time to wait.
+  Duration time_left_ = kNoticesTimeout;  // What is left of the whole step's time to wait.
   bool crash_seen_ = false;
   bool trouble_seen_ = false;
 };

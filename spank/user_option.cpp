@@ -34,7 +34,7 @@ void register_user_option(spank_t spank) noexcept {
   spank_option_register(spank, &option);
 }
 
-std::string_view settle_user_option(spank_t spank) {
+std::string_view resolve_user_option(spank_t spank) {
   char inherited[8];
   if (!chosen.empty()) {
     spank_setenv(spank, kInheritedVariable, chosen.data(), 1);

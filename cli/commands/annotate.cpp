@@ -122,11 +122,11 @@ class Annotator {
   // The comment always has the blame that `show` gives. If the events that everybody may see lead
   // to another verdict, the comment gives only the kind of finding.
   std::string describe_for_all(const Verdict& verdict, CollectedJob events) const {
-    const auto told = summarize(std::move(events), {config_.clock_skew});
-    const bool agrees = !told.empty() && told.back().verdict.blame == verdict.blame &&
-                        told.back().verdict.kind == verdict.kind;
+    const auto reported = summarize(std::move(events), {config_.clock_skew});
+    const bool agrees = !reported.empty() && reported.back().verdict.blame == verdict.blame &&
+                        reported.back().verdict.kind == verdict.kind;
     return format("{}: {}", name_of(verdict.blame),
-                  agrees ? whole_summary(told.back().verdict) : verdict.kind);
+                  agrees ? whole_summary(reported.back().verdict) : verdict.kind);
   }
 
   Result<void> write_verdict(const JobRecord& record, const std::string& verdict) {

@@ -38,7 +38,7 @@ Diagnoses examine_set_up(const Config& config) {
   if (runs_jobs) {
     diagnose_recorder(config, found);
     diagnose_folders(config, found);
-    diagnose_witnesses(config, found);
+    diagnose_sources(config, found);
   }
   diagnose_user_queries(config, found);
   if (slurm) diagnose_remote_command(config, found);

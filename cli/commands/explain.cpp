@@ -5,7 +5,7 @@
 #include "common/base/console.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
-#include "common/findings/standing.h"
+#include "common/findings/causal_rank.h"
 #include "common/logs/input/log_scanner.h"
 #include "common/logs/report.h"
 
@@ -56,7 +56,7 @@ bool read_log(const Catalogue& catalogue, const UnpackedFile& file, TextStream& 
 // With a cause at hand, the ranks that waited or were killed are nobody's fault.
 void tie_victims_to_cause(std::vector<Finding>& findings) {
   if (findings.empty() || is_aftermath(findings[0]) ||
-      standing_of(findings[0]) >= Standing::kVictim)
+      causal_rank_of(findings[0]) >= CausalRank::kVictim)
     return;
   for (auto& finding : findings) {
     if (!is_aftermath(finding)) continue;

@@ -69,7 +69,7 @@ class HistoryReader {
 
   // Reads another node's history from the archive, and with `asks_node` from the node too. Only the
   // archive has the past of a dead or diskless node. It fails only if neither gave anything.
-  Result<void> read_from_afar(bool asks_node, Duration timeout) {
+  Result<void> read_other_node(bool asks_node, Duration timeout) {
     const LineSink sink{[&](std::string_view line, const LineSource& /*source*/) {
                           add(parse_event(line).value_or({}));
                         },
@@ -139,7 +139,7 @@ int run_node(const Config& config, const Request& request) {
     return give_up({format("'{}' is not the name of one node", node)}, kExitUsage);
   HistoryReader reader(config, node, request.json);
   const auto read =
-      is_here ? reader.read_spool() : reader.read_from_afar(request.collect, *timeout);
+      is_here ? reader.read_spool() : reader.read_other_node(request.collect, *timeout);
   if (!read) return give_up(read.error(), kExitFailure);
   if (request.json) {
     print_history_as_json(reader.history, node);

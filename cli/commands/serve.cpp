@@ -69,12 +69,12 @@ class QueryServer {
   }
 
   void wait() const {
-    constexpr int kMillisecondsBetweenLooks = 50;
+    constexpr int kPollMilliseconds = 50;
     std::vector<pollfd> wanted = {{STDIN_FILENO, POLLIN, 0}};
     for (const auto& worker : workers_) wanted.push_back({worker.child.output_fd(), POLLIN, 0});
     const bool awaits_an_end =
         any_of(workers_, [](const Worker& worker) { return !worker.has_ended; });
-    poll(wanted.data(), wanted.size(), awaits_an_end ? kMillisecondsBetweenLooks : -1);
+    poll(wanted.data(), wanted.size(), awaits_an_end ? kPollMilliseconds : -1);
   }
 
   const Config& config_;

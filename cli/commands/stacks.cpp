@@ -9,7 +9,7 @@
 #include "cli/remote/ask_recorder.h"
 #include "cli/slurm/node_table.h"
 #include "cli/summary/name_frames.h"
-#include "cli/verdict/whereabouts.h"
+#include "cli/summary/stack_summary.h"
 #include "common/base/child.h"
 #include "common/base/console.h"
 #include "common/base/hostlist.h"
@@ -24,17 +24,17 @@ constexpr std::size_t kMostNotesKept = 16;
 // The nodes' answers, merged as they arrive.
 struct Survey {
   void take(const std::string& node, std::string_view answer) {
-    const auto told = decode_answer<event::NodeStacks>(answer);
-    if (!told) {
-      unanswered[told.error().message].insert(node);
+    const auto reported = decode_answer<event::NodeStacks>(answer);
+    if (!reported) {
+      unanswered[reported.error().message].insert(node);
       return;
     }
     if (!nodes.insert(node).second) return;
-    merger.add(node, told->seen, [&](const std::string& id) {
-      const auto* found = first_of(told->stacks, [&](auto& stack) { return stack.id == id; });
+    merger.add(node, reported->seen, [&](const std::string& id) {
+      const auto* found = first_of(reported->stacks, [&](auto& stack) { return stack.id == id; });
       return found ? &found->stack : nullptr;
     });
-    for (const auto& note : told->notes) {
+    for (const auto& note : reported->notes) {
       if (notes.size() < kMostNotesKept) notes.insert(note);
     }
   }
@@ -46,19 +46,17 @@ struct Survey {
 };
 
 Result<std::set<std::string>> find_nodes_of(const Config& config, std::uint32_t job) {
-  const auto told = ask_controller(config, job, Deadline::after(kSlurmTimeout));
-  if (!told && told.error().code != ENOENT) return told.error();
-  if (!told) {
+  const auto reported = ask_controller(config, job, Deadline::after(kSlurmTimeout));
+  if (!reported && reported.error().code != ENOENT) return reported.error();
+  if (!reported) {
     return Error{
         format("Slurm does not know job {0}; if it has ended, try \"stepmortem show {0}\"", job)};
   }
-  if (told->state == "PENDING" || told->state == "CONFIGURING")
-    return Error{format("job {} is {}, and has no processes yet", job, told->state)};
-  constexpr std::string_view kLiving[] = {"RUNNING", "SUSPENDED", "COMPLETING",
-                                          "STOPPED", "SIGNALING", "RESIZING"};
-  if (has(kLiving, told->state)) return expand_hostlist(told->nodes);
+  if (reported->state() == SlurmState::kPending || reported->state() == SlurmState::kConfiguring)
+    return Error{format("job {} is {}, and has no processes yet", job, reported->state_name)};
+  if (holds_nodes(reported->state())) return expand_hostlist(reported->nodes);
   return Error{format("job {0} has ended ({1}); \"stepmortem show {0}\" has what was recorded", job,
-                      told->state)};
+                      reported->state_name)};
 }
 
 Result<void> survey_job(const Config& config, const JobName& name, Duration timeout,
@@ -150,7 +148,7 @@ int print_survey(Survey& survey, const Request& request) {
   JobStacks stacks = survey.merger.take(!survey.unanswered.empty());
   for (auto& note : name_frames(stacks_to_name(stacks), request.symbols_dir))
     survey.notes.insert(std::move(note));
-  auto sentences = describe_whereabouts(stacks);
+  auto sentences = summarize_stacks(stacks);
   sentences.push_back(stacks.own.empty() ? "No process of it was found"
                                          : describe_progress(stacks, Moment::kNow));
   print(request.json ? survey_to_json(survey, stacks, sentences)

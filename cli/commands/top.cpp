@@ -70,8 +70,8 @@ void count_job(const Summary& summary, Rankings& rankings) {
   ++rankings.jobs;
   for (const auto& crash : summary.crashes) count_crash(crash, summary.job, rankings.crashes);
   for (const auto& finding : summary.findings) {
-    const auto peer = text_at(finding.fields, "peer");
-    const auto name = text_at(finding.fields, "peer_name");
+    const std::string& peer = finding.facts.peer;
+    const std::string& name = finding.facts.peer_name;
     if (!peer.empty() && finding.severity != Severity::kInfo && !finding.is_from_output())
       rankings.peers.count(peer, name.empty() ? peer : name, summary.job);
   }

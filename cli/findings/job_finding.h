@@ -1,50 +1,61 @@
-// A finding with its place in a job. Like findings of several nodes are one.
+// A finding with its place in a job. Findings that read alike on several nodes are merged into one.
 #pragma once
 
 #include <set>
 
-#include "common/base/text.h"
+#include "common/base/hostlist.h"
 #include "common/events/recorder_events.h"
+#include "common/findings/facts.h"
 
 namespace stepmortem {
 
-// Whether the job depended on the port, GPU or disk that a finding is about.
+// This says whether a step depended on the port, GPU or disk that a finding is about. The verdict
+// adds what the whole job shows, and gets the fault's Tie.
 enum class Use {
   kNo,
-  kUnlikely,  // It counts only if the job complained.
-  kUnknown,   // It leaves the blame in doubt, unless the job complained.
+  kUnlikely,  // The fault counts only if the job complained.
+  kUnknown,   // The fault leaves the blame in doubt, unless the job complained.
   kYes,
 };
 
 struct JobFinding : Finding {
   JobFinding() = default;
+  // The finding's fields must be complete, because `facts` is read from them here.
   JobFinding(Finding finding, std::set<std::string> its_nodes, int its_restart, Duration earliest)
       : Finding(std::move(finding)),
+        facts(read_facts(fields)),
         nodes(std::move(its_nodes)),
         restart(its_restart),
         time(earliest) {}
 
-  // The user's word, which no node has confirmed.
+  // A user can print anything, and no node has confirmed such a finding.
   bool is_from_output() const { return log && event::is_job_output(*log); }
+  bool is_in_batch_step() const { return steps.count(kBatchStep) > 0; }
 
-  std::optional<event::LogSource> log;  // If it comes from one.
-  std::string quote;                    // For one from a log: its sentence, without the place.
+  FindingFacts facts;
+  std::optional<event::LogSource> log;  // It is set if the finding comes from a log.
+  std::string quote;  // For a finding from a log, this is its sentence without the nodes.
   std::set<std::string> nodes;
   std::set<std::string> steps;
   int restart = 0;
-  Duration time{};  // When it first happened; or, unless `is_timed`, the soonest that it can have.
-  bool is_timed = true;
+  // It first happened at this time, on this node. Unless `is_timed`, it may have been later.
+  Duration time{};
   std::string first_node;
-  Duration last_known = Duration::max();  // The latest that it can have held, by any witness.
-  std::optional<Duration> over_at;
+  bool is_timed = true;
+  Duration last_known = Duration::max();  // Nothing shows that it held after this.
+  std::optional<Duration> over_at;        // It was seen to end then.
   Use use = Use::kYes;
   bool follows_cancel = false;  // In the job's output, it stands after slurmstepd's notice.
+  SlurmState ended_as = SlurmState::kUnknown;     // Only a job.ended has this.
+  std::optional<AssertionSite> failed_assertion;  // Only a task.crashed has this.
 };
 
-// For a log's sentence that becomes part of another.
-inline std::string without_full_stop(std::string sentence) {
-  if (ends_with(sentence, ".") && !ends_with(sentence, "...")) sentence.pop_back();
-  return sentence;
+// The verdict names a finding by its address in the summary.
+using FindingList = std::vector<const JobFinding*>;
+
+// Takes a list such as "0-4,6", which may be empty.
+inline std::set<long> ranks_in(const std::string& list) {
+  return list.empty() ? std::set<long>() : expand_numbers(list);
 }
 
 }  // namespace stepmortem

@@ -60,11 +60,11 @@ bool failed_its_prolog(const event::NodeOutOfService& out, Duration after_end) {
 std::optional<Nodes> read_output(const Run& run, const Nodes& nodes) {
   std::optional<Nodes> named;
   for (const Step* step : run.steps) {
-    for (const auto& log : step->parts.front().logs) {
+    for (const auto& log : step->node_steps.front().logs) {
       for (const auto& finding : log->findings) {
         if (finding.kind != kind::kNodeFailure) continue;
         if (!named) named.emplace();
-        for (const auto& node : expand_hostlist(text_at(finding.fields, "failed_node"))) {
+        for (const auto& node : expand_hostlist(read_facts(finding.fields).failed_node)) {
           if (nodes.count(node) > 0) named->insert(node);
         }
       }
@@ -92,20 +92,22 @@ JobFinding describe_lost(const Nodes& lost, const Run& run) {
                                           [&](auto& one) { return lost.count(one.node) > 0; })
                                : nullptr;
   if (out) finding.detail += format(" ({})", out->reason);
-  if (run.state == "REQUEUED") finding.detail += ", and requeued the job";
-  if (run.state == "NODE_FAIL") finding.detail += ", and ended the job";
+  if (run.state == SlurmState::kRequeued) finding.detail += ", and requeued the job";
+  if (run.state == SlurmState::kNodeFail) finding.detail += ", and ended the job";
   return placed(std::move(finding), lost, run);
 }
 
 std::optional<JobFinding> judge_prolog(const Run& run, const Nodes& nodes) {
   const auto failed = find_nodes_out(run, nodes, failed_its_prolog);
   const auto ran_there = [&](const Step* step) {
-    return step->name != "extern" &&
-           any_of(step->parts, [&](auto& part) { return failed.count(part.node) > 0; });
+    return step->name != "extern" && any_of(step->node_steps, [&](auto& node_step) {
+             return failed.count(node_step.node) > 0;
+           });
   };
   // Then it was another job's Prolog.
   if (failed.empty() || any_of(run.steps, ran_there) ||
-      !has(std::array{"CANCELLED", "REQUEUED", "COMPLETING"}, run.state))
+      !has(std::array{SlurmState::kCancelled, SlurmState::kRequeued, SlurmState::kCompleting},
+           run.state))
     return std::nullopt;
   const auto names = compress_hostlist(failed);
   Finding finding(
@@ -118,29 +120,29 @@ std::optional<JobFinding> judge_prolog(const Run& run, const Nodes& nodes) {
 }  // namespace
 
 std::optional<JobFinding> judge_lost_nodes(const Run& run, const Nodes& nodes,
-                                           const Nodes& unheard) {
-  if (run.state == "COMPLETED") return std::nullopt;
+                                           const Nodes& without_end) {
+  if (run.state == SlurmState::kCompleted) return std::nullopt;
   if (auto prolog = judge_prolog(run, nodes)) return prolog;
-  const bool is_slurms_word =
-      run.answer && (run.answer->state == "NODE_FAIL" || run.answer->reason == "NodeDown");
+  const bool slurm_says_so = run.answer && (run.answer->state() == SlurmState::kNodeFail ||
+                                            run.answer->reason() == SlurmReason::kNodeDown);
   Nodes down = find_nodes_out(run, nodes, is_down);
   // A job can fail on a dead node minutes before Slurm notices.
-  if (!is_slurms_word && run.state != "REQUEUED")
-    erase_if(down, [&](const std::string& node) { return unheard.count(node) == 0; });
+  if (!slurm_says_so && run.state != SlurmState::kRequeued)
+    erase_if(down, [&](const std::string& node) { return without_end.count(node) == 0; });
   if (!down.empty()) return describe_lost(down, run);
 
   const auto named = read_output(run, nodes);
-  const bool may_be_so =
-      run.state == "NODE_FAIL" ||
-      (named && (run.state == "REQUEUED" || run.state == "COMPLETING" || !run.answer));
+  const bool may_be_so = run.state == SlurmState::kNodeFail ||
+                         (named && (run.state == SlurmState::kRequeued ||
+                                    run.state == SlurmState::kCompleting || !run.answer));
   if (!may_be_so) return std::nullopt;
   const bool is_named = named && !named->empty() && nodes.size() > 1;
-  JobFinding lost = describe_lost(is_named              ? *named
-                                  : nodes.size() == 1   ? nodes
-                                  : unheard.size() == 1 ? unheard
-                                                        : Nodes(),
+  JobFinding lost = describe_lost(is_named                  ? *named
+                                  : nodes.size() == 1       ? nodes
+                                  : without_end.size() == 1 ? without_end
+                                                            : Nodes(),
                                   run);
-  if (is_named || !is_slurms_word) lost.log = event::LogSource::kStderr;
+  if (is_named || !slurm_says_so) lost.log = event::LogSource::kStderr;
   return lost;
 }
 

@@ -7,6 +7,6 @@ namespace stepmortem {
 
 // `nodes` are the job's, and `unheard` those of them whose record is missing or has no end.
 std::optional<JobFinding> judge_lost_nodes(const Run& run, const std::set<std::string>& nodes,
-                                           const std::set<std::string>& unheard);
+                                           const std::set<std::string>& without_end);
 
 }  // namespace stepmortem

@@ -4,7 +4,7 @@
 
 #include "cli/findings/job_end.h"
 #include "cli/findings/job_findings.h"
-#include "cli/record/crash_witnesses.h"
+#include "cli/record/crash_reports.h"
 #include "common/base/exit_status.h"
 #include "common/base/hostlist.h"
 #include "common/base/ranges.h"
@@ -78,10 +78,8 @@ Finding describe_crash(std::uint32_t job, const Crash& crash) {
 }
 
 JobFinding crash_finding(std::uint32_t job, const Crash& crash) {
-  JobFinding finding(describe_crash(job, crash), crash.nodes, crash.restart, crash.first);
-  finding.first_node = crash.first_node;
+  Finding finding = describe_crash(job, crash);
   finding.count = crash.count;
-  finding.steps = crash.steps;
   if (crash.stack_overflow) add_stack_overflow(crash, finding);
   finding.fields["step"] = in_step_order({crash.steps.begin(), crash.steps.end()}).front();
   put(finding.fields, "signal", crash.signal);
@@ -89,16 +87,21 @@ JobFinding crash_finding(std::uint32_t job, const Crash& crash) {
   put(finding.fields, "assertion", crash.assertion);
   for (const auto& frame : crash.thread.frames)
     put(finding.fields, "mpi_call", mpi_call_name(frame));
-  return finding;
+  JobFinding placed(std::move(finding), crash.nodes, crash.restart, crash.first);
+  placed.first_node = crash.first_node;
+  placed.steps = crash.steps;
+  placed.failed_assertion = crash.assertion_site;
+  return placed;
 }
 
 void add_vanished(const Step& step, bool rebooted, std::vector<JobFinding>& findings) {
   Occurrences gone;
   Duration booted_at{};
-  for (const auto& part : step.parts) {
-    if (part.state != StepState::kVanished || part.vanished->rebooted != rebooted) continue;
-    gone.add(part.node, part.last_seen);
-    booted_at = std::max(booted_at, part.vanished->booted_at.value_or(Duration()));
+  for (const auto& node_step : step.node_steps) {
+    if (node_step.state != StepState::kVanished || node_step.vanished->rebooted != rebooted)
+      continue;
+    gone.add(node_step.node, node_step.last_seen);
+    booted_at = std::max(booted_at, node_step.vanished->booted_at.value_or(Duration()));
   }
   if (gone.nodes.empty()) return;
   const auto where = compress_hostlist(gone.nodes);
@@ -126,14 +129,14 @@ void add_vanished(const Step& step, bool rebooted, std::vector<JobFinding>& find
 void add_unlaunched(const Step& step, std::vector<JobFinding>& findings) {
   Occurrences where;
   const NodeStep* sample = nullptr;
-  for (const auto& part : step.parts) {
-    if (part.state != StepState::kFailed || !launched_no_task(part)) continue;
-    where.add(part.node, part.last_seen);
-    sample = &part;
+  for (const auto& node_step : step.node_steps) {
+    if (node_step.state != StepState::kFailed || !launched_no_task(node_step)) continue;
+    where.add(node_step.node, node_step.last_seen);
+    sample = &node_step;
   }
   if (!sample) return;
   const auto nodes = compress_hostlist(where.nodes);
-  const auto who = step.name == "batch" ? "the batch script" : "step " + step.name;
+  const auto who = step.name == kBatchStep ? "the batch script" : "step " + step.name;
   Finding finding(kind::kLaunchFailed, format("{} could not be launched on {}", who, nodes),
                   format("Read slurmd's log on {} for slurmstepd's error.", nodes));
   const auto* output = first_of(sample->outputs, [](auto& one) { return !one->problem.empty(); });
@@ -153,19 +156,19 @@ void add_unlaunched(const Step& step, std::vector<JobFinding>& findings) {
 
 // The cgroup's count only rises, so the tasks that were killed afterwards show it too. The kernel's
 // line may name a task's child instead, whose loss the first task to fail then stands for.
-std::set<int> find_ranks_out_of_memory(const NodeStep& part) {
+std::set<int> find_ranks_out_of_memory(const NodeStep& node_step) {
   std::vector<std::pair<Duration, int>> failed;
-  for (const auto& [rank, task] : part.tasks) {
+  for (const auto& [rank, task] : node_step.tasks) {
     if (task.wait_status.value_or(0) != 0) failed.emplace_back(task.ended, rank);
   }
   std::sort(failed.begin(), failed.end());
   std::set<int> named;
-  for (const Finding* finding : logged_findings(part, event::LogSource::kNode, kind::kOom)) {
-    named.insert(int_at(finding->fields, "pid").value_or(0));
+  for (const Finding* finding : logged_findings(node_step, event::LogSource::kNode, kind::kOom)) {
+    named.insert(read_facts(finding->fields).pid.value_or(0));
   }
   std::set<int> ranks;
   for (const auto& [ended, rank] : failed) {
-    const Task& task = part.tasks.at(rank);
+    const Task& task = node_step.tasks.at(rank);
     if (named.count(task.pid.value_or(-1)) > 0 || task.oom_kills > static_cast<int>(ranks.size()))
       ranks.insert(rank);
   }
@@ -194,20 +197,20 @@ std::map<int, RunFacts> gather_run_facts(const std::vector<Step>& steps) {
   std::map<int, RunFacts> runs;
   for (const auto& step : steps) {
     RunFacts& run = runs[step.restart];
-    for (const auto& part : step.parts) {
-      for (const auto& signal : part.signals) run.sigterms.insert(signal.time_told());
-      run.ended_by_itself |= part.step == "batch" && ended_by_itself(part);
+    for (const auto& node_step : step.node_steps) {
+      for (const auto& signal : node_step.signals) run.sigterms.insert(signal.happened_at());
+      run.ended_by_itself |= node_step.step == kBatchStep && ended_by_itself(node_step);
     }
   }
   return runs;
 }
 
 // A program may catch Slurm's SIGTERM and exit with any status, as mpirun does.
-bool exited_on_sigterm(const NodeStep& part, const Task& task) {
+bool exited_on_sigterm(const NodeStep& node_step, const Task& task) {
   const int status = task.wait_status.value_or(0);
   if (!WIFEXITED(status) || signal_from_outside(status)) return false;
-  return any_of(part.signals, [&](const auto& sent) {
-    const Duration since = task.ended - sent.time_told();
+  return any_of(node_step.signals, [&](const auto& sent) {
+    const Duration since = task.ended - sent.happened_at();
     return sent->signal == SIGTERM && since >= Duration() && since < kLongestShutdown;
   });
 }
@@ -243,17 +246,17 @@ Finding describe_end(std::uint32_t job, std::string seen, int status, Circumstan
 
 // Slurm's ranks only number a launcher's daemons, and say nothing of the program's own.
 std::string describe_tasks(const Step& step, const std::set<long>& ranks) {
-  if (step.name == "batch") return "the batch script";
+  if (step.name == kBatchStep) return "the batch script";
   if (runs_a_launcher(step))
-    return format("{} in step {}", step.parts.front().start->program, step.name);
+    return format("{} in step {}", step.node_steps.front().start->program, step.name);
   return format("{} of step {}", describe_ranks(ranks), step.name);
 }
 
 // Ranks that fail well after others of the same status, as after a time-out, are a finding apart.
 std::map<int, Duration> find_first_exits(const Step& step) {
   std::map<int, Duration> first_exits;
-  for (const auto& part : step.parts) {
-    for (const auto& [rank, task] : part.tasks) {
+  for (const auto& node_step : step.node_steps) {
+    for (const auto& [rank, task] : node_step.tasks) {
       const int status = task.wait_status.value_or(0);
       if (status == 0 || !WIFEXITED(status) || signal_from_outside(status)) continue;
       Duration& first = first_exits.try_emplace(status, task.ended).first->second;
@@ -267,19 +270,19 @@ void add_task_ends(std::uint32_t job, const Step& step, const RunFacts& run, Dur
                    std::vector<JobFinding>& findings) {
   std::map<std::tuple<int, Circumstance, bool>, std::pair<Occurrences, std::set<long>>> by_end;
   const auto first_exits = find_first_exits(step);
-  for (const auto& part : step.parts) {
-    const auto out_of_memory = find_ranks_out_of_memory(part);
-    for (const auto& [rank, task] : part.tasks) {
+  for (const auto& node_step : step.node_steps) {
+    const auto out_of_memory = find_ranks_out_of_memory(node_step);
+    for (const auto& [rank, task] : node_step.tasks) {
       const int status = task.wait_status.value_or(0);
       if (status == 0 || (WIFSIGNALED(status) && is_crash_signal(WTERMSIG(status)))) continue;
-      const auto circumstance = out_of_memory.count(rank) > 0   ? Circumstance::kOutOfMemory
-                                : exited_on_sigterm(part, task) ? Circumstance::kAfterSigterm
-                                                                : Circumstance::kNone;
+      const auto circumstance = out_of_memory.count(rank) > 0        ? Circumstance::kOutOfMemory
+                                : exited_on_sigterm(node_step, task) ? Circumstance::kAfterSigterm
+                                                                     : Circumstance::kNone;
       const bool is_late = circumstance == Circumstance::kNone && first_exits.count(status) > 0 &&
                            task.ended > first_exits.at(status) + skew;
       auto& [where, ranks] =
           by_end[{WIFSIGNALED(status) ? WTERMSIG(status) : status, circumstance, is_late}];
-      where.add(part.node, task.ended);
+      where.add(node_step.node, task.ended);
       ranks.insert(rank);
     }
   }
@@ -302,9 +305,9 @@ void add_stuck(const Step& step, std::vector<JobFinding>& findings) {
   Occurrences where;
   std::vector<WaitingProcess> processes;
   std::size_t count = 0;
-  for (const auto& part : step.parts) {
-    for (const auto& stuck : part.stuck) {
-      where.add(part.node, stuck.time);
+  for (const auto& node_step : step.node_steps) {
+    for (const auto& stuck : node_step.stuck) {
+      where.add(node_step.node, stuck.time);
       count += stuck->processes.size();
       if (processes.empty()) processes = stuck->processes;
     }
@@ -335,14 +338,36 @@ std::vector<JobFinding> judge_processes(std::uint32_t job, const std::vector<Ste
     add_unlaunched(step, findings);
     add_task_ends(job, step, run, skew, findings);
     add_stuck(step, findings);
-    for (const auto& part : step.parts) {
-      if (auto end = judge_job_end(job, part, run.sigterms))
+    for (const auto& node_step : step.node_steps) {
+      if (auto end = judge_job_end(job, node_step, run.sigterms))
         ends_by_run.emplace(step.restart, std::move(*end));
     }
   }
   for (auto& [run, end] : ends_by_run) findings.push_back(std::move(end));
   sort_by(findings, [](const JobFinding& one) { return one.time; });
   return findings;
+}
+
+JobFinding judge_reported_rank(const JobFinding& launchers_end, const JobFinding& report,
+                               const std::set<std::string>& nodes) {
+  const auto signal = report.facts.signal;
+  const auto code = report.facts.exit_code;
+  const std::set<long> rank{*report.facts.rank};
+  JobFinding finding = launchers_end;
+  finding.kind = !signal                    ? kind::kTaskFailed
+                 : is_crash_signal(*signal) ? kind::kTaskCrashed
+                                            : kind::kTaskKilled;
+  finding.blame = finding.meaning().blame;
+  finding.detail = format("{} {}", describe_ranks_on(rank, nodes),
+                          signal ? "was killed by " + signal_name(*signal)
+                          : code ? format("exited with status {}", *code)
+                                 : "left without MPI_Finalize");
+  finding.next = signal ? report.next : "Read the job's own output.";
+  finding.log = report.log;
+  finding.facts.ranks = compress_numbers(rank);
+  finding.facts.signal = signal;
+  if (!nodes.empty()) finding.nodes = nodes;
+  return finding;
 }
 
 }  // namespace stepmortem

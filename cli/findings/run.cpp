@@ -8,42 +8,44 @@ namespace stepmortem {
 namespace {
 
 bool is_final(const event::JobState* answer) {
-  return answer && answer->state != "COMPLETING" && answer->state != "RUNNING";
+  return answer && shows_end_of_run(answer->state());
 }
 
 void add_step(const Step& step, Run& run) {
   run.steps.push_back(&step);
-  run.has_batch_step |= step.name == "batch";
-  for (const auto& part : step.parts) {
-    if (const Task* script = script_of(part)) run.script = script;
-    const auto* answer = best_answer(part);
+  run.has_batch_step |= step.name == kBatchStep;
+  for (const auto& node_step : step.node_steps) {
+    if (const Task* script = script_of(node_step)) run.script = script;
+    const auto* answer = best_answer(node_step);
     if (answer &&
         (!is_final(run.answer) || (run.answer->nodes_out.empty() && !(*answer)->nodes_out.empty())))
       run.answer = &**answer;
   }
 }
 
-std::string find_state(const Run& run, const std::vector<JobFinding>& findings) {
+SlurmState find_state(const Run& run, const std::vector<JobFinding>& findings) {
   const auto* ended = first_of(findings, [&](auto& one) {
     return one.kind == kind::kJobEnded && one.restart == run.restart;
   });
-  if (ended && text_at(ended->fields, "state") != "COMPLETING")
-    return text_at(ended->fields, "state");
-  if (ended || is_final(run.answer)) return ended ? "COMPLETING" : run.answer->state;
-  if (run.answer && run.answer->reason == "NonZeroExitCode") return "FAILED";
+  if (ended) return ended->ended_as;
+  if (is_final(run.answer)) return run.answer->state();
+  if (run.answer && run.answer->reason() == SlurmReason::kNonZeroExitCode)
+    return SlurmState::kFailed;
   if (run.script) {
     const int status = *run.script->wait_status;
     const bool was_killed = status == SIGTERM || status == SIGKILL;
-    return status == 0 ? "COMPLETED" : was_killed ? "" : "FAILED";
+    if (status == 0) return SlurmState::kCompleted;
+    return was_killed ? SlurmState::kUnknown : SlurmState::kFailed;
   }
   const auto runs = [](const Step* step) {
-    return any_of(step->parts, [](auto& part) {
-      return part.start && !part.end && part.state < StepState::kVanished && !part.is_damaged &&
-             !part.events_lost;
+    return any_of(step->node_steps, [](auto& node_step) {
+      return node_step.start && !node_step.end && node_step.state < StepState::kVanished &&
+             !node_step.is_damaged && !node_step.events_lost;
     });
   };
-  if (any_of(run.steps, runs) || (run.answer && run.answer->state == "RUNNING")) return "RUNNING";
-  return "";
+  const bool is_running =
+      any_of(run.steps, runs) || (run.answer && run.answer->state() == SlurmState::kRunning);
+  return is_running ? SlurmState::kRunning : SlurmState::kUnknown;
 }
 
 }  // namespace
@@ -57,7 +59,7 @@ std::vector<Run> describe_runs(const std::vector<Step>& steps,
   }
   for (auto& run : runs) {
     run.lacks_batch_step = !run.has_batch_step && any_of(run.steps, [](auto* step) {
-      return step->parts.front().start->in_batch_job;
+      return step->node_steps.front().start->in_batch_job;
     });
     run.state = find_state(run, findings);
   }

@@ -1,4 +1,4 @@
-// Answers "how did the job end?", for one run of it. Slurm's word stands.
+// Sorts a job's steps into runs, and finds the state in which Slurm left each.
 #pragma once
 
 #include "cli/findings/job_finding.h"
@@ -14,9 +14,8 @@ struct Run {
   bool has_batch_step = false;
   bool lacks_batch_step = false;            // It has one, of which nothing arrived.
   const event::JobState* answer = nullptr;  // The controller's.
-  // As sacct prints it. Without the controller's answer, it is what follows from the record; empty
-  // if nothing does.
-  std::string state;
+  // Without the controller's answer, this is the state that follows from the record, if one does.
+  SlurmState state = SlurmState::kUnknown;
 };
 
 // `findings` are those of judge_processes(). There is a run for each restart count, in order.

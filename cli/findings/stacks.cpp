@@ -43,10 +43,11 @@ bool shows_ranks(const event::StepStacks& seen) {
 bool lacks_a_node(const std::vector<Step>& steps, const std::set<std::string>& seen,
                   Duration time) {
   return any_of(steps, [&](const Step& step) {
-    return step.restart == steps.back().restart && any_of(step.parts, [&](const NodeStep& part) {
+    return step.restart == steps.back().restart &&
+           any_of(step.node_steps, [&](const NodeStep& node_step) {
              // The ranks of mpirun's own node run in the batch step.
-             return (is_sruns(step) || part.ranks) && seen.count(part.node) == 0 &&
-                    (!part.end || part.end.time >= time);
+             return (is_sruns(step) || node_step.ranks) && seen.count(node_step.node) == 0 &&
+                    (!node_step.end || node_step.end.time >= time);
            });
   });
 }
@@ -134,32 +135,32 @@ JobStacks StackMerger::take(bool lacks_nodes) {
 
 JobStacks merge_stacks_at_end(const std::vector<Step>& steps, bool was_ended_by_slurm,
                               bool has_silent_nodes) {
-  std::vector<const NodeStep*> parts;
+  std::vector<const NodeStep*> node_steps;
   Duration latest{};
   for (const auto& step : steps) {
-    for (const auto& part : step.parts) {
-      if (step.restart != steps.back().restart || part.looks.empty()) continue;
-      parts.push_back(&part);
-      latest = std::max(latest, part.looks.back().time);
+    for (const auto& node_step : step.node_steps) {
+      if (step.restart != steps.back().restart || node_step.stack_samples.empty()) continue;
+      node_steps.push_back(&node_step);
+      latest = std::max(latest, node_step.stack_samples.back().time);
     }
   }
   StackMerger merger;
   Duration signalled = latest;
   std::set<std::string> nodes, nodes_with_ranks;
   bool only_by_launcher = true;
-  for (const NodeStep* part : parts) {
-    const auto& look = part->looks.back();
-    if (look.time < latest - kOneKill) continue;
+  for (const NodeStep* node_step : node_steps) {
+    const auto& sample = node_step->stack_samples.back();
+    if (sample.time < latest - kOneKill) continue;
     // Not kept in parsed form, which for every node of a large job would fill the memory.
-    const auto seen = look.body->parse();
-    if (seen.at) signalled = std::min(signalled, *seen.at + look.correction);
-    nodes.insert(part->node);
-    if (shows_ranks(seen)) nodes_with_ranks.insert(part->node);
+    const auto seen = sample.body->parse();
+    if (seen.at) signalled = std::min(signalled, *seen.at + sample.correction);
+    nodes.insert(node_step->node);
+    if (shows_ranks(seen)) nodes_with_ranks.insert(node_step->node);
     only_by_launcher = only_by_launcher && seen.by_launcher;
     event::TaskStack parsed;
-    merger.add(part->node, seen, [&](const std::string& id) -> const ThreadStack* {
-      const auto found = part->stacks.find(id);
-      if (found == part->stacks.end()) return nullptr;
+    merger.add(node_step->node, seen, [&](const std::string& id) -> const ThreadStack* {
+      const auto found = node_step->stacks.find(id);
+      if (found == node_step->stacks.end()) return nullptr;
       parsed = found->second.body->parse();
       return &parsed.stack;
     });
@@ -204,14 +205,15 @@ std::vector<JobFinding> judge_kernel_waits(const JobStacks& stacks) {
   return findings;
 }
 
-std::string describe_threads(const JobStack& stack) {
+std::string describe_threads(const JobStack& stack, bool starts_sentence) {
   constexpr std::size_t kMostNamed = 4, kLongestList = 24;
   const auto nodes = compress_hostlist(stack.nodes);
   const bool is_one_rank = parse_integer<int>(stack.ranks).has_value();
   // Steps side by side all have a rank 0.
   const bool names_ranks =
       !stack.ranks.empty() && stack.ranks.size() <= kLongestList && stack.steps.size() == 1;
-  const auto owner = names_ranks        ? format("rank{} {}", is_one_rank ? "" : "s", stack.ranks)
+  const char* rank = starts_sentence && stack.role == ThreadRole::kMain ? "Rank" : "rank";
+  const auto owner = names_ranks ? format("{}{} {}", rank, is_one_rank ? "" : "s", stack.ranks)
                      : stack.count == 1 ? format("{} (pid {})", stack.process, stack.pid)
                                         : stack.process;
   const auto where = nodes.size() <= kLongestList ? nodes : count_of(stack.nodes.size(), "node");
@@ -220,7 +222,8 @@ std::string describe_threads(const JobStack& stack) {
       return stack.count == 1
                  ? format("{} (pid {}) on {}", stack.process, stack.pid, where)
                  : format("{} processes of {} on {}", stack.count, stack.process, where);
-    return format("{} of {} on {}", stack.count == 1 ? "a thread" : count_of(stack.count, "thread"),
+    const char* one_thread = starts_sentence ? "A thread" : "a thread";
+    return format("{} of {} on {}", stack.count == 1 ? one_thread : count_of(stack.count, "thread"),
                   owner, where);
   }
   if (stack.count == 1 || (names_ranks && stack.count <= kMostNamed))

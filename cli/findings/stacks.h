@@ -33,6 +33,9 @@ constexpr auto names_of(JobProgress /*any*/) {
   return std::array{"unknown", "hung", "moving"};
 }
 
+// This is the moment at which the stacks were taken.
+enum class Moment { kNow, kTimeLimit, kOtherEnd };
+
 struct JobStacks {
   std::vector<JobStack> own;     // The odd ones first.
   std::vector<JobStack> others;  // Of launchers, shells, ranks' children and libraries' threads.
@@ -69,6 +72,7 @@ JobStacks merge_stacks_at_end(const std::vector<Step>& steps, bool was_ended_by_
 std::vector<JobFinding> judge_kernel_waits(const JobStacks& stacks);
 
 // "510 ranks", "rank 5 on cn07", "a thread of rank 5 on cn07", "solver (pid 77) on cn07".
-std::string describe_threads(const JobStack& stack);
+// At the start of a sentence our own words get a capital, and a program's name keeps its case.
+std::string describe_threads(const JobStack& stack, bool starts_sentence = false);
 
 }  // namespace stepmortem

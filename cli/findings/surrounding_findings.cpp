@@ -16,17 +16,17 @@ namespace {
 class Merger {
  public:
   // The steps that ran side by side on a node each tell of the same thing.
-  void add(JobFinding finding, const NodeStep& part) {
-    const std::string& node = part.node;
-    finding.use = judge_use(finding, part);
+  void add(JobFinding finding, const NodeStep& node_step) {
+    const std::string& node = node_step.node;
+    finding.use = judge_use(finding, node_step);
     // What the step's window shows says nothing of the time after it.
-    if (part.end) finding.last_known = std::min(finding.last_known, part.last_seen);
+    if (node_step.end) finding.last_known = std::min(finding.last_known, node_step.last_seen);
     const auto [entry, is_new] =
         merged_.try_emplace({finding.restart, finding.kind, finding.summary()});
     auto& [all, counts] = entry->second;
     counts[node] = std::max(counts[node], finding.count);
     const auto rank = [](const JobFinding& one) {
-      return std::pair(flag_at(one.fields, "during_step") == false, one.time);
+      return std::pair(one.facts.was_there_before_step, one.time);
     };
     // It is over only once it is over everywhere.
     const bool is_over = finding.over_at && (is_new || all.over_at);
@@ -35,7 +35,7 @@ class Merger {
         is_new ? finding.last_known : std::max(finding.last_known, all.last_known);
     const Use use = is_new ? finding.use : std::max(finding.use, all.use);
     auto steps = std::move(all.steps);
-    steps.insert(part.step);
+    steps.insert(node_step.step);
     if (is_new || rank(finding) < rank(all)) {
       all = std::move(finding);
       all.first_node = node;
@@ -73,8 +73,8 @@ class Merger {
   std::map<std::tuple<int, std::string, std::string>, std::pair<JobFinding, Counts>> merged_;
 };
 
-JobFinding sometime_in(const NodeStep& part, Finding finding) {
-  JobFinding placed(std::move(finding), {}, *part.restart, part.started);
+JobFinding sometime_in(const NodeStep& node_step, Finding finding) {
+  JobFinding placed(std::move(finding), {}, *node_step.restart, node_step.started);
   placed.is_timed = false;
   return placed;
 }
@@ -89,79 +89,83 @@ std::optional<Duration> parse_gpfs_time(const std::string& stamp) {
 }
 
 // The kernel stamps its lines with the time since boot.
-std::optional<Duration> wall_time_of(const Json& fields, const char* key,
-                                     const Fact<event::Log>& log, const NodeStep& part) {
-  const auto stamp = text_at(fields, key);
+std::optional<Duration> wall_time_of(const std::string& stamp, const Recorded<event::Log>& log,
+                                     const NodeStep& node_step) {
   const auto seconds = parse_quantity(stamp);
   const bool is_uptime = seconds && seconds->unit.empty() && seconds->value <= 1e9;
   const Duration time =
       is_uptime ? log.time - log.uptime + Duration(static_cast<Duration::rep>(seconds->value * 1e6))
                 : parse_gpfs_time(stamp).value_or(Duration());
-  return time >= part.started && time <= log.time ? std::optional(time) : std::nullopt;
+  return time >= node_step.started && time <= log.time ? std::optional(time) : std::nullopt;
 }
 
 // The kernel's line about a crash or an OOM kill is part of the finding about that process, and
 // slurmstepd's about a cancel is part of the one about the job's end.
-bool is_told_elsewhere(const Finding& finding, event::LogSource source, const NodeStep& part) {
+bool is_part_of_another(const Finding& finding, event::LogSource source,
+                        const NodeStep& node_step) {
   if (finding.kind == kind::kJobEnded || finding.kind == kind::kNodeFailure) return true;
   if (source != event::LogSource::kNode) return false;
   if (finding.kind == kind::kSegfault)
-    return finding.blame != Blame::kSlurm || part.state == StepState::kCrashed;
+    return finding.blame != Blame::kSlurm || node_step.state == StepState::kCrashed;
   return finding.kind == kind::kOom && finding.blame == Blame::kApplication;
 }
 
-void add_logged(const Finding& found, const Fact<event::Log>& log, event::LogSource source,
-                const NodeStep& part, Merger& merger) {
+void add_logged(const Finding& found, const Recorded<event::Log>& log, event::LogSource source,
+                const NodeStep& node_step, Merger& merger) {
   using Source = event::LogSource;
-  if (is_told_elsewhere(found, source, part)) return;
-  JobFinding finding = sometime_in(part, found);
-  finding.detail = without_full_stop(finding.detail);
+  if (is_part_of_another(found, source, node_step)) return;
+  JobFinding finding = sometime_in(node_step, found);
+  const FindingFacts& facts = finding.facts;
+  // The sentence will become part of another.
+  if (ends_with(finding.detail, ".") && !ends_with(finding.detail, "..."))
+    finding.detail.pop_back();
   finding.log = source;
   finding.follows_cancel = any_of(log->findings, [&](const Finding& notice) {
     return notice.kind == kind::kJobEnded &&
-           integer_at(notice.fields, "lines_after") > integer_at(found.fields, "lines_after");
+           read_facts(notice.fields).lines_after > facts.lines_after;
   });
-  const auto time_at = [&](const char* key) {
-    return source == Source::kNode ? wall_time_of(finding.fields, key, log, part) : std::nullopt;
+  const auto time_at = [&](const std::string& stamp) {
+    return source == Source::kNode ? wall_time_of(stamp, log, node_step) : std::nullopt;
   };
-  if (const auto first = time_at("first")) {
+  if (const auto first = time_at(facts.first_stamp)) {
     finding.time = *first;
     finding.is_timed = true;
   }
   // It was read long after the step, and nothing shows that it is the step's.
-  if (part.end_seen_late && !finding.is_from_output() && source != Source::kPanic &&
-      (!finding.is_timed || finding.time > part.last_seen)) {
+  if (node_step.end_seen_late && !finding.is_from_output() && source != Source::kPanic &&
+      (!finding.is_timed || finding.time > node_step.last_seen)) {
     return;
   }
-  if (integer_at(finding.fields, "recovered") >= static_cast<std::int64_t>(finding.count))
-    finding.over_at = time_at("last").value_or(part.started);
-  if (finding.meaning().lasts != kUntilOver && !finding.fields.contains("ongoing"))
-    finding.last_known = time_at("last").value_or(finding.last_known);
-  merger.add(std::move(finding), part);
+  if (facts.recoveries >= static_cast<std::int64_t>(finding.count))
+    finding.over_at = time_at(facts.last_stamp).value_or(node_step.started);
+  if (finding.meaning().lasts != kUntilOver && !facts.is_ongoing)
+    finding.last_known = time_at(facts.last_stamp).value_or(finding.last_known);
+  merger.add(std::move(finding), node_step);
 }
 
-void add_logs(const NodeStep& part, Merger& merger) {
-  for (const auto& log : part.logs) {
-    for (const auto& found : log->findings) add_logged(found, log, log->source, part, merger);
+void add_logs(const NodeStep& node_step, Merger& merger) {
+  for (const auto& log : node_step.logs) {
+    for (const auto& found : log->findings) add_logged(found, log, log->source, node_step, merger);
   }
 }
 
-void add_running_step(const NodeStep& part, Merger& merger) {
-  if (!part.so_far || part.end) return;
-  for (const auto& found : part.so_far->probed) merger.add(sometime_in(part, found), part);
-  const Fact<event::Log> clocks{nullptr, part.so_far.time, part.so_far.uptime, 0,
-                                part.so_far.correction};
-  for (const auto& found : part.so_far->logged)
-    add_logged(found, clocks, event::LogSource::kNode, part, merger);
+void add_running_step(const NodeStep& node_step, Merger& merger) {
+  if (!node_step.so_far || node_step.end) return;
+  for (const auto& found : node_step.so_far->probed)
+    merger.add(sometime_in(node_step, found), node_step);
+  const Recorded<event::Log> clocks{nullptr, node_step.so_far.time, node_step.so_far.uptime, 0,
+                                    node_step.so_far.correction};
+  for (const auto& found : node_step.so_far->logged)
+    add_logged(found, clocks, event::LogSource::kNode, node_step, merger);
 }
 
-void add_port_events(const NodeStep& part, Merger& merger) {
+void add_port_events(const NodeStep& node_step, Merger& merger) {
   std::map<std::string, JobFinding> losses;
   using event::Change;
-  for (const auto& event : part.port_events) {
+  for (const auto& event : node_step.port_events) {
     const std::string& object = event->object;
     const Change change = event->change;
-    const Duration at = event.time_told();
+    const Duration at = event.happened_at();
     if (const auto earlier = losses.find(object); earlier != losses.end()) {
       if (change == Change::kActive || change == Change::kCarrierBack) earlier->second.over_at = at;
       if (!event->stops_traffic()) continue;
@@ -178,15 +182,15 @@ void add_port_events(const NodeStep& part, Merger& merger) {
       loss.severity = is_carrier ? Severity::kWarn : Severity::kFail;
       loss.fields["object"] = object;
       loss.fields["during_step"] = true;
-      losses[object] = JobFinding(std::move(loss), {}, *part.restart, at);
+      losses[object] = JobFinding(std::move(loss), {}, *node_step.restart, at);
     }
   }
-  for (auto& [object, loss] : losses) merger.add(std::move(loss), part);
+  for (auto& [object, loss] : losses) merger.add(std::move(loss), node_step);
 }
 
-void add_queue_pairs(const NodeStep& part, Merger& merger) {
-  if (part.end_seen_late) return;
-  for (const auto& in_error : part.queue_pairs) {
+void add_queue_pairs(const NodeStep& node_step, Merger& merger) {
+  if (node_step.end_seen_late) return;
+  for (const auto& in_error : node_step.queue_pairs) {
     std::set<std::string> devices;
     for (const auto& pair : in_error->listed) devices.insert(pair.device);
     Finding finding(
@@ -195,19 +199,19 @@ void add_queue_pairs(const NodeStep& part, Merger& merger) {
         "A queue pair stops at its first failed request; look for that in the job's output.");
     finding.count = std::max<std::uint64_t>(in_error->count, 1);
     finding.fields["queue_pairs"] = to_json(in_error->listed);
-    merger.add(sometime_in(part, std::move(finding)), part);
+    merger.add(sometime_in(node_step, std::move(finding)), node_step);
   }
 }
 
-void add_snapshots(const NodeStep& part, Merger& merger) {
-  if (!part.fabric) return;
-  for (const auto& found : part.fabric->findings) {
-    JobFinding finding = sometime_in(part, found);
-    if (finding.kind == kind::kPortErrors && part.other_jobs > 0) {
+void add_snapshots(const NodeStep& node_step, Merger& merger) {
+  if (!node_step.fabric) return;
+  for (const auto& found : node_step.fabric->findings) {
+    JobFinding finding = sometime_in(node_step, found);
+    if (finding.kind == kind::kPortErrors && node_step.other_jobs > 0) {
       finding.detail += ", while other jobs shared the node";
       finding.fields["shared_node"] = true;
     }
-    merger.add(std::move(finding), part);
+    merger.add(std::move(finding), node_step);
   }
 }
 
@@ -215,8 +219,8 @@ void add_snapshots(const NodeStep& part, Merger& merger) {
 std::optional<double> find_lowest_memlock(const std::vector<Step>& steps, int restart) {
   std::optional<double> lowest;
   for (const auto& step : steps) {
-    for (const auto& part : step.parts) {
-      const auto& limits = part.launch->limits;
+    for (const auto& node_step : step.node_steps) {
+      const auto& limits = node_step.launch->limits;
       if (step.restart != restart || !limits || limits->count("memlock") == 0) continue;
       const auto* bytes = std::get_if<std::int64_t>(&limits->at("memlock"));
       lowest = std::min(lowest.value_or(HUGE_VAL), bytes ? static_cast<double>(*bytes) : HUGE_VAL);
@@ -229,8 +233,7 @@ std::optional<double> find_lowest_memlock(const std::vector<Step>& steps, int re
 void check_memlock(JobFinding& finding, const std::vector<Step>& steps) {
   if (finding.kind != kind::kMemlock || !finding.is_from_output()) return;
   const auto given = find_lowest_memlock(steps, finding.restart);
-  const auto limit = text_at(finding.fields, "limit");
-  const auto printed = parse_quantity(limit);
+  const auto printed = parse_quantity(finding.facts.memlock_limit);
   const bool was_lowered =
       given && printed && printed->value * (printed->unit == "kbytes" ? 1024 : 1) + 1024 <= *given;
   if (!was_lowered && given != HUGE_VAL) return;
@@ -248,10 +251,10 @@ void check_memlock(JobFinding& finding, const std::vector<Step>& steps) {
 std::vector<JobFinding> judge_surroundings(const std::vector<Step>& steps) {
   Merger merger;
   for (const auto& step : steps) {
-    for (const auto& part : step.parts) {
+    for (const auto& node_step : step.node_steps) {
       for (const auto add :
            {add_snapshots, add_port_events, add_logs, add_running_step, add_queue_pairs})
-        add(part, merger);
+        add(node_step, merger);
     }
   }
   auto findings = merger.take();

@@ -9,12 +9,13 @@ constexpr const char* kDeviceVariables[] = {"UCX_NET_DEVICES", "NCCL_IB_HCA",
                                             "FI_VERBS_DEVICE_NAME"};
 
 // Nothing if the job leaves the choice to its libraries.
-std::optional<bool> environment_selects(const PortUse& port, const NodeStep& part) {
+std::optional<bool> environment_selects(const PortUse& port, const NodeStep& node_step) {
   std::optional<bool> selected;
-  if (!part.start->environment) return selected;
+  if (!node_step.start->environment) return selected;
   for (const char* name : kDeviceVariables) {
-    const auto found = part.start->environment->find(name);
-    if (found == part.start->environment->end() || found->second.empty() || found->second == "all")
+    const auto found = node_step.start->environment->find(name);
+    if (found == node_step.start->environment->end() || found->second.empty() ||
+        found->second == "all")
       continue;
     std::string_view list = found->second;
     const bool avoids = starts_with(list, "^");
@@ -28,37 +29,35 @@ std::optional<bool> environment_selects(const PortUse& port, const NodeStep& par
   return selected;
 }
 
-bool spans_nodes(const NodeStep& part) {
-  return part.start->node_count > 1 ||
-         part.start->job_nodes.find_first_of("[,") != std::string::npos;
+bool spans_nodes(const NodeStep& node_step) {
+  return node_step.start->node_count > 1 || node_step.job_spans_nodes();
 }
 
-Use judge_port(const PortUse& port, const NodeStep& part) {
+Use judge_port(const PortUse& port, const NodeStep& node_step) {
   if (!port.was_active) return Use::kNo;
   if (port.traffic == Traffic::kBusy) return Use::kYes;
   const auto works_instead = [&](const PortUse& other) {
     return &other != &port && other.is_active && (!other.is_ethernet || port.is_ethernet);
   };
-  const bool has_another = any_of(part.fabric->port_use, works_instead);
+  const bool has_another = any_of(node_step.fabric->port_use, works_instead);
   const bool is_idle = port.traffic == Traffic::kIdle;
   // A job can hang on its only link before it has sent much.
-  if (!has_another) return is_idle && !spans_nodes(part) ? Use::kUnlikely : Use::kYes;
+  if (!has_another) return is_idle && !spans_nodes(node_step) ? Use::kUnlikely : Use::kYes;
   // The counter of an Ethernet port leaves out TCP.
   if (is_idle) return port.is_ethernet ? Use::kUnlikely : Use::kNo;
-  if (const auto selected = environment_selects(port, part))
+  if (const auto selected = environment_selects(port, node_step))
     return *selected ? Use::kYes : Use::kUnlikely;
   const auto is_infiniband = [](const PortUse& other) {
     return other.is_active && !other.is_ethernet;
   };
-  const bool is_side_port = port.is_ethernet && any_of(part.fabric->port_use, is_infiniband);
-  return spans_nodes(part) && !is_side_port ? Use::kUnknown : Use::kUnlikely;
+  const bool is_side_port = port.is_ethernet && any_of(node_step.fabric->port_use, is_infiniband);
+  return spans_nodes(node_step) && !is_side_port ? Use::kUnknown : Use::kUnlikely;
 }
 
 // A finding names a port, an adapter, its PCI address or an interface, as its witness does.
-bool is_about(const Json& fields, const PortUse& port) {
-  const auto number = int_at(fields, "port").value_or(port.number);
-  for (const char* key : {"device", "interface", "object"}) {
-    const auto name = text_at(fields, key);
+bool is_about(const FindingFacts& facts, const PortUse& port) {
+  const auto number = facts.port.value_or(port.number);
+  for (const std::string& name : {facts.device, facts.interface, facts.object}) {
     if (name.empty()) continue;
     const bool is_its_adapter = name == port.device || name == port.pci_address;
     if (is_its_adapter && (number == port.number || port.number == 0)) return true;
@@ -67,24 +66,24 @@ bool is_about(const Json& fields, const PortUse& port) {
   return false;
 }
 
-Use judge_ports(const JobFinding& finding, const NodeStep& part) {
-  if (!part.fabric) return Use::kYes;
-  const auto& ports = part.fabric->port_use;
+Use judge_ports(const JobFinding& finding, const NodeStep& node_step) {
+  if (!node_step.fabric) return Use::kYes;
+  const auto& ports = node_step.fabric->port_use;
   std::optional<Use> use;
   for (const auto& port : ports) {
-    if (is_about(finding.fields, port))
-      use = std::max(use.value_or(Use::kNo), judge_port(port, part));
+    if (is_about(finding.facts, port))
+      use = std::max(use.value_or(Use::kNo), judge_port(port, node_step));
   }
   if (use) return *use;
   // The same drivers run Ethernet cards. An interface of no known port is on an ignored one.
-  const auto& snapshot = part.fabric->latest;
-  const auto device = text_at(finding.fields, "device");
+  const auto& snapshot = node_step.fabric->latest;
+  const FindingFacts& facts = finding.facts;
+  const std::string& device = facts.device;
   const bool knows_every_card = !ports.empty() && all_of(ports, [](auto& one) {
     return !one.pci_address.empty();
   }) && !any_of(snapshot.adapters, [&](auto& one) { return one.pci_address == device; });
-  const auto* interface = find_interface(
-      snapshot,
-      text_at(finding.fields, finding.fields.contains("object") ? "object" : "interface"));
+  const auto* interface =
+      find_interface(snapshot, facts.object.empty() ? facts.interface : facts.object);
   const auto has_its_adapter = [&](const PortUse& one) {
     return interface && one.device == interface->device;
   };
@@ -93,29 +92,29 @@ Use judge_ports(const JobFinding& finding, const NodeStep& part) {
 }
 
 // The recorder has left out those that it knew to be another job's.
-Use judge_shared_part(const JobFinding& finding, const NodeStep& part) {
-  const bool was_alone = part.other_jobs.value_or(0) == 0;
-  return flag_at(finding.fields, "held").value_or(was_alone) ? Use::kYes : Use::kUnknown;
+Use judge_shared_device(const JobFinding& finding, const NodeStep& node_step) {
+  const bool was_alone = node_step.other_jobs.value_or(0) == 0;
+  return finding.facts.is_held.value_or(was_alone) ? Use::kYes : Use::kUnknown;
 }
 
 }  // namespace
 
-Use judge_use(const JobFinding& finding, const NodeStep& part) {
+Use judge_use(const JobFinding& finding, const NodeStep& node_step) {
   if (finding.is_from_output()) return Use::kYes;
-  // The first release's recorder, which counted no other jobs, did not ask whose fault a line was.
-  if (is_site_kind(finding.kind) && !part.other_jobs) return Use::kNo;
+  if (is_site_kind(finding.kind) && node_step.site_findings_are_unchecked) return Use::kNo;
   switch (finding.meaning().scope) {
     case Scope::kAdapter:
     case Scope::kPort:
     case Scope::kIpoibGroup:
-    case Scope::kRoceAddress: return judge_ports(finding, part);
-    case Scope::kGpu: return judge_shared_part(finding, part);
+    case Scope::kRoceAddress: return judge_ports(finding, node_step);
+    case Scope::kGpu: return judge_shared_device(finding, node_step);
     // The scrubber reads all memory, whether or not a job does.
     case Scope::kDimm:
-      return finding.fields.contains("found_by") ? Use::kUnknown : judge_shared_part(finding, part);
+      return finding.facts.was_found_by_scrubber ? Use::kUnknown
+                                                 : judge_shared_device(finding, node_step);
     // The recorder names a file system only if it is the job's.
     case Scope::kStorage:
-      return finding.fields.contains("file_system") ? Use::kYes : judge_shared_part(finding, part);
+      return finding.facts.names_file_system ? Use::kYes : judge_shared_device(finding, node_step);
     default: return Use::kYes;
   }
 }

@@ -6,6 +6,6 @@
 
 namespace stepmortem {
 
-Use judge_use(const JobFinding& finding, const NodeStep& part);
+Use judge_use(const JobFinding& finding, const NodeStep& node_step);
 
 }  // namespace stepmortem

@@ -6,19 +6,19 @@
 namespace stepmortem {
 namespace {
 
-using Parts = std::vector<const NodeStep*>;
+using NodeSteps = std::vector<const NodeStep*>;
 
 // Steps overlap in time, so this gives each counter's largest rise in any step, and not the sum.
-std::string describe_counters(const Parts& parts, const std::string& port) {
+std::string describe_counters(const NodeSteps& node_steps, const std::string& port) {
   Counters rose;
   std::set<std::string> oddities;
   bool compared = false;
   bool shared = false;
-  for (const auto* part : parts) {
-    const auto changes = part->fabric->changes.find(port);
-    if (changes == part->fabric->changes.end()) continue;
+  for (const auto* node_step : node_steps) {
+    const auto changes = node_step->fabric->changes.find(port);
+    if (changes == node_step->fabric->changes.end()) continue;
     compared = true;
-    shared = shared || (part->other_jobs > 0 && !changes->second.rose.empty());
+    shared = shared || (node_step->other_jobs > 0 && !changes->second.rose.empty());
     for (const auto& [name, amount] : changes->second.rose)
       rose[name] = std::max(rose[name], amount);
     for (const auto& name : changes->second.reset) oddities.insert(name + " was reset");
@@ -32,11 +32,12 @@ std::string describe_counters(const Parts& parts, const std::string& port) {
   return join(pieces, ", ") + (shared ? " (other jobs shared the node)" : "");
 }
 
-std::vector<std::string> describe_node(const Parts& parts) {
-  if (parts.empty()) return {"not seen: neither the recorder nor the health check left a snapshot"};
-  const NodeStep* last = *std::max_element(parts.begin(), parts.end(), [](auto* a, auto* b) {
-    return a->fabric->latest.time < b->fabric->latest.time;
-  });
+std::vector<std::string> describe_node(const NodeSteps& node_steps) {
+  if (node_steps.empty())
+    return {"not seen: neither the recorder nor the health check left a snapshot"};
+  const NodeStep* last = *std::max_element(
+      node_steps.begin(), node_steps.end(),
+      [](auto* a, auto* b) { return a->fabric->latest.time < b->fabric->latest.time; });
   const Snapshot& snapshot = last->fabric->latest;
   std::vector<std::string> lines = snapshot.problems;
   for (const auto& adapter : snapshot.adapters) {
@@ -44,7 +45,7 @@ std::vector<std::string> describe_node(const Parts& parts) {
       lines.push_back(format("reading {} {}", adapter.name, name_of(adapter.reading)));
     for (const auto& port : adapter.ports) {
       lines.push_back(describe_port(port, snapshot) + ", " +
-                      describe_counters(parts, port_name(port)));
+                      describe_counters(node_steps, port_name(port)));
     }
   }
   if (lines.empty())
@@ -60,13 +61,13 @@ std::vector<std::string> describe_node(const Parts& parts) {
 }
 
 // Congestion counters differ on every node, so a single line gives the largest rise of each.
-std::optional<std::string> describe_congestion(const std::map<std::string, Parts>& by_node) {
+std::optional<std::string> describe_congestion(const std::map<std::string, NodeSteps>& by_node) {
   std::set<std::string> nodes;
   // Each counter's largest rise is kept with the node and port on which it was seen.
   std::map<std::string, std::pair<std::int64_t, std::string>> largest;
-  for (const auto& [node, parts] : by_node) {
-    for (const auto* part : parts) {
-      for (const auto& [port, counters] : part->fabric->congestion) {
+  for (const auto& [node, node_steps] : by_node) {
+    for (const auto* node_step : node_steps) {
+      for (const auto& [port, counters] : node_step->fabric->congestion) {
         nodes.insert(nodes.end(), node);
         for (const auto& [name, amount] : counters) {
           if (amount > largest[name].first) largest[name] = {amount, format("{} {}", node, port)};
@@ -85,19 +86,19 @@ std::optional<std::string> describe_congestion(const std::map<std::string, Parts
 }  // namespace
 
 std::vector<std::string> describe_fabric(const std::vector<Step>& steps) {
-  std::map<std::string, Parts> by_node;
+  std::map<std::string, NodeSteps> by_node;
   for (const auto& step : steps) {
     if (step.restart != steps.back().restart) continue;
-    for (const auto& part : step.parts) {
-      Parts& parts = by_node[part.node];
-      if (part.fabric) parts.push_back(&part);
+    for (const auto& node_step : step.node_steps) {
+      NodeSteps& node_steps = by_node[node_step.node];
+      if (node_step.fabric) node_steps.push_back(&node_step);
     }
   }
   // Most nodes have exactly the same lines, so each set of nodes is made into a hostlist only once.
   using Nodes = std::set<std::string>;
   std::map<std::vector<std::string>, Nodes> alike;
-  for (const auto& [node, parts] : by_node) {
-    Nodes& nodes = alike[describe_node(parts)];
+  for (const auto& [node, node_steps] : by_node) {
+    Nodes& nodes = alike[describe_node(node_steps)];
     nodes.insert(nodes.end(), node);
   }
   std::map<std::string, std::set<const Nodes*>> groups_by_line;

@@ -68,12 +68,12 @@ std::string counters_to_html(const Summary& summary) {
   };
   std::map<std::pair<std::string, std::string>, Rise> rises;
   for (const auto& step : summary.steps) {
-    for (const auto& part : step.parts) {
-      if (!part.fabric) continue;
-      for (const auto& [port, changes] : part.fabric->changes) {
+    for (const auto& node_step : step.node_steps) {
+      if (!node_step.fabric) continue;
+      for (const auto& [port, changes] : node_step.fabric->changes) {
         for (const auto& [counter, amount] : changes.rose) {
           Rise& rise = rises[{counter, port}];
-          rise.nodes.insert(part.node);
+          rise.nodes.insert(node_step.node);
           rise.most = std::max(rise.most, amount);
         }
       }

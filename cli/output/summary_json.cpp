@@ -37,19 +37,19 @@ Json fabric_to_json(const StepFabric& fabric) {
   return json;
 }
 
-Json part_to_json(const NodeStep& part, bool is_for_owner) {
-  Json json = {{"node", part.node}, {"state", name_of(part.state)}};
-  put(json, "kernel", part.start->kernel);
-  put(json, "slurm", part.start->slurm);
-  put(json, "environment", part.start->environment);
-  if (part.start->environment_cut) json["environment_cut"] = true;
-  put(json, "limits", part.launch->limits);
-  put(json, "pid", part.pid);
-  if (part.fabric) {
-    json["fabric"] = fabric_to_json(*part.fabric);
-    if (!is_for_owner) json["other_jobs"] = part.other_jobs.value_or(0);
+Json node_step_to_json(const NodeStep& node_step, bool is_for_owner) {
+  Json json = {{"node", node_step.node}, {"state", name_of(node_step.state)}};
+  put(json, "kernel", node_step.start->kernel);
+  put(json, "slurm", node_step.start->slurm);
+  put(json, "environment", node_step.start->environment);
+  if (node_step.start->environment_cut) json["environment_cut"] = true;
+  put(json, "limits", node_step.launch->limits);
+  put(json, "pid", node_step.pid);
+  if (node_step.fabric) {
+    json["fabric"] = fabric_to_json(*node_step.fabric);
+    if (!is_for_owner) json["other_jobs"] = node_step.other_jobs.value_or(0);
   }
-  for (const auto& change : part.port_events) json["port_events"].push_back(to_json(*change));
+  for (const auto& change : node_step.port_events) json["port_events"].push_back(to_json(*change));
   return json;
 }
 
@@ -72,8 +72,8 @@ Json step_to_json(const Step& step) {
                {"start_us", step.started.count()}};
   if (step.state != StepState::kRunning && has_known_end(step))
     json["end_us"] = step.last_seen.count();
-  for (const auto& part : step.parts) {
-    const event::StepStart& start = *part.start;
+  for (const auto& node_step : step.node_steps) {
+    const event::StepStart& start = *node_step.start;
     put(json, "uid", start.uid);
     put(json, "user", start.user);
     put(json, "program", start.program);
@@ -87,11 +87,13 @@ Json step_to_json(const Step& step) {
 
 void write_step(const Step& step, bool is_for_owner, JsonStream& stream) {
   const auto write_nodes = [&] {
-    for (const auto& part : step.parts) stream.add(part_to_json(part, is_for_owner));
+    for (const auto& node_step : step.node_steps)
+      stream.add(node_step_to_json(node_step, is_for_owner));
   };
   const auto write_tasks = [&] {
-    for (const auto& part : step.parts) {
-      for (const auto& [rank, task] : part.tasks) stream.add(task_to_json(part.node, rank, task));
+    for (const auto& node_step : step.node_steps) {
+      for (const auto& [rank, task] : node_step.tasks)
+        stream.add(task_to_json(node_step.node, rank, task));
     }
   };
   stream.add_object(step_to_json(step), {{"per_node", write_nodes}, {"tasks", write_tasks}});
@@ -157,14 +159,14 @@ Json headline_to_json(const Summary& summary) {
                  {"kind", summary.verdict.kind},
                  {"from_output", summary.verdict.is_from_output},
                  {"next", summary.verdict.next},
-                 {"evidence", summary.verdict.evidence},
-                 {"consequences", summary.verdict.consequences},
+                 {"evidence", sentences_of(summary.verdict.evidence)},
+                 {"consequences", sentences_of(summary.verdict.consequences)},
                  {"nodes", compress_hostlist(summary.verdict.nodes)}}}};
   put(json, "uid", summary.uid);
   put(json, "user", summary.user);
   put(json, "alias", summary.alias);
   put(json, "name", summary.name);
-  put(json, "slurm_state", summary.slurm_state);
+  put(json, "slurm_state", summary.slurm_state_name);
   if (summary.more_to_come) json["more_to_come"] = true;
   return json;
 }

@@ -58,10 +58,12 @@ bool is_echo(const JobFinding& finding, const Summary& summary) {
 
 void add_findings(const Summary& summary, Page& page) {
   const Verdict& verdict = summary.verdict;
-  std::set<std::string> cited(verdict.consequences.begin(), verdict.consequences.end());
+  // Findings of two runs can read alike, and the page prints no line twice.
+  const auto consequences = sentences_of(verdict.consequences);
+  std::set<std::string> cited(consequences.begin(), consequences.end());
   std::vector<std::string> evidence;
-  for (const auto& line : verdict.evidence) {
-    if (cited.insert(line).second && verdict.restated.count(line) == 0) evidence.push_back(line);
+  for (const Citation& one : verdict.evidence) {
+    if (cited.insert(one.sentence).second && !one.is_restated) evidence.push_back(one.sentence);
   }
   std::vector<std::string> others;
   for (const auto& finding : summary.findings) {
@@ -72,7 +74,7 @@ void add_findings(const Summary& summary, Page& page) {
   add_list(summary.nodes.size() > 1
                ? format("Then (clocks may differ by {}):", format_duration(summary.clock_skew))
                : "Then:",
-           verdict.consequences, "findings", page);
+           consequences, "findings", page);
   add_list("Also seen:", others, "findings", page);
 }
 
@@ -92,8 +94,8 @@ std::vector<std::string> assignments(const std::optional<Map>& map) {
 void describe_step(const Summary& summary, const Step& step, bool full,
                    std::vector<std::string>& lines) {
   std::size_t tasks = 0;
-  for (const auto& part : step.parts) tasks += part.tasks.size();
-  const NodeStep& sample = step.parts.front();
+  for (const auto& node_step : step.node_steps) tasks += node_step.tasks.size();
+  const NodeStep& sample = step.node_steps.front();
   const event::StepStart& start = *sample.start;
   const std::string& program = start.program;
   lines.push_back(
@@ -130,10 +132,11 @@ std::string describe_job(const Summary& summary) {
           ? format("{}uid {}", summary.user.empty() ? "" : summary.user + ", ", *summary.uid)
           : "unknown user";
   const bool failed = summary.state >= StepState::kFailed;
-  const std::string_view state = !summary.slurm_state.empty()            ? summary.slurm_state
-                                 : !failed                               ? name_of(summary.state)
-                                 : summary.verdict.blame == Blame::kNone ? "ended"
-                                                                         : "FAILED";
+  const std::string_view state = !summary.slurm_state_name.empty() ? summary.slurm_state_name
+                                 : !failed                         ? name_of(summary.state)
+                                 : summary.verdict.blame == Blame::kNone
+                                     ? "ended"
+                                     : name_of(SlurmState::kFailed);
   return format(
       "Job {}{}{} ({}) on {}: {}", summary.job, summary.alias.empty() ? "" : " = " + summary.alias,
       summary.name.empty() ? "" : format(" \"{}\"", cut_at_word(summary.name, kLongestName)), user,
@@ -161,12 +164,12 @@ std::string summary_to_text(const Summary& summary, bool full, bool colour) {
   page.add("");
   page.add(describe_blame(verdict), has_cause ? Page::kAlarm : Page::kStrong);
   const bool explains =
-      verdict.blame != Blame::kUnknown && (has_cause || !verdict.whereabouts.empty());
+      verdict.blame != Blame::kUnknown && (has_cause || !verdict.stack_summary.empty());
   page.add(format("{} {}.", explains ? "Cause:" : "Seen: ", verdict.summary));
-  for (const auto& sentence : verdict.whereabouts) page.add(format("       {}.", sentence));
+  for (const auto& sentence : verdict.stack_summary) page.add(format("       {}.", sentence));
   const bool stacks_first = stacks_come_before_crashes(verdict);
   if (!stacks_first) add_crashes(summary, page);
-  if (full || !verdict.whereabouts.empty()) add_stacks(summary.stacks, kShortStacks, page);
+  if (full || !verdict.stack_summary.empty()) add_stacks(summary.stacks, kShortStacks, page);
   if (stacks_first) add_crashes(summary, page);
   page.add("");
   add_findings(summary, page);

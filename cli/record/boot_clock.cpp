@@ -8,16 +8,16 @@ constexpr std::chrono::milliseconds kReadingJitter{100};
 
 struct Boot {
   ClockReadings clocks;
-  std::vector<std::size_t> parts;
+  std::vector<std::size_t> node_steps;
 };
 
 // By step, its start on each node by that node's clock of the time, in order.
-std::map<std::string, std::vector<Duration>> list_starts(const std::vector<NodeStep>& parts,
+std::map<std::string, std::vector<Duration>> list_starts(const std::vector<NodeStep>& node_steps,
                                                          const std::vector<ClockReadings>& clocks) {
   std::map<std::string, std::vector<Duration>> starts;
-  for (std::size_t index = 0; index < parts.size(); ++index) {
+  for (std::size_t index = 0; index < node_steps.size(); ++index) {
     if (const auto& first = clocks[index].first)
-      starts[parts[index].step].push_back(first->boot_time + first->uptime);
+      starts[node_steps[index].step].push_back(first->boot_time + first->uptime);
   }
   for (auto& [step, times] : starts) std::sort(times.begin(), times.end());
   return starts;
@@ -31,14 +31,14 @@ Duration distance_from_others(const std::vector<Duration>& sorted, Duration own,
 
 // A clock is mostly set because it was wrong, so the later setting is taken. But a step starts on
 // all its nodes at once, which shows if the earlier one agrees better with the other nodes.
-Duration choose_boot_time(const Boot& boot, const std::vector<NodeStep>& parts,
+Duration choose_boot_time(const Boot& boot, const std::vector<NodeStep>& node_steps,
                           const std::vector<ClockReadings>& clocks,
                           const std::map<std::string, std::vector<Duration>>& starts) {
   const Duration earlier = boot.clocks.first->boot_time;
   const Duration later = boot.clocks.last.boot_time;
   Duration in_favour_of_earlier{};
-  for (const std::size_t index : boot.parts) {
-    const auto& all = starts.at(parts[index].step);
+  for (const std::size_t index : boot.node_steps) {
+    const auto& all = starts.at(node_steps[index].step);
     if (all.size() < 2) continue;
     const auto& [uptime, boot_time] = *clocks[index].first;
     in_favour_of_earlier +=
@@ -50,28 +50,29 @@ Duration choose_boot_time(const Boot& boot, const std::vector<NodeStep>& parts,
 }
 
 template <typename Body>
-void restamp(Fact<Body>& fact, Duration boot_time) {
-  if (fact.uptime == Duration()) return;
-  fact.correction = boot_time + fact.uptime - fact.time;
-  fact.time += fact.correction;
+void restamp(Recorded<Body>& recorded, Duration boot_time) {
+  if (recorded.uptime == Duration()) return;
+  recorded.correction = boot_time + recorded.uptime - recorded.time;
+  recorded.time += recorded.correction;
 }
 
 template <typename Body>
-void restamp(Facts<Body>& facts, Duration boot_time) {
-  for (auto& fact : facts) restamp(fact, boot_time);
-  sort_by(facts, [](const auto& fact) { return std::pair(fact.time, fact.sequence); });
+void restamp(RecordedList<Body>& facts, Duration boot_time) {
+  for (auto& recorded : facts) restamp(recorded, boot_time);
+  sort_by(facts, [](const auto& recorded) { return std::pair(recorded.time, recorded.sequence); });
 }
 
-void restamp(NodeStep& part, const ClockReadings& clocks, Duration boot_time) {
-  part.started = boot_time + clocks.first->uptime;
-  if (clocks.last_seen != Duration()) part.last_seen = boot_time + clocks.last_seen;
-  for (auto& [rank, task] : part.tasks) {
+void restamp(NodeStep& node_step, const ClockReadings& clocks, Duration boot_time) {
+  node_step.started = boot_time + clocks.first->uptime;
+  if (clocks.last_seen != Duration()) node_step.last_seen = boot_time + clocks.last_seen;
+  for (auto& [rank, task] : node_step.tasks) {
     if (task.ended_uptime != Duration()) task.ended = boot_time + task.ended_uptime;
   }
-  std::apply([&](auto&... facts) { (restamp(facts, boot_time), ...); }, part.plain_facts());
-  for (auto& [key, crash] : std::exchange(part.task_crashes, {})) {
+  std::apply([&](auto&... facts) { (restamp(facts, boot_time), ...); },
+             node_step.recorded_events());
+  for (auto& [key, crash] : std::exchange(node_step.task_crashes, {})) {
     const Duration time = crash.uptime == Duration() ? key.first : boot_time + crash.uptime;
-    part.task_crashes[{time, key.second}] = std::move(crash);
+    node_step.task_crashes[{time, key.second}] = std::move(crash);
   }
 }
 
@@ -94,22 +95,23 @@ void ClockReadings::merge(const ClockReadings& other) {
     highest_boot_time = other.highest_boot_time;
 }
 
-std::set<std::string> undo_clock_changes(std::vector<NodeStep>& parts,
+std::set<std::string> undo_clock_changes(std::vector<NodeStep>& node_steps,
                                          const std::vector<ClockReadings>& clocks) {
   std::map<std::pair<std::string_view, std::string_view>, Boot> boots;  // By node and boot id.
-  for (std::size_t index = 0; index < parts.size(); ++index) {
-    if (!clocks[index].first || parts[index].clean) continue;
-    Boot& boot = boots[{parts[index].node, clocks[index].boot}];
+  for (std::size_t index = 0; index < node_steps.size(); ++index) {
+    if (!clocks[index].first || node_steps[index].clean) continue;
+    Boot& boot = boots[{node_steps[index].node, clocks[index].boot}];
     boot.clocks.merge(clocks[index]);
-    boot.parts.push_back(index);
+    boot.node_steps.push_back(index);
   }
   std::set<std::string> nodes;
   std::map<std::string, std::vector<Duration>> starts;
   for (const auto& [key, boot] : boots) {
     if (boot.clocks.highest_boot_time - boot.clocks.lowest_boot_time <= kReadingJitter) continue;
-    if (starts.empty()) starts = list_starts(parts, clocks);
-    const Duration boot_time = choose_boot_time(boot, parts, clocks, starts);
-    for (const std::size_t index : boot.parts) restamp(parts[index], clocks[index], boot_time);
+    if (starts.empty()) starts = list_starts(node_steps, clocks);
+    const Duration boot_time = choose_boot_time(boot, node_steps, clocks, starts);
+    for (const std::size_t index : boot.node_steps)
+      restamp(node_steps[index], clocks[index], boot_time);
     nodes.emplace(key.first);
   }
   return nodes;

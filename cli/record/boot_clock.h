@@ -29,7 +29,7 @@ struct ClockReadings {
 
 // Where a node's wall clock was set, gives all its events of that boot the times of one setting.
 // There is one element of `clocks` for each of `parts`. Returns those nodes.
-std::set<std::string> undo_clock_changes(std::vector<NodeStep>& parts,
+std::set<std::string> undo_clock_changes(std::vector<NodeStep>& node_steps,
                                          const std::vector<ClockReadings>& clocks);
 
 }  // namespace stepmortem

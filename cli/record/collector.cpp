@@ -73,19 +73,19 @@ struct Line {
   return line.read<event::Envelope>();
 }
 
-void take_task_exit(const Line& line, NodeStep& part) {
+void take_task_exit(const Line& line, NodeStep& node_step) {
   const auto exit = line.read<event::TaskExit>();
   if (exit.rank)
-    part.tasks[*exit.rank] = {exit.pid, exit.wait_status, line.envelope.time, line.envelope.uptime,
-                              exit.oom_kills};
+    node_step.tasks[*exit.rank] = {exit.pid, exit.wait_status, line.envelope.time,
+                                   line.envelope.uptime, exit.oom_kills};
 }
 
-void take_task_crash(const Line& line, NodeStep& part) {
+void take_task_crash(const Line& line, NodeStep& node_step) {
   auto crash = line.read<event::TaskCrash>();
   const std::pair key(crash.at.value_or(line.envelope.time), crash.pid);
   const Duration unwinding =
       std::clamp(line.envelope.time - key.first, Duration(), line.envelope.uptime);
-  part.task_crashes[key] = {std::move(crash), line.envelope.uptime - unwinding};
+  node_step.task_crashes[key] = {std::move(crash), line.envelope.uptime - unwinding};
 }
 
 }  // namespace
@@ -107,7 +107,7 @@ class Collector::State {
         return result.add(parse_event(text).value_or({}));
       }
       result.jobs.insert(line.envelope.job);
-      OpenPart& open = part_of(line);
+      OpenStep& open = node_step_of(line);
       open.writers_are_done |= source.writer_is_done;
       open.plugins_file_is_archived |=
           source.writer_is_done && starts_with(line.envelope.writer, "plugin");
@@ -117,22 +117,22 @@ class Collector::State {
 
   void finish() {
     for (const auto& [source, skipped] : skipped_) describe_skipped(skipped, source, result.notes);
-    result.parts.reserve(parts_.size());
+    result.node_steps.reserve(node_steps_.size());
     std::vector<ClockReadings> clocks;
-    clocks.reserve(parts_.size());
-    auto in_order = pointers_to(parts_);
+    clocks.reserve(node_steps_.size());
+    auto in_order = pointers_to(node_steps_);
     sort_by(in_order, [](const auto* entry) { return std::string_view(entry->first); });
     for (auto* entry : in_order) {
-      OpenPart& open = entry->second;
+      OpenStep& open = entry->second;
       if (!open.snapshot_lines.empty()) compare(open, {});
       check_for_damage(open);
       make_up_for_cut(open);
       check_snapshot_times(open);
-      result.parts.push_back(std::move(open.part));
+      result.node_steps.push_back(std::move(open.node_step));
       clocks.push_back(std::move(open.clocks));
     }
-    parts_.clear();
-    if (const auto nodes = undo_clock_changes(result.parts, clocks); !nodes.empty()) {
+    node_steps_.clear();
+    if (const auto nodes = undo_clock_changes(result.node_steps, clocks); !nodes.empty()) {
       result.notes.push_back(
           format("The wall clock of {} was set meanwhile, so times are counted from its boot.",
                  compress_hostlist(nodes)));
@@ -142,8 +142,8 @@ class Collector::State {
   CollectedJob result;
 
  private:
-  struct OpenPart {
-    NodeStep part;
+  struct OpenStep {
+    NodeStep node_step;
     // Until both ends of the step are here. Text takes a fraction of the memory of what it
     // describes.
     std::map<SnapshotTime, std::string> snapshot_lines;
@@ -161,52 +161,53 @@ class Collector::State {
 
   // A node's reader reports a damaged file of its spool. This finds what was lost after that, and
   // what only the other writer's file shows.
-  void check_for_damage(OpenPart& open) {
-    NodeStep& part = open.part;
+  void check_for_damage(OpenStep& open) {
+    NodeStep& node_step = open.node_step;
     for (const auto& [writer, numbers] : open.numbers) {
-      part.is_damaged |= numbers.has_gap();
+      node_step.is_damaged |= numbers.has_gap();
       open.plugins_file_is_damaged |= numbers.has_gap() && starts_with(writer, "plugin");
     }
     // Otherwise the recorder may still be writing.
-    part.lacks_record_end = (!skipped_.empty() || open.writers_are_done) &&
-                            open.awaits_record_end && !open.has_record_end;
-    part.is_damaged |= part.lacks_record_end;
-    part.awaits_recorder = part.end && !part.is_damaged &&
-                           (open.end_snapshot ? open.awaits_record_end && !open.has_record_end
-                                              : part.launch->expects_recorder);
-    if (open.numbers.empty() || part.events_lost) return;
+    node_step.lacks_record_end = (!skipped_.empty() || open.writers_are_done) &&
+                                 open.awaits_record_end && !open.has_record_end;
+    node_step.is_damaged |= node_step.lacks_record_end;
+    node_step.awaits_recorder = node_step.end && !node_step.is_damaged &&
+                                (open.end_snapshot ? open.awaits_record_end && !open.has_record_end
+                                                   : node_step.launch->expects_recorder);
+    if (open.numbers.empty() || node_step.events_lost) return;
     // The recorder takes its last snapshot when the step has ended, crashed, or been seen to
     // vanish.
-    const bool seen_to_vanish = part.vanished->seen;
-    const bool end_is_lost =
-        open.end_snapshot && !part.end && !part.crash && !part.crash_threads && !seen_to_vanish;
-    open.plugins_file_is_damaged |= end_is_lost || !part.start;
-    part.is_damaged |= open.plugins_file_is_damaged;
+    const bool seen_to_vanish = node_step.vanished->seen;
+    const bool end_is_lost = open.end_snapshot && !node_step.end && !node_step.crash &&
+                             !node_step.crash_threads && !seen_to_vanish;
+    open.plugins_file_is_damaged |= end_is_lost || !node_step.start;
+    node_step.is_damaged |= open.plugins_file_is_damaged;
     // A panic tears the recorder's file as a matter of course.
-    const bool surely_rebooted = part.vanished->rebooted && !open.plugins_file_is_damaged;
-    if (part.is_damaged && !seen_to_vanish && !surely_rebooted) part.vanished = {};
+    const bool surely_rebooted = node_step.vanished->rebooted && !open.plugins_file_is_damaged;
+    if (node_step.is_damaged && !seen_to_vanish && !surely_rebooted) node_step.vanished = {};
   }
 
   // The nodes' spools may still have what the archive has lost. The mark counts the plugin's files:
   // a recorder's may have arrived after the cut.
-  void make_up_for_cut(const OpenPart& open) {
+  void make_up_for_cut(const OpenStep& open) {
     const auto cut = result.cuts.find("");
     if (!archive_was_cut_ || cut == result.cuts.end() || open.plugins_file_is_archived ||
-        !open.part.end || open.part.last_seen > cut->second.time + std::chrono::seconds(1))
+        !open.node_step.end ||
+        open.node_step.last_seen > cut->second.time + std::chrono::seconds(1))
       return;
     if (--cut->second.records == 0) result.cuts.erase(cut);
   }
 
-  static void check_snapshot_times(OpenPart& open) {
-    NodeStep& part = open.part;
+  static void check_snapshot_times(OpenStep& open) {
+    NodeStep& node_step = open.node_step;
     const auto is_long_after = [](std::optional<Duration> snapshot, Duration event) {
       return event != Duration() && snapshot > event + kLatestSnapshot;
     };
-    part.end_seen_late |=
-        is_long_after(open.end_snapshot, part.end ? part.end.uptime : part.crash.uptime);
-    if (part.end_seen_late) part.fabric.reset();
-    part.was_watched = open.end_snapshot && !part.end_seen_late &&
-                       !is_long_after(open.start_snapshot, part.start.uptime);
+    node_step.end_seen_late |= is_long_after(
+        open.end_snapshot, node_step.end ? node_step.end.uptime : node_step.crash.uptime);
+    if (node_step.end_seen_late) node_step.fabric.reset();
+    node_step.was_watched = open.end_snapshot && !node_step.end_seen_late &&
+                            !is_long_after(open.start_snapshot, node_step.start.uptime);
   }
 
   // It is good until the next call.
@@ -219,7 +220,7 @@ class Collector::State {
   }
 
   template <typename Body>
-  Fact<Body> fact_of(const Line& line) {
+  Recorded<Body> fact_of(const Line& line) {
     std::string& text = body_text_;
     text.clear();
     parser_.for_each_member_as_text([&](std::string_view key, std::string_view value) {
@@ -237,40 +238,41 @@ class Collector::State {
   }
 
   template <typename Body>
-  void take_if_its_type(const Line& line, Fact<Body>& fact) {
-    if (line.is<Body>()) fact = fact_of<Body>(line);
+  void take_if_its_type(const Line& line, Recorded<Body>& recorded) {
+    if (line.is<Body>()) recorded = fact_of<Body>(line);
   }
 
   // The same event may come from the spool and from the archive.
   template <typename Body>
-  void take_if_its_type(const Line& line, Facts<Body>& facts) {
+  void take_if_its_type(const Line& line, RecordedList<Body>& facts) {
     if (!line.is<Body>()) return;
     const auto is_before = [](const auto& a, const auto& b) {
       return std::pair(a.time, a.sequence) < std::pair(b.time, b.sequence);
     };
-    auto fact = fact_of<Body>(line);
-    const auto [same, later] = std::equal_range(facts.begin(), facts.end(), fact, is_before);
-    facts.insert(facts.erase(same, later), std::move(fact));
+    auto recorded = fact_of<Body>(line);
+    const auto [same, later] = std::equal_range(facts.begin(), facts.end(), recorded, is_before);
+    facts.insert(facts.erase(same, later), std::move(recorded));
   }
 
-  OpenPart& part_of(const Line& line) {
+  OpenStep& node_step_of(const Line& line) {
     const auto stepd = line.is<event::NodeClean>() ? line.envelope.writer : line.envelope.stepd;
-    OpenPart& open = parts_[key_.assign(line.envelope.node).append(1, ' ').append(stepd)];
-    if (open.part.node.empty()) {
-      open.part.node = line.envelope.node;
-      open.part.stepd = stepd;
+    OpenStep& open = node_steps_[key_.assign(line.envelope.node).append(1, ' ').append(stepd)];
+    if (open.node_step.node.empty()) {
+      open.node_step.node = line.envelope.node;
+      open.node_step.stepd = stepd;
     }
     return open;
   }
 
-  static void take_envelope(const event::Envelope& envelope, OpenPart& open) {
-    NodeStep& part = open.part;
-    if (part.step != envelope.step) part.step = envelope.step;
-    if (envelope.restart) part.restart = envelope.restart;
-    if (part.started == Duration() || envelope.time < part.started) part.started = envelope.time;
+  static void take_envelope(const event::Envelope& envelope, OpenStep& open) {
+    NodeStep& node_step = open.node_step;
+    if (node_step.step != envelope.step) node_step.step = envelope.step;
+    if (envelope.restart) node_step.restart = envelope.restart;
+    if (node_step.started == Duration() || envelope.time < node_step.started)
+      node_step.started = envelope.time;
     if (envelope.uptime != Duration() && !open.clocks.first) open.clocks.boot = envelope.boot;
     open.clocks.add(envelope.time, envelope.uptime);
-    part.had_recorder |= starts_with(envelope.writer, "recorder");
+    node_step.had_recorder |= starts_with(envelope.writer, "recorder");
     auto known = open.numbers.find(envelope.writer);
     if (known == open.numbers.end()) {
       if (!numbers_its_events(envelope.writer)) return;
@@ -279,57 +281,58 @@ class Collector::State {
     known->second.add(*envelope.sequence);
   }
 
-  void take(const Line& line, OpenPart& open) {
-    NodeStep& part = open.part;
+  void take(const Line& line, OpenStep& open) {
+    NodeStep& node_step = open.node_step;
     take_envelope(line.envelope, open);
     open.has_record_end |= line.is<event::RecordEnd>();
     if (line.is<event::Fabric>()) return take_snapshot(line, open);
-    if (line.is<event::TaskCrash>()) return take_task_crash(line, part);
+    if (line.is<event::TaskCrash>()) return take_task_crash(line, node_step);
     // What the recorder or the health check adds later does not lengthen the step.
     if (line.is<event::StepVanished>() || starts_with(line.envelope.writer, "plugin")) {
-      part.last_seen = std::max(part.last_seen, line.envelope.time);
+      node_step.last_seen = std::max(node_step.last_seen, line.envelope.time);
       open.clocks.last_seen = std::max(open.clocks.last_seen, line.envelope.uptime);
     }
-    if (line.is<event::TaskExit>()) return take_task_exit(line, part);
+    if (line.is<event::TaskExit>()) return take_task_exit(line, node_step);
     if (line.is<event::RecordCut>()) return take_cut(line, open);
     if (line.is<event::TaskStart>()) {
       if (const auto task = line.read<event::TaskStart>(); task.rank)
-        part.tasks[*task.rank].pid = task.pid;
+        node_step.tasks[*task.rank].pid = task.pid;
     } else if (line.is<event::TaskStack>()) {
-      part.stacks[line.read<StackId>().id] = fact_of<event::TaskStack>(line);
+      node_step.stacks[line.read<StackId>().id] = fact_of<event::TaskStack>(line);
     } else if (!line.is<event::StepVanished>() ||
-               !part.vanished->seen) {  // Only the recorder knows when.
-      std::apply([&](auto&... facts) { (take_if_its_type(line, facts), ...); }, part.plain_facts());
+               !node_step.vanished->seen) {  // Only the recorder knows when.
+      std::apply([&](auto&... facts) { (take_if_its_type(line, facts), ...); },
+                 node_step.recorded_events());
     }
-    if (line.is<event::StepStart>()) part.pid = line.read<event::Slurmstepd>().pid;
+    if (line.is<event::StepStart>()) node_step.pid = line.read<event::Slurmstepd>().pid;
     if (line.is<event::NodeClean>())
-      part.last_seen = line.read<event::NodeClean>().last_seen.value_or(line.envelope.time);
+      node_step.last_seen = line.read<event::NodeClean>().last_seen.value_or(line.envelope.time);
   }
 
-  static void take_cut(const Line& line, OpenPart& open) {
+  static void take_cut(const Line& line, OpenStep& open) {
     const auto cut = line.read<event::RecordCut>();
     const bool is_plugins = contains(line.envelope.writer, "plugin");
     if (cut.damaged) {
-      open.part.is_damaged = true;
-      open.part.has_rebooted |= cut.rebooted;
+      open.node_step.is_damaged = true;
+      open.node_step.has_rebooted |= cut.rebooted;
       open.plugins_file_is_damaged |= is_plugins;
     } else {
-      (is_plugins ? open.part.events_lost : open.part.recorders_events_lost) = true;
+      (is_plugins ? open.node_step.events_lost : open.node_step.recorders_events_lost) = true;
     }
   }
 
-  void take_snapshot(const Line& line, OpenPart& open) {
+  void take_snapshot(const Line& line, OpenStep& open) {
     const auto fabric = line.read<event::FabricOf<SnapshotClock>>();
-    open.part.other_jobs = std::max(open.part.other_jobs, fabric.other_jobs);
+    open.node_step.other_jobs = std::max(open.node_step.other_jobs, fabric.other_jobs);
     const SnapshotTime at = fabric.at;
     const Duration begun = fabric.snapshot.uptime.value_or(line.envelope.uptime);
     if (at == SnapshotTime::kStart) open.start_snapshot = begun;
     if (at == SnapshotTime::kEnd) {
       open.end_snapshot = std::max(open.end_snapshot.value_or(begun), begun);
       open.awaits_record_end |= fabric.awaits_record_end;
-      open.part.end_seen_late |= fabric.is_late;
+      open.node_step.end_seen_late |= fabric.is_late;
     }
-    if (open.part.fabric) return;
+    if (open.node_step.fabric) return;
     auto& lines = open.snapshot_lines;
     const SnapshotTime other_end =
         at == SnapshotTime::kEnd ? SnapshotTime::kStart : SnapshotTime::kEnd;
@@ -342,17 +345,17 @@ class Collector::State {
     if (lines.count(SnapshotTime::kStart) > 0) lines.erase(SnapshotTime::kBefore);
   }
 
-  void compare(OpenPart& open, StepSnapshots snapshots) {
+  void compare(OpenStep& open, StepSnapshots snapshots) {
     if (!snapshots.empty()) open.snapshot_lines.erase(SnapshotTime::kBefore);
     for (const auto& [at, line] : std::exchange(open.snapshot_lines, {}))
       snapshots[at] = parse(line).read<event::Fabric>().snapshot;
-    open.part.fabric = compare_snapshots(std::move(snapshots));
+    open.node_step.fabric = compare_snapshots(std::move(snapshots));
   }
 
   FastParser parser_;
   bool archive_was_cut_ = false;
   std::string key_, body_text_;  // Kept between lines, so that most lines allocate nothing.
-  std::unordered_map<std::string, OpenPart> parts_;  // By node and slurmstepd.
+  std::unordered_map<std::string, OpenStep> node_steps_;  // By node and slurmstepd.
   std::unordered_map<std::string_view, std::shared_ptr<const void>> bodies_;  // By text, with type.
   std::map<std::string, SkippedLines> skipped_;
 };

@@ -20,7 +20,7 @@ struct CollectedJob {
   void add(const Event& event);
 
   std::set<long> jobs;  // Whose events came; there should be one.
-  std::vector<NodeStep> parts;
+  std::vector<NodeStep> node_steps;
   std::vector<std::string> notes;        // What was lost, cut or not seen.
   std::optional<event::JobState> slurm;  // What Slurm told a reader of the job that has this id.
   std::optional<Duration> archive_read_at;

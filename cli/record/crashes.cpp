@@ -3,7 +3,7 @@
 #include <csignal>
 #include <map>
 
-#include "cli/record/crash_witnesses.h"
+#include "cli/record/crash_reports.h"
 #include "common/base/exit_status.h"
 
 namespace stepmortem {
@@ -22,24 +22,24 @@ void use_if_longer(ThreadStack traced, ThreadStack& own) {
   if (!own.complete && frames.size() > own.frames.size()) own = std::move(traced);
 }
 
-Crash crash_of_slurmstepd(const NodeStep& part) {
+Crash crash_of_slurmstepd(const NodeStep& node_step) {
   // Not kept in parsed form, which for every node of a large job would fill the memory.
-  auto traced = part.crash_threads ? part.crash_threads.body->parse()
-                                   : event::CrashThreads{"no recorder traced it"};
-  const event::Crash& own = *part.crash;
+  auto traced = node_step.crash_threads ? node_step.crash_threads.body->parse()
+                                        : event::CrashThreads{"no recorder traced it"};
+  const event::Crash& own = *node_step.crash;
   Crash crash;
   crash.process = "slurmstepd";
   crash.of_slurmstepd = true;
   crash.signal = own.signal;
-  crash.time = part.crash ? part.crash.time : part.crash_threads.time;
-  crash.pid = part.crash ? own.pid : traced.pid;
+  crash.time = node_step.crash ? node_step.crash.time : node_step.crash_threads.time;
+  crash.pid = node_step.crash ? own.pid : traced.pid;
   crash.address = own.address;
   crash.access = own.access;
   if (own.sender_pid != crash.pid) crash.sender_pid = own.sender_pid;
   crash.phase = own.last_hook;
   crash.registers = own.registers;
-  crash.thread = {part.crash ? own.tid : traced.tid, own.thread, part.crash_stack->frames,
-                  part.crash_stack->complete};
+  crash.thread = {node_step.crash ? own.tid : traced.tid, own.thread, node_step.crash_stack->frames,
+                  node_step.crash_stack->complete};
   crash.abort_message = traced.abort_message;
   crash.why_no_threads = traced.problem;
   for (auto& thread : traced.threads) {
@@ -53,41 +53,41 @@ Crash crash_of_slurmstepd(const NodeStep& part) {
 }
 
 // The kernel's line has the fault's address, and the one frame that there is without a recorder.
-void add_kernel_line(const Json& line, Crash& crash) {
-  if (int_at(line, "pid") == crash.thread.tid) crash.address = text_at(line, "address");
-  const auto offset = address_at(line, "offset");
-  if (!crash.thread.frames.empty() || !offset) return;
+void add_kernel_line(const FindingFacts& line, Crash& crash) {
+  if (line.pid == crash.thread.tid) crash.address = line.address;
+  if (!crash.thread.frames.empty() || !line.offset) return;
   Frame& frame = crash.thread.frames.emplace_back();
-  frame.path = text_at(line, "module");
-  frame.offset = *offset;
+  frame.path = line.module;
+  frame.offset = *line.offset;
   frame.is_file_offset = true;
   crash.thread.why_cut = "only the kernel's log shows this crash";
 }
 
-std::optional<std::int64_t> stack_limit_at_launch(const NodeStep& part) {
-  const auto& limits = part.launch->limits;
+std::optional<std::int64_t> stack_limit_at_launch(const NodeStep& node_step) {
+  const auto& limits = node_step.launch->limits;
   const auto* bytes = limits && limits->count("stack") > 0
                           ? std::get_if<std::int64_t>(&limits->at("stack"))
                           : nullptr;
   return bytes ? std::optional(*bytes) : std::nullopt;
 }
 
-Crash crash_of_task(const WitnessedCrash& witnessed, const NodeStep& part) {
-  const event::TaskCrash& seen = witnessed.seen;
+Crash crash_of_task(const JoinedCrash& joined_crash, const NodeStep& node_step) {
+  const event::TaskCrash& seen = joined_crash.seen;
   Crash crash;
   crash.process = seen.process.empty() ? "a task" : seen.process;
   crash.signal = seen.signal;
-  crash.time = witnessed.time;
+  crash.time = joined_crash.time;
   crash.pid = seen.pid;
   crash.sent_by_kill = seen.code == SI_USER;
   crash.stack_overflow = seen.stack_overflow;
   crash.stack_limit = seen.stack_limit;
   if (seen.stack_overflow && !seen.stack_limit && seen.pid == seen.task)
-    crash.stack_limit = stack_limit_at_launch(part);
+    crash.stack_limit = stack_limit_at_launch(node_step);
   crash.thread.why_cut = seen.why_no_stack;
-  if (witnessed.stack) crash.thread = (*witnessed.stack)->stack;
+  if (joined_crash.stack) crash.thread = (*joined_crash.stack)->stack;
   crash.thread.tid = seen.tid;
-  if (witnessed.kernel_line) add_kernel_line(*witnessed.kernel_line, crash);
+  if (joined_crash.kernel_line)
+    add_kernel_line(read_facts(joined_crash.kernel_line->fields), crash);
   return crash;
 }
 
@@ -98,16 +98,16 @@ class CrashMerger {
   using Likeness = std::tuple<const void*, int, std::string>;
 
   template <typename Describe>
-  Crash& add(const NodeStep& part, Duration time, Likeness alike, const Describe& describe) {
-    Crash*& known = by_likeness_[{*part.restart, std::move(alike)}];
-    if (!known) known = &merge(part, describe());
+  Crash& add(const NodeStep& node_step, Duration time, Likeness alike, const Describe& describe) {
+    Crash*& known = by_likeness_[{*node_step.restart, std::move(alike)}];
+    if (!known) known = &merge(node_step, describe());
     Crash& crash = *known;
     if (crash.count++ == 0 || time < crash.first) {
       crash.first = time;
-      crash.first_node = part.node;
+      crash.first_node = node_step.node;
     }
-    crash.nodes.insert(crash.nodes.end(), part.node);
-    crash.steps.insert(part.step);
+    crash.nodes.insert(crash.nodes.end(), node_step.node);
+    crash.steps.insert(node_step.step);
     return crash;
   }
 
@@ -120,14 +120,14 @@ class CrashMerger {
   }
 
  private:
-  Crash& merge(const NodeStep& part, Crash crash) {
-    crash.restart = *part.restart;
-    crash.sample_node = part.node;
+  Crash& merge(const NodeStep& node_step, Crash crash) {
+    crash.restart = *node_step.restart;
+    crash.sample_node = node_step.node;
     std::string signature = format("{} {} {} {}", crash.restart, crash.process,
                                    crash.signal.value_or(0), signature_of(crash.thread.frames));
     // With no stack, nothing shows that two crashes of slurmstepd are alike.
     if (crash.thread.frames.empty() && crash.of_slurmstepd)
-      signature += format(" {} {}", part.node, crash.pid);
+      signature += format(" {} {}", node_step.node, crash.pid);
     Crash& merged = by_signature_[signature];
     const auto worth = [](const Crash& one) {
       return std::pair(!one.other_threads.empty(), one.thread.frames.size());
@@ -146,47 +146,49 @@ class CrashMerger {
   std::map<std::pair<int, Likeness>, Crash*> by_likeness_;
 };
 
-void add_crashes_of(const NodeStep& part, CrashMerger& merger) {
-  if (part.state == StepState::kCrashed) {
-    const bool has_whole_stack = part.crash && part.crash_stack->complete;
+void add_crashes_of(const NodeStep& node_step, CrashMerger& merger) {
+  if (node_step.state == StepState::kCrashed) {
+    const bool has_whole_stack = node_step.crash && node_step.crash_stack->complete;
     const void* source =
-        has_whole_stack ? static_cast<const void*>(part.crash_stack.body.get()) : &part;
-    merger.add(part, part.crash ? part.crash.time : part.crash_threads.time,
-               {source, part.crash->signal.value_or(0), part.crash_threads ? "traced" : ""},
-               [&] { return crash_of_slurmstepd(part); });
+        has_whole_stack ? static_cast<const void*>(node_step.crash_stack.body.get()) : &node_step;
+    merger.add(
+        node_step, node_step.crash ? node_step.crash.time : node_step.crash_threads.time,
+        {source, node_step.crash->signal.value_or(0), node_step.crash_threads ? "traced" : ""},
+        [&] { return crash_of_slurmstepd(node_step); });
   }
-  for (const auto& witnessed : join_crash_witnesses(part)) {
-    const event::TaskCrash& seen = witnessed.seen;
-    const void* source = witnessed.stack ? static_cast<const void*>(witnessed.stack->body.get())
-                                         : witnessed.kernel_line;
-    Crash& crash = merger.add(part, witnessed.time, {source, seen.signal, seen.process},
-                              [&] { return crash_of_task(witnessed, part); });
+  for (const auto& joined_crash : join_crash_reports(node_step)) {
+    const event::TaskCrash& seen = joined_crash.seen;
+    const void* source = joined_crash.stack
+                             ? static_cast<const void*>(joined_crash.stack->body.get())
+                             : joined_crash.kernel_line;
+    Crash& crash = merger.add(node_step, joined_crash.time, {source, seen.signal, seen.process},
+                              [&] { return crash_of_task(joined_crash, node_step); });
     if (seen.rank) crash.ranks.insert(*seen.rank);
   }
 }
 
 // The output does not say which process printed a line, so the assertion must fit the stack, or
 // be the only one that it can be.
-bool fits(const Json& assertion, const Crash& crash, bool is_only_choice) {
-  const std::string file(base_name(text_at(assertion, "file")));
-  const auto function = text_at(assertion, "function");
+bool fits(const FindingFacts& assertion, const Crash& crash, bool is_only_choice) {
+  const std::string file(base_name(assertion.file));
+  const std::string& function = assertion.function;
   const auto is_its_frame = [&](const Frame& frame) {
-    if (frame.line > 0)
-      return base_name(frame.file) == file && int_at(assertion, "line") == frame.line;
+    if (frame.line > 0) return base_name(frame.file) == file && assertion.line == frame.line;
     return !function.empty() && frame.function.substr(0, frame.function.find('(')) == function;
   };
-  const auto process = text_at(assertion, "process");
+
   const Stack& frames = crash.thread.frames;
-  return any_of(frames, is_its_frame) || (is_only_choice && starts_with(process, crash.process));
+  return any_of(frames, is_its_frame) ||
+         (is_only_choice && starts_with(assertion.process, crash.process));
 }
 
 void add_assertions(const std::vector<Step>& steps, std::vector<Crash>& crashes) {
-  std::map<std::string, const Json*> assertions;
+  std::map<std::string, const Finding*> assertions;
   for (const auto& step : steps) {
-    for (const auto& part : step.parts) {
+    for (const auto& node_step : step.node_steps) {
       for (const Finding* finding :
-           logged_findings(part, event::LogSource::kStderr, kind::kAssert)) {
-        assertions[finding->detail] = &finding->fields;
+           logged_findings(node_step, event::LogSource::kStderr, kind::kAssert)) {
+        assertions[finding->detail] = finding;
       }
     }
   }
@@ -195,9 +197,12 @@ void add_assertions(const std::vector<Step>& steps, std::vector<Crash>& crashes)
   };
   const bool is_only_choice =
       assertions.size() == 1 && std::count_if(crashes.begin(), crashes.end(), is_abort) == 1;
-  for (auto& crash : crashes) {
-    for (const auto& [summary, fields] : assertions) {
-      if (is_abort(crash) && fits(*fields, crash, is_only_choice)) crash.assertion = summary;
+  for (const auto& [sentence, finding] : assertions) {
+    const FindingFacts facts = read_facts(finding->fields);
+    for (auto& crash : crashes) {
+      if (!is_abort(crash) || !fits(facts, crash, is_only_choice)) continue;
+      crash.assertion = sentence;
+      crash.assertion_site = facts.assertion_site();
     }
   }
 }
@@ -207,7 +212,7 @@ void add_assertions(const std::vector<Step>& steps, std::vector<Crash>& crashes)
 std::vector<Crash> merge_crashes(const std::vector<Step>& steps) {
   CrashMerger merger;
   for (const auto& step : steps) {
-    for (const auto& part : step.parts) add_crashes_of(part, merger);
+    for (const auto& node_step : step.node_steps) add_crashes_of(node_step, merger);
   }
   auto crashes = merger.take();
   add_assertions(steps, crashes);

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "cli/record/steps.h"
+#include "common/findings/facts.h"
 #include "common/symbols/frame.h"
 
 namespace stepmortem {
@@ -33,7 +34,8 @@ struct Crash {
   std::optional<int> sender_pid;  // Of another process that sent the signal.
   std::string phase;
   std::string abort_message;
-  std::string assertion;
+  std::string assertion;  // This is the sentence of the assertion that failed, and then its site.
+  std::optional<AssertionSite> assertion_site;
   std::map<std::string, std::string> registers;
   std::vector<ThreadStack> other_threads;
   std::string why_no_threads;

@@ -13,7 +13,7 @@ Result<JobName> parse_job_name(std::string_view text) {
   auto step = text.substr(std::min(job.size() + 1, text.size()));
   step = step.substr(0, step.find('+'));  // The component of a heterogeneous step.
   const bool step_is_good = job.size() == text.size() || parse_integer<std::uint32_t>(step) ||
-                            step == "batch" || step == "extern" || step == "interactive";
+                            step == kBatchStep || step == "extern" || step == "interactive";
   if (!id || !part || !step_is_good) {
     return Error{format("'{}' is not a job id, such as 42, 42.0, 42.batch, 42_7 or 42+1", text)};
   }

@@ -21,7 +21,7 @@ struct SharedBody {
 
 // An event, or none, whose members are then all empty.
 template <typename Body>
-struct Fact {
+struct Recorded {
   explicit operator bool() const { return body != nullptr; }
   const Body* operator->() const {
     static const Body none{};
@@ -30,7 +30,7 @@ struct Fact {
   }
   const Body& operator*() const { return *operator->(); }
   // For an event that is written some time after what it tells of.
-  Duration time_told() const {
+  Duration happened_at() const {
     return (*this)->at ? std::min(*(*this)->at + correction, time) : time;
   }
 
@@ -45,7 +45,7 @@ struct Fact {
 
 // Of a type that comes any number of times, in order of time.
 template <typename Body>
-using Facts = std::vector<Fact<Body>>;
+using RecordedList = std::vector<Recorded<Body>>;
 
 struct Task {
   std::optional<int> pid;
@@ -89,36 +89,40 @@ struct NodeStep {
   // The recorder looked only long after the end, so its last snapshot is left out.
   bool end_seen_late = false;
 
-  Fact<event::StepStart> start;
-  Fact<event::StepLaunch> launch;
-  Fact<event::StepEnd> end;
-  Fact<event::StepVanished> vanished;
-  Fact<event::Crash> crash;
-  Fact<event::CrashStack> crash_stack;
-  Fact<event::CrashThreads> crash_threads;
-  Fact<event::StepRanks> ranks;
-  Fact<event::StepSoFar> so_far;
-  Facts<event::StepOutput> outputs;
-  Fact<event::NodeClean> clean;  // Such a part has no other event.
-  Facts<event::Log> logs;
-  Facts<event::PortEvent> port_events;
-  Facts<event::QueuePairs> queue_pairs;
-  Facts<event::StepSignal> signals;
-  Facts<event::StepStuck> stuck;
-  Facts<event::StepStacks> looks;
-  Facts<event::StepNote> notes;
-  Facts<event::JobState> job_states;
+  Recorded<event::StepStart> start;
+  Recorded<event::StepLaunch> launch;
+  Recorded<event::StepEnd> end;
+  Recorded<event::StepVanished> vanished;
+  Recorded<event::Crash> crash;
+  Recorded<event::CrashStack> crash_stack;
+  Recorded<event::CrashThreads> crash_threads;
+  Recorded<event::StepRanks> ranks;
+  Recorded<event::StepSoFar> so_far;
+  RecordedList<event::StepOutput> outputs;
+  Recorded<event::NodeClean> clean;  // Such a part has no other event.
+  RecordedList<event::Log> logs;
+  RecordedList<event::PortEvent> port_events;
+  RecordedList<event::QueuePairs> queue_pairs;
+  RecordedList<event::StepSignal> signals;
+  RecordedList<event::StepStuck> stuck;
+  RecordedList<event::StepStacks> stack_samples;
+  RecordedList<event::StepNote> notes;
+  RecordedList<event::JobState> job_states;
   std::map<std::pair<Duration, int>, TaskCrash> task_crashes;  // By time and pid.
-  std::map<std::string, Fact<event::TaskStack>> stacks;        // By id.
+  std::map<std::string, Recorded<event::TaskStack>> stacks;    // By id.
   std::optional<StepFabric> fabric;
-  std::optional<int> other_jobs;  // The first release did not count them.
+  std::optional<int> other_jobs;
+  // Only upgrade_old_record() sets these two.
+  bool ended_without_launch = false;
+  bool site_findings_are_unchecked = false;  // They may be about another job's processes.
 
   // The members that hold each event of their type as it came. A new type needs only a place here.
-  auto plain_facts() {
+  auto recorded_events() {
     return std::tie(start, launch, end, vanished, crash, crash_stack, crash_threads, ranks, so_far,
-                    outputs, clean, logs, port_events, queue_pairs, signals, stuck, looks, notes,
-                    job_states);
+                    outputs, clean, logs, port_events, queue_pairs, signals, stuck, stack_samples,
+                    notes, job_states);
   }
+  bool job_spans_nodes() const { return start->job_nodes.find_first_of("[,") != std::string::npos; }
   std::optional<std::int64_t> uid() const { return clean ? clean->uid : start->uid; }
 };
 

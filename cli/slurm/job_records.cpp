@@ -3,6 +3,7 @@
 #include "cli/record/job_name.h"
 #include "common/base/signed_text.h"
 #include "common/config/slurm_command.h"
+#include "common/events/slurm_state.h"
 
 namespace stepmortem {
 namespace {
@@ -10,10 +11,6 @@ namespace {
 constexpr std::chrono::seconds kAccountingTimeout{60};
 // Older slurmdbd schemas hold only 255 bytes, and the signature needs some of them.
 constexpr std::size_t kLongestComment = 230;
-
-constexpr std::string_view kFinalStates[] = {"BOOT_FAIL",     "CANCELLED", "COMPLETED",
-                                             "DEADLINE",      "FAILED",    "NODE_FAIL",
-                                             "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT"};
 
 // slurmdbd puts the comment between single quotes as it is, and sacctmgr ends it at any quote.
 constexpr Spelling kSafeSpellings[] = {{"'", "`"}, {"\"", "`"}, {"\\", "/"},
@@ -29,7 +26,7 @@ std::optional<JobRecord> parse_job_record(std::string_view line) {
   if (!job || !uid || !parse_job_name(name)) return std::nullopt;
   JobRecord record{*job, std::string(name), *uid};
   // After an outage of slurmdbd, a job can have a final state but no end time.
-  if (has(kFinalStates, state.substr(0, state.find(' '))))
+  if (has_finished(parse_slurm_state(state)))
     record.ended = end ? std::chrono::seconds(*end) : wall_time();
   // If the comment has several lines, its first line has no closing bar.
   record.comment = ends_with(line, "|") ? line.substr(0, line.size() - 1)

@@ -10,14 +10,16 @@ constexpr std::chrono::seconds kTimeToAnswer{3};
 }  // namespace
 
 Result<event::JobState> ask_slurm(const Config& config, std::uint32_t job, bool suspects_a_node) {
-  auto told = ask_controller(config, job, Deadline::after(kTimeToAnswer));
-  if (!told && told.error().code == ENOENT) {
+  auto reported = ask_controller(config, job, Deadline::after(kTimeToAnswer));
+  if (!reported && reported.error().code == ENOENT) {
     if (auto accounted = ask_accounting(config, job, Deadline::after(kTimeToAnswer)))
-      told = std::move(accounted);
+      reported = std::move(accounted);
   }
-  if (told && told->state != "COMPLETED" && (suspects_a_node || told->state == "NODE_FAIL"))
-    told->nodes_out = ask_for_nodes_out(config, told->nodes, Deadline::after(kTimeToAnswer));
-  return told;
+  if (reported && reported->state() != SlurmState::kCompleted &&
+      (suspects_a_node || reported->state() == SlurmState::kNodeFail))
+    reported->nodes_out =
+        ask_for_nodes_out(config, reported->nodes, Deadline::after(kTimeToAnswer));
+  return reported;
 }
 
 }  // namespace stepmortem

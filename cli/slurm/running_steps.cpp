@@ -11,9 +11,9 @@
 namespace stepmortem {
 namespace {
 
-constexpr std::chrono::seconds kTimeToLook{4};
+constexpr std::chrono::seconds kReadTimeout{4};
 // Steps that run side by side see the same faults, so a few of them are enough.
-constexpr std::size_t kMostStepsLookedAt = 4;
+constexpr std::size_t kMostStepsChecked = 4;
 
 struct RunningStep {
   const Event* first_snapshot = nullptr;
@@ -41,7 +41,7 @@ std::map<std::string, RunningStep> find_running_steps(const Config& config, cons
   return steps;
 }
 
-event::StepSoFar look(const Config& config, const RunningStep& step) {
+event::StepSoFar find_faults_so_far(const Config& config, const RunningStep& step) {
   event::StepSoFar seen;
   auto start = *step.first_snapshot->as<event::Fabric>();
   if (Snapshot latest = read_published_snapshot(config); latest.uptime > start.snapshot.uptime) {
@@ -52,7 +52,8 @@ event::StepSoFar look(const Config& config, const RunningStep& step) {
   if (start.kernel_sequence) {
     const LogCursor since{KernelLogEnd(config).boot(), start.kernel_sequence};
     seen.logged =
-        read_node_logs(config, since, Deadline::after(kTimeToLook / 2), {Writer::kKernel}).findings;
+        read_node_logs(config, since, Deadline::after(kReadTimeout / 2), {Writer::kKernel})
+            .findings;
   }
   // Findings about one process are dropped, because only the recorder knows whose process it was.
   erase_if(seen.logged, [](const Finding& one) {
@@ -64,14 +65,15 @@ event::StepSoFar look(const Config& config, const RunningStep& step) {
 
 }  // namespace
 
-void look_at_running_steps(const Config& config, Events& events) {
+void add_faults_of_running_steps(const Config& config, Events& events) {
   std::vector<Event> added;
-  const Deadline deadline = Deadline::after(kTimeToLook);
+  const Deadline deadline = Deadline::after(kReadTimeout);
   std::size_t count = 0;
   for (const auto& entry : find_running_steps(config, events)) {
     const RunningStep& step = entry.second;
-    if (++count > kMostStepsLookedAt) break;
-    const auto seen = run_in_child<event::StepSoFar>([&] { return look(config, step); }, deadline);
+    if (++count > kMostStepsChecked) break;
+    const auto seen =
+        run_in_child<event::StepSoFar>([&] { return find_faults_so_far(config, step); }, deadline);
     if (!seen || (seen->probed.empty() && seen->logged.empty())) continue;
     event::Envelope envelope = step.first_snapshot->envelope();
     const auto writer = "reader-of-" + step.first_snapshot->origin.writer;

@@ -10,6 +10,6 @@ namespace stepmortem {
 // Appends to `events`, which are one job's events from this node's spool. It touches no device: it
 // uses the latest snapshot that the health check or the recorder has left, and reads the kernel's
 // log.
-void look_at_running_steps(const Config& config, Events& events);
+void add_faults_of_running_steps(const Config& config, Events& events);
 
 }  // namespace stepmortem

@@ -205,7 +205,7 @@ class Walker {
 Result<void> read_archive(const Config& config, const ArchiveQuery& query,
                           const std::function<void(std::uint32_t job)>& on_job,
                           const LineSink& sink) {
-  Child child({"the archive's reader", kArchivePatience,
+  Child child({"the archive's reader", kArchiveSilenceTimeout,
                [&](int output) { Walker(output).answer(config, query); }});
   LineSource source{"", true};
   Result<void> outcome;

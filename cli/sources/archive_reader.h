@@ -10,7 +10,7 @@
 namespace stepmortem {
 
 // The archive counts as hung when nothing has come for this long.
-constexpr std::chrono::seconds kArchivePatience{5};
+constexpr std::chrono::seconds kArchiveSilenceTimeout{5};
 
 // Which jobs to read: one by name, or those that the index lists for a span of time.
 struct ArchiveQuery {

@@ -39,7 +39,7 @@ class Search {
         filter_.start.value_or(filter_.end.value_or(wall_time()) - kDefaultSearchSpan);
     // A job whose only node died has no record, and for others only Slurm knows that a node died.
     lost_ = ask_for_jobs_of_lost_nodes(config_, start, Deadline::after(kTimeForSlurm));
-    for (const auto& [job, told] : lost_) unread_.insert(job);
+    for (const auto& [job, reported] : lost_) unread_.insert(job);
     // The index lists a job under the time it ended, which may be long after the span that was
     // asked for.
     return read({std::nullopt, start,
@@ -95,7 +95,7 @@ class Search {
     CollectedJob collected = collector_->finish();
     collector_.reset();
     for (const auto& note : collected.notes) complain(note);
-    if (filter_.owner) keep_owners_part(collected, *filter_.owner);
+    if (filter_.owner) keep_owners_steps(collected, *filter_.owner);
     if (!config_.archive_dir.empty()) collected.archive_read_at = wall_time();
     for (auto& summary : summarize(std::move(collected), {config_.clock_skew})) {
       if (filter_.owner) adapt_to_owner(summary);

@@ -43,7 +43,7 @@ std::string find_node_list(const Config& config, std::uint32_t job) {
 
 // Root will paste this command into a shell, and the list of nodes may come from a job's
 // environment, so the list is checked.
-std::string describe_way_around(const JobName& name, std::string nodes) {
+std::string suggest_collect(const JobName& name, std::string nodes) {
   const auto is_safe = [](char letter) {
     return std::isalnum(static_cast<unsigned char>(letter)) || contains("[],-_.", {&letter, 1});
   };
@@ -55,36 +55,36 @@ std::string describe_way_around(const JobName& name, std::string nodes) {
 }
 
 std::string explain_no_record(const Config& config, const JobName& name,
-                              const event::JobState& told) {
-  if (told.state == "PENDING") return format("it is pending ({}).", told.reason);
-  if (told.nodes.empty())
-    return format("Slurm says that it is {}, and gave it no node.", told.state);
-  const bool is_running =
-      told.state == "RUNNING" || told.state == "COMPLETING" || told.state == "SUSPENDED";
+                              const event::JobState& reported) {
+  const SlurmState state = reported.state();
+  if (state == SlurmState::kPending) return format("it is pending ({}).", reported.reason_name);
+  if (reported.nodes.empty())
+    return format("Slurm says that it is {}, and gave it no node.", reported.state_name);
+  const bool is_running = !shows_end_of_run(state) || state == SlurmState::kSuspended;
   const char* why = config.archive_dir.empty() ? "without ArchiveDir its events stay on its nodes"
                     : is_running ? "a job's events reach the archive only once a step has ended"
-                    : told.state == "COMPLETED"
+                    : state == SlurmState::kCompleted
                         ? "a job that ends well on one node is not archived"
                         : "its events may still be on their way, or no step of it began";
-  return format("Slurm says that it is {} on {}, and {}. {}", told.state, told.nodes, why,
-                describe_way_around(name, told.nodes));
+  return format("Slurm says that it is {} on {}, and {}. {}", reported.state_name, reported.nodes,
+                why, suggest_collect(name, reported.nodes));
 }
 
 // What load_summary() needs to explain why a job has no record.
 struct Absence {
-  std::optional<event::JobState> told;
+  std::optional<event::JobState> reported;
   std::optional<RemovalMark> cut;
   std::vector<std::string> notes;
 };
 
 Error explain_absence(const Config& config, const JobName& name, const JobChoice& choice,
                       const Absence& absence) {
-  const auto& [told, cut, notes] = absence;
+  const auto& [reported, cut, notes] = absence;
   const std::string& job = choice.job;
   const auto where = config.spool_dir +
                      (config.archive_dir.empty() ? "" : " or " + config.archive_dir) +
                      (choice.collect ? ", or on the nodes that answered" : "");
-  const auto cause = cut && may_be_cut_of(*cut, told)
+  const auto cause = cut && may_be_cut_of(*cut, reported)
                          ? format("job {} was cut: {}.{}", job, describe_cut(*cut),
                                   choice.collect || choice.owner
                                       ? ""
@@ -95,9 +95,9 @@ Error explain_absence(const Config& config, const JobName& name, const JobChoice
                                "no record of job {} among your jobs; one that is still running, or "
                                "that ended well, may have none",
                                job)
-                     : told && (!choice.collect || told->nodes.empty())
+                     : reported && (!choice.collect || reported->nodes.empty())
                          ? format("no record of job {} in {}: {}", job, where,
-                                  explain_no_record(config, name, *told))
+                                  explain_no_record(config, name, *reported))
                          : no_record(job, where).message + ".";
   return Error{choice.owner || notes.empty() ? cause : format("{} {}", cause, join(notes, " ")),
                ENOENT};
@@ -120,7 +120,7 @@ Result<void> read_named_job(const Config& config, const JobName& name, const Job
       sink.note(format("Not all could be read: {}.", read.error().message));
     if (!read && !choice.collect)
       sink.note(format("Not all could be read: {}. {}", read.error().message,
-                       describe_way_around(name, id == 0 ? "" : find_node_list(config, id))));
+                       suggest_collect(name, id == 0 ? "" : find_node_list(config, id))));
   }
   const auto events = read_from_spool(config, id);
   if (!events && config.archive_dir.empty()) return events.error();
@@ -165,7 +165,7 @@ JobName with_present_id(const Config& config, JobName name, const JobChoice& cho
 }
 
 // Returns the events that the command adds itself: when it read the archive, and Slurm's answer.
-std::vector<Event> look_beyond_record(const Config& config, const JobName& name,
+std::vector<Event> make_reader_events(const Config& config, const JobName& name,
                                       const JobChoice& choice, const CollectedJob& collected) {
   if (collected.jobs.empty() && !name.alias.empty()) return {};
   const auto job =
@@ -174,16 +174,17 @@ std::vector<Event> look_beyond_record(const Config& config, const JobName& name,
   if (!config.archive_dir.empty() && !choice.collect)
     events.push_back(readers_event(config, job, event::ArchiveRead()));
   if (!choice.before.empty()) return events;
-  const auto told =
-      ask_slurm(config, job, collected.parts.empty() || lacks_a_node(collected.parts));
-  if (told && (!choice.owner || told->uid == choice.owner))
-    events.push_back(readers_event(config, job, choice.owner ? without_other_users(*told) : *told));
+  const auto reported =
+      ask_slurm(config, job, collected.node_steps.empty() || lacks_a_node(collected.node_steps));
+  if (reported && (!choice.owner || reported->uid == choice.owner))
+    events.push_back(
+        readers_event(config, job, choice.owner ? without_other_users(*reported) : *reported));
   return events;
 }
 
 Result<Summary> summarize_named_job(const Config& config, const JobName& name,
                                     const JobChoice& choice, CollectedJob collected) {
-  if (choice.owner) keep_owners_part(collected, *choice.owner);
+  if (choice.owner) keep_owners_steps(collected, *choice.owner);
   Absence absence{collected.slurm, std::nullopt, collected.notes};
   if (collected.cuts.count("") > 0) absence.cut = collected.cuts.at("");
   auto summaries = summarize(std::move(collected), {config.clock_skew, name.step});
@@ -206,7 +207,7 @@ Result<Summary> summarize_named_job(const Config& config, const JobName& name,
 Result<Events> read_from_spool(const Config& config, std::uint32_t job) {
   auto events = read_job_events(config, job);
   if (!events) return with_access_hint(events.error());
-  look_at_running_steps(config, *events);
+  add_faults_of_running_steps(config, *events);
   return events;
 }
 
@@ -251,7 +252,7 @@ Result<Summary> load_summary(const Config& config, const JobChoice& choice,
                         compress_numbers(collected.jobs))};
   }
   if (name) {
-    for (const auto& event : look_beyond_record(config, *name, choice, collected)) {
+    for (const auto& event : make_reader_events(config, *name, choice, collected)) {
       collected.add(event);
       if (on_line) on_line(to_line(event.json));
     }

@@ -9,7 +9,7 @@ constexpr Duration kRounding = std::chrono::seconds(1);
 
 bool is_cut_of(const RemovalMark& cut, const Summary& summary) {
   const auto began_later = [&](const Step& step) {
-    return step.name == "batch" && step.restart == 0 &&
+    return step.name == kBatchStep && step.restart == 0 &&
            step.started > cut.time + kRounding + summary.clock_skew;
   };
   return (!cut.uid || !summary.uid || cut.uid == summary.uid) &&
@@ -25,12 +25,12 @@ std::string describe_cut(const RemovalMark& cut) {
                 format_time(cut.time));
 }
 
-bool may_be_cut_of(const RemovalMark& cut, const std::optional<event::JobState>& told) {
-  return !told || told->restarts > 0 ||
-         std::chrono::seconds(told->submit_seconds.value_or(0)) <= cut.time + kRounding;
+bool may_be_cut_of(const RemovalMark& cut, const std::optional<event::JobState>& reported) {
+  return !reported || reported->restarts > 0 ||
+         std::chrono::seconds(reported->submit_seconds.value_or(0)) <= cut.time + kRounding;
 }
 
-void note_cuts(const CollectedJob& collected, Summary& summary) {
+void note_cuts(const CollectedJob& collected, Summary& summary, Decision& decision) {
   bool lacks_trouble = false;
   for (const auto& [node, cut] : collected.cuts) {
     if (!is_cut_of(cut, summary) || (!summary.later_job && !may_be_cut_of(cut, collected.slurm)))
@@ -39,12 +39,7 @@ void note_cuts(const CollectedJob& collected, Summary& summary) {
     summary.notes.push_back(format("The job was cut: {}.", describe_cut(cut)));
     lacks_trouble |= cut.had_trouble;
   }
-  Verdict& verdict = summary.verdict;
-  if (!lacks_trouble || verdict.is_final) return;
-  verdict.blame = Blame::kUnknown;
-  verdict.summary += "; but some of its steps were removed, and the cause may be among them";
-  verdict.next = "Read the job's own output. The nodes may still have those steps: try --collect.";
-  verdict.nodes.clear();
+  if (lacks_trouble && !decision.is_final) decision.withhold_blame(Caveat::kStepsRemoved);
 }
 
 }  // namespace stepmortem

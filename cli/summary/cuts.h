@@ -10,9 +10,9 @@ std::string describe_cut(const RemovalMark& cut);
 
 // Whether the cut was not that of an earlier job with the id. `told` is Slurm's job, if it is
 // known.
-bool may_be_cut_of(const RemovalMark& cut, const std::optional<event::JobState>& told);
+bool may_be_cut_of(const RemovalMark& cut, const std::optional<event::JobState>& reported);
 
 // Adds notes, and withholds the blame if the first failure may be among what was removed.
-void note_cuts(const CollectedJob& collected, Summary& summary);
+void note_cuts(const CollectedJob& collected, Summary& summary, Decision& decision);
 
 }  // namespace stepmortem

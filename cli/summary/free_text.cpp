@@ -42,7 +42,7 @@ bool may_stay(const Finding& finding, const std::string& name, const Json& value
          (has(kNamesAndPlaces, name) && words(text).size() == 1);
 }
 
-std::string word_anew(const std::string& wording, const Fields& fields) {
+std::string reword(const std::string& wording, const Fields& fields) {
   std::string text = fill_in(wording, fields, "...");
   return ends_with(text, ".") ? text : text + '.';
 }
@@ -62,11 +62,11 @@ void drop_free_text(Finding& finding) {
   finding.fields = std::move(kept);
   add_advice(texts);
   const Rule* rule = built_in ? built_in->rule_named(field(texts, "rule")) : nullptr;
-  finding.detail = rule ? word_anew(rule->summary, texts) : "...";
+  finding.detail = rule ? reword(rule->summary, texts) : "...";
   // An error line is quoted, and so needs no sentence.
   if (starts_with(finding.detail, "...") && finding.kind != kind::kErrorLine)
     finding.detail = format("An error of kind {}.", finding.kind);
-  finding.next = rule ? word_anew(rule->next, texts) : "Read the job's own output.";
+  finding.next = rule ? reword(rule->next, texts) : "Read the job's own output.";
   if (const auto point = field(texts, "file_system"); !point.empty())
     finding.detail = format("{} is full: {}", point, finding.detail);
 }

@@ -131,7 +131,7 @@ std::string advice_for_owner(const Summary& summary) {
     case Blame::kNone:
       if (summary.stacks.progress == JobProgress::kHung)
         return "Find out what the odd rank waits for. More time would not help.";
-      return summary.slurm_state == "TIMEOUT"
+      return summary.slurm_state == SlurmState::kTimeout
                  ? "If the job was still working, ask for more time with --time."
                  : "";
     case Blame::kUnknown:
@@ -150,15 +150,15 @@ std::string advice_for_owner(const Summary& summary) {
 }  // namespace
 
 // An admin's reason may name a user or a job. The verdict goes only by Slurm's own.
-event::JobState without_other_users(event::JobState told) {
+event::JobState without_other_users(event::JobState reported) {
   constexpr std::string_view kSlurmsReasons[] = {"Not responding", "Node unexpectedly rebooted",
                                                  "Prolog "};
-  for (auto& node : told.nodes_out) {
+  for (auto& node : reported.nodes_out) {
     const auto* own =
         first_of(kSlurmsReasons, [&](auto start) { return starts_with(node.reason, start); });
     node.reason = own ? *own : "out of service";
   }
-  return told;
+  return reported;
 }
 
 std::string without_other_users(const Config& config, std::string_view line) {
@@ -176,18 +176,19 @@ std::string without_other_users(const Config& config, std::string_view line) {
     for (auto& finding : so_far->logged) hide_other_users(config, finding);
     return with_body(event, *so_far);
   }
-  const auto told = event.as<event::JobState>();
-  return told ? with_body(event, without_other_users(*told)) : "";
+  const auto reported = event.as<event::JobState>();
+  return reported ? with_body(event, without_other_users(*reported)) : "";
 }
 
-void keep_owners_part(CollectedJob& collected, std::int64_t owner) {
+void keep_owners_steps(CollectedJob& collected, std::int64_t owner) {
   // A step whose first line is lost may be that of anybody who has had the id.
-  const bool lacks_a_part =
-      any_of(collected.parts, [](const NodeStep& part) { return !part.uid(); });
-  erase_if(collected.parts, [&](const NodeStep& part) { return part.uid() != owner; });
+  const bool lacks_a_step =
+      any_of(collected.node_steps, [](const NodeStep& node_step) { return !node_step.uid(); });
+  erase_if(collected.node_steps,
+           [&](const NodeStep& node_step) { return node_step.uid() != owner; });
   erase_if(collected.cuts, [&](const auto& cut) { return cut.second.uid != owner; });
   if (collected.slurm && collected.slurm->uid != owner) collected.slurm.reset();
-  if (lacks_a_part || !collected.notes.empty())
+  if (lacks_a_step || !collected.notes.empty())
     collected.notes = {"A part of the record could not be read."};
 }
 

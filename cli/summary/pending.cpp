@@ -9,19 +9,19 @@ constexpr std::chrono::seconds kLongestDelivery{30};
 
 bool awaits_recorder(const Run& run) {
   return any_of(run.steps, [](const Step* step) {
-    return any_of(step->parts, [](auto& part) { return part.awaits_recorder; });
+    return any_of(step->node_steps, [](auto& node_step) { return node_step.awaits_recorder; });
   });
 }
 
 bool is_incomplete(const Run& run, const Summary& summary) {
-  const bool is_running = run.state == "RUNNING" && !run.lacks_batch_step;
+  const bool is_running = run.state == SlurmState::kRunning && !run.lacks_batch_step;
   return awaits_recorder(run) || run.steps.empty() ||
          (!is_running && (run.lacks_batch_step || !summary.silent_nodes.empty()));
 }
 
 }  // namespace
 
-void note_what_is_to_come(const Run& last, Duration now, Summary& summary) {
+void note_what_is_to_come(const Run& last, Duration now, Summary& summary, Decision& decision) {
   if (last.lacks_batch_step)
     summary.notes.emplace_back(
         "The batch script's record has not arrived. It comes when the script ends, if its node saw "
@@ -31,14 +31,13 @@ void note_what_is_to_come(const Run& last, Duration now, Summary& summary) {
   summary.more_to_come = true;
   summary.notes.emplace_back(
       "More is to come: not all of the job's events have reached the archive yet.");
-  Verdict& verdict = summary.verdict;
-  if (verdict.is_final) return;
-  verdict.summary += "; but more is to come";
+  if (decision.is_final) return;
   // A crash stands without the other nodes, as it does when they stay silent.
-  if (verdict.kind == kind::kTaskCrashed && !awaits_recorder(last)) return;
-  verdict.blame = Blame::kUnknown;
-  verdict.next = "Ask again in a few seconds.";
-  verdict.nodes.clear();
+  if (decision.finding && decision.finding->kind == kind::kTaskCrashed && !awaits_recorder(last)) {
+    decision.caveats.push_back(Caveat::kMoreToComeOfCrash);
+  } else {
+    decision.withhold_blame(Caveat::kMoreToCome);
+  }
 }
 
 }  // namespace stepmortem

@@ -6,6 +6,7 @@
 
 namespace stepmortem {
 
-void note_what_is_to_come(const Run& last, Duration now, Summary& summary);
+// `now` is when the archive was read.
+void note_what_is_to_come(const Run& last, Duration now, Summary& summary, Decision& decision);
 
 }  // namespace stepmortem

@@ -14,36 +14,41 @@ using namespace std::chrono_literals;
 // A step starts on all its nodes within this time, whatever their clocks say.
 constexpr Duration kLongestLaunch = 10min;
 
-std::optional<std::int64_t> start_told_in(const NodeStep& part) {
-  const auto* answer = best_answer(part);
-  return answer && !was_requeued(**answer, *part.restart) ? (*answer)->start_seconds : std::nullopt;
+std::optional<std::int64_t> start_reported_in(const NodeStep& node_step) {
+  const auto* answer = best_answer(node_step);
+  return answer && !was_requeued(**answer, *node_step.restart) ? (*answer)->start_seconds
+                                                               : std::nullopt;
 }
 
 // What is known of one job so far, from the parts that say which run they belong to.
 class JobSoFar {
  public:
-  bool is_over_before(const NodeStep& part) const {
-    if (!last_seen_ || part.started <= *last_seen_) return false;
-    const auto uid = part.uid();
-    if ((uid && uid_ && uid != uid_) || part.started - *last_seen_ > kLongestPause) return true;
-    if (!part.restart || *part.restart > restart_) return false;
-    if (*part.restart < restart_ || on_nodes_.count({part.node, part.step}) > 0) return !part.clean;
+  bool is_over_before(const NodeStep& node_step) const {
+    if (!last_seen_ || node_step.started <= *last_seen_) return false;
+    const auto uid = node_step.uid();
+    if ((uid && uid_ && uid != uid_) || node_step.started - *last_seen_ > kLongestPause)
+      return true;
+    if (!node_step.restart || *node_step.restart > restart_) return false;
+    if (*node_step.restart < restart_ || on_nodes_.count({node_step.node, node_step.step}) > 0)
+      return !node_step.clean;
     // A run has one script, and by the controller's clock one start.
-    const auto start = start_told_in(part);
-    if ((part.step == "batch" && batch_ended_) || (start && start_ && start != start_)) return true;
-    return part.started - *last_seen_ > kLongestLaunch && (batch_ended_ || repeats_a_step(part));
+    const auto start = start_reported_in(node_step);
+    if ((node_step.step == kBatchStep && batch_ended_) || (start && start_ && start != start_))
+      return true;
+    return node_step.started - *last_seen_ > kLongestLaunch &&
+           (batch_ended_ || repeats_a_step(node_step));
   }
 
-  void add(const NodeStep& part) {
-    if (!uid_) uid_ = part.uid();
-    if (!part.restart) return;
-    if (*part.restart > restart_) *this = JobSoFar(uid_, *part.restart);
+  void add(const NodeStep& node_step) {
+    if (!uid_) uid_ = node_step.uid();
+    if (!node_step.restart) return;
+    if (*node_step.restart > restart_) *this = JobSoFar(uid_, *node_step.restart);
     // A part whose plugin's file is lost has only a start.
-    last_seen_ = std::max({last_seen(), part.started, part.last_seen});
-    on_nodes_.emplace(part.node, part.step);
-    steps_.insert(part.step);
-    if (!start_) start_ = start_told_in(part);
-    batch_ended_ = batch_ended_ || (part.step == "batch" && part.end);
+    last_seen_ = std::max({last_seen(), node_step.started, node_step.last_seen});
+    on_nodes_.emplace(node_step.node, node_step.step);
+    steps_.insert(node_step.step);
+    if (!start_) start_ = start_reported_in(node_step);
+    batch_ended_ = batch_ended_ || (node_step.step == kBatchStep && node_step.end);
   }
 
   JobSoFar() = default;
@@ -53,9 +58,9 @@ class JobSoFar {
   JobSoFar(std::optional<std::int64_t> uid, int restart) : uid_(uid), restart_(restart) {}
 
   // A step's number only rises within a run, and the batch step comes first.
-  bool repeats_a_step(const NodeStep& part) const {
-    if (!part.clean) return part.step == "batch" || steps_.count(part.step) > 0;
-    const std::string& names = part.clean->steps;
+  bool repeats_a_step(const NodeStep& node_step) const {
+    if (!node_step.clean) return node_step.step == kBatchStep || steps_.count(node_step.step) > 0;
+    const std::string& names = node_step.clean->steps;
     return any_of(steps_, [&](const std::string& step) {
       return hostlist_contains(names, step).value_or(false);
     });
@@ -72,14 +77,14 @@ class JobSoFar {
 
 }  // namespace
 
-std::vector<std::vector<NodeStep>> tell_jobs_apart(std::vector<NodeStep> parts) {
-  sort_by(parts, [](const NodeStep& one) {
+std::vector<std::vector<NodeStep>> split_by_job(std::vector<NodeStep> node_steps) {
+  sort_by(node_steps, [](const NodeStep& one) {
     return std::pair(one.started, parse_integer<std::uint32_t>(one.step));
   });
   std::vector<std::vector<NodeStep>> jobs;
   JobSoFar job;
-  auto first = parts.begin();
-  for (auto next = first; next != parts.end(); ++next) {
+  auto first = node_steps.begin();
+  for (auto next = first; next != node_steps.end(); ++next) {
     if (job.is_over_before(*next)) {
       // The new job's extern steps came just before, and could not say whose they were.
       auto boundary = next;
@@ -90,8 +95,8 @@ std::vector<std::vector<NodeStep>> tell_jobs_apart(std::vector<NodeStep> parts) 
     }
     job.add(*next);
   }
-  parts.erase(parts.begin(), first);
-  if (!parts.empty()) jobs.push_back(std::move(parts));
+  node_steps.erase(node_steps.begin(), first);
+  if (!node_steps.empty()) jobs.push_back(std::move(node_steps));
   return jobs;
 }
 

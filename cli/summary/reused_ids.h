@@ -9,6 +9,6 @@ namespace stepmortem {
 constexpr Duration kLongestPause = std::chrono::hours(14 * 24);
 
 // Returns the parts of each job that has had this id, in order of their start.
-std::vector<std::vector<NodeStep>> tell_jobs_apart(std::vector<NodeStep> parts);
+std::vector<std::vector<NodeStep>> split_by_job(std::vector<NodeStep> node_steps);
 
 }  // namespace stepmortem

@@ -16,19 +16,19 @@ namespace {
 // By the list of steps that they stand for.
 using CleanNodes = std::map<std::string, std::set<std::string>>;
 
-void identify_job(const NodeStep& part, Summary& summary) {
-  if (!summary.uid) summary.uid = part.uid();
-  if (summary.user.empty()) summary.user = part.start->user;
-  if (summary.alias.empty()) summary.alias = alias_of(*part.start);
+void identify_job(const NodeStep& node_step, Summary& summary) {
+  if (!summary.uid) summary.uid = node_step.uid();
+  if (summary.user.empty()) summary.user = node_step.start->user;
+  if (summary.alias.empty()) summary.alias = alias_of(*node_step.start);
   if (!summary.array_job)
     std::tie(summary.array_job, summary.array_task) =
-        std::tie(part.start->array_job, part.start->array_task);
+        std::tie(node_step.start->array_job, node_step.start->array_task);
   // A step may have a name of its own.
-  if (summary.name.empty() || (part.step == "batch" && !part.start->job_name.empty()))
-    summary.name = part.start->job_name;
-  for (const auto& output : part.outputs) {
-    const bool is_better =
-        part.step == "batch" || (summary.stderr_path.empty() && summary.stdout_path.empty());
+  if (summary.name.empty() || (node_step.step == kBatchStep && !node_step.start->job_name.empty()))
+    summary.name = node_step.start->job_name;
+  for (const auto& output : node_step.outputs) {
+    const bool is_better = node_step.step == kBatchStep ||
+                           (summary.stderr_path.empty() && summary.stdout_path.empty());
     if (is_better)
       std::tie(summary.stderr_path, summary.stdout_path) =
           std::tie(output->stderr_path, output->stdout_path);
@@ -36,10 +36,12 @@ void identify_job(const NodeStep& part, Summary& summary) {
 }
 
 std::set<std::string> find_silent_nodes(const Step& step, const CleanNodes& clean) {
-  const auto* told = first_of(step.parts, [](const NodeStep& part) { return bool(part.start); });
-  if (!told || told->start->node_count <= static_cast<int>(step.parts.size())) return {};
-  auto silent = expand_hostlist(told->start->node_list);
-  for (const auto& part : step.parts) silent.erase(part.node);
+  const auto* reported =
+      first_of(step.node_steps, [](const NodeStep& node_step) { return bool(node_step.start); });
+  if (!reported || reported->start->node_count <= static_cast<int>(step.node_steps.size()))
+    return {};
+  auto silent = expand_hostlist(reported->start->node_list);
+  for (const auto& node_step : step.node_steps) silent.erase(node_step.node);
   for (const auto& [steps, nodes] : clean) {
     if (!hostlist_contains(steps, step.name).value_or(false)) continue;
     for (const auto& node : nodes) silent.erase(node);
@@ -49,65 +51,70 @@ std::set<std::string> find_silent_nodes(const Step& step, const CleanNodes& clea
 
 void add_lost_nodes(const Run& run, Summary& summary) {
   std::set<std::string> nodes = summary.nodes;
-  std::set<std::string> unheard = summary.silent_nodes;
+  std::set<std::string> without_end = summary.silent_nodes;
   for (const Step* step : run.steps) {
     if (step == run.steps.front())
-      nodes.merge(expand_hostlist(step->parts.front().start->job_nodes));
-    for (const auto& part : step->parts) {
-      if (!part.end) unheard.insert(part.node);
+      nodes.merge(expand_hostlist(step->node_steps.front().start->job_nodes));
+    for (const auto& node_step : step->node_steps) {
+      if (!node_step.end) without_end.insert(node_step.node);
     }
   }
-  auto lost = judge_lost_nodes(run, nodes, unheard);
+  auto lost = judge_lost_nodes(run, nodes, without_end);
   if (!lost) return;
   summary.nodes.insert(lost->nodes.begin(), lost->nodes.end());
   summary.findings.push_back(std::move(*lost));
 }
 
-void settle_state(const Run& last, Summary& summary) {
+void set_state(const Run& last, Blame blame, Summary& summary) {
   summary.slurm_state = last.state;
+  summary.slurm_state_name =
+      last.state == SlurmState::kOther ? last.answer->state_name : name_of(last.state);
   if (last.answer && !last.answer->name.empty()) summary.name = last.answer->name;
   for (const auto& step : summary.steps) {
     // A requeue kills the tasks of the run before it, which is no failure of the job.
     if (step.restart == last.restart || step.state >= StepState::kVanished)
       summary.state = std::max(summary.state, step.state);
   }
-  if (summary.state == StepState::kFailed && last.state == "COMPLETED")
+  if (summary.state == StepState::kFailed && last.state == SlurmState::kCompleted)
     summary.state = StepState::kCompleted;
-  if (summary.state == StepState::kFailed && last.state == "RUNNING" &&
-      summary.verdict.blame == Blame::kNone)
+  if (summary.state == StepState::kFailed && last.state == SlurmState::kRunning &&
+      blame == Blame::kNone)
     summary.state = StepState::kRunning;
-  if (summary.state == StepState::kRunning && !last.state.empty() && last.state != "RUNNING")
-    summary.state = last.state == "COMPLETED" ? StepState::kCompleted : StepState::kFailed;
+  if (summary.state == StepState::kRunning && last.state != SlurmState::kUnknown &&
+      last.state != SlurmState::kRunning)
+    summary.state =
+        last.state == SlurmState::kCompleted ? StepState::kCompleted : StepState::kFailed;
 }
 
-Summary summarize_one(std::uint32_t job, std::vector<NodeStep> parts, const CollectedJob& collected,
-                      const Viewpoint& view) {
-  const auto& told = collected.slurm;
-  const bool needs_answer = told && view.step.empty() && adds_to_record(*told, parts);
+Summary summarize_one(std::uint32_t job, std::vector<NodeStep> node_steps,
+                      const CollectedJob& collected, const Viewpoint& view) {
+  const auto& reported = collected.slurm;
+  const bool needs_answer = reported && view.step.empty() && adds_to_record(*reported, node_steps);
   Summary summary;
   summary.job = job;
   summary.clock_skew = view.clock_skew;
-  summary.started = parts.front().started;
+  summary.started = node_steps.front().started;
   CleanNodes clean;
   UnwatchedSteps unwatched;
   NodesRanks ranks;
-  for (const auto& part : parts) {
-    identify_job(part, summary);
-    summary.last_seen = std::max({summary.last_seen, part.started, part.last_seen});
-    summary.nodes.insert(part.node);
-    if (!part.clean) continue;
-    clean[part.clean->steps].insert(part.node);
-    summary.clean_nodes.insert(part.node);
-    if (!part.clean->unwatched.empty()) unwatched[part.clean->unwatched].insert(part.node);
-    if (!part.clean->ranks.empty()) ranks.emplace_back(part.node, part.clean->ranks);
+  for (const auto& node_step : node_steps) {
+    identify_job(node_step, summary);
+    summary.last_seen = std::max({summary.last_seen, node_step.started, node_step.last_seen});
+    summary.nodes.insert(node_step.node);
+    if (!node_step.clean) continue;
+    clean[node_step.clean->steps].insert(node_step.node);
+    summary.clean_nodes.insert(node_step.node);
+    if (!node_step.clean->unwatched.empty())
+      unwatched[node_step.clean->unwatched].insert(node_step.node);
+    if (!node_step.clean->ranks.empty()) ranks.emplace_back(node_step.node, node_step.clean->ranks);
   }
-  for (const auto& part : parts) {
-    if (!part.clean) summary.clean_nodes.erase(part.node);
+  for (const auto& node_step : node_steps) {
+    if (!node_step.clean) summary.clean_nodes.erase(node_step.node);
   }
-  erase_if(parts, [&](const NodeStep& part) {
-    return part.clean || (!view.step.empty() && part.step != view.step);
+  erase_if(node_steps, [&](const NodeStep& node_step) {
+    return node_step.clean || (!view.step.empty() && node_step.step != view.step);
   });
-  summary.steps = assemble_steps(std::move(parts));
+  summary.steps = assemble_steps(std::move(node_steps));
   // A node of an earlier run has nothing to say of the last.
   std::set<std::string> silent_in_last_run;
   for (const auto& step : summary.steps) {
@@ -118,9 +125,10 @@ Summary summarize_one(std::uint32_t job, std::vector<NodeStep> parts, const Coll
     summary.silent_nodes.merge(silent);
   }
   summary.nodes.insert(summary.silent_nodes.begin(), summary.silent_nodes.end());
-  if (told && is_later_job(*told, summary)) summary.later_job = told;
-  summary.has_slurms_answer = needs_answer && !summary.steps.empty() && is_same_job(*told, summary);
-  if (summary.has_slurms_answer) add_slurms_answer(*told, summary.steps);
+  if (reported && is_later_job(*reported, summary)) summary.later_job = reported;
+  summary.has_slurms_answer =
+      needs_answer && !summary.steps.empty() && is_same_job(*reported, summary);
+  if (summary.has_slurms_answer) add_slurms_answer(*reported, summary.steps);
 
   summary.crashes = merge_crashes(summary.steps);
   summary.findings = judge_processes(job, summary.steps, summary.crashes, view.clock_skew);
@@ -134,41 +142,40 @@ Summary summarize_one(std::uint32_t job, std::vector<NodeStep> parts, const Coll
   summary.stacks = merge_stacks_at_end(summary.steps, was_ended, !summary.silent_nodes.empty());
   for (auto& finding : judge_kernel_waits(summary.stacks))
     summary.findings.push_back(std::move(finding));
-  summary.verdict =
-      reach_verdict({summary.steps, runs, summary.findings, summary.nodes, silent_in_last_run,
-                     unwatched, ranks, view.clock_skew, summary.stacks});
-  settle_state(runs.back(), summary);
-  if (const auto& nodes = summary.verdict.unwatched_nodes; !nodes.empty()) {
+  const JobEvidence evidence{
+      summary.steps, runs,  summary.findings, summary.nodes, silent_in_last_run,
+      unwatched,     ranks, view.clock_skew,  summary.stacks};
+  Decision decision = decide_verdict(evidence);
+  set_state(runs.back(), decision.blame, summary);
+  if (const auto& nodes = decision.unwatched_nodes; !nodes.empty()) {
     summary.notes.push_back(format(
         "No recorder watched the job to its end on {}, so a fault there may have gone unseen.",
         compress_hostlist(nodes)));
   }
   if (collected.archive_read_at && view.step.empty())
-    note_what_is_to_come(runs.back(), *collected.archive_read_at, summary);
-  note_cuts(collected, summary);
+    note_what_is_to_come(runs.back(), *collected.archive_read_at, summary, decision);
+  note_cuts(collected, summary, decision);
+  summary.verdict = word_verdict(decision, evidence);
   return summary;
 }
 
-std::optional<Summary> summarize_without_record(std::uint32_t job, const event::JobState& told) {
-  Summary summary{job, told.uid, "", told.name};
-  Run run;
-  run.answer = &told;
-  run.state = summary.slurm_state = told.state;
-  summary.nodes = summary.silent_nodes = expand_hostlist(told.nodes);
-  add_lost_nodes(run, summary);
+std::optional<Summary> summarize_without_record(std::uint32_t job,
+                                                const event::JobState& reported) {
+  Summary summary{job, reported.uid, "", reported.name};
+  std::vector<Run> runs(1);
+  runs[0].answer = &reported;
+  runs[0].state = summary.slurm_state = reported.state();
+  summary.slurm_state_name = reported.state_name;
+  summary.nodes = summary.silent_nodes = expand_hostlist(reported.nodes);
+  add_lost_nodes(runs[0], summary);
   if (summary.findings.empty()) return std::nullopt;
   summary.state = StepState::kFailed;
-  summary.started = std::chrono::seconds(told.start_seconds.value_or(0));
-  summary.last_seen = std::chrono::seconds(told.end_seconds.value_or(0));
-  summary.verdict = reach_verdict({summary.steps,
-                                   {run},
-                                   summary.findings,
-                                   summary.nodes,
-                                   summary.silent_nodes,
-                                   {},
-                                   {},
-                                   {},
-                                   summary.stacks});
+  summary.started = std::chrono::seconds(reported.start_seconds.value_or(0));
+  summary.last_seen = std::chrono::seconds(reported.end_seconds.value_or(0));
+  const JobEvidence evidence{
+      summary.steps, runs, summary.findings, summary.nodes, summary.silent_nodes, {}, {}, {},
+      summary.stacks};
+  summary.verdict = word_verdict(decide_verdict(evidence), evidence);
   summary.has_slurms_answer = true;
   return summary;
 }
@@ -179,8 +186,8 @@ std::vector<Summary> summarize(CollectedJob collected, const Viewpoint& view) {
   std::vector<Summary> summaries;
   if (collected.jobs.empty()) return summaries;
   const auto job = static_cast<std::uint32_t>(*collected.jobs.begin());
-  for (auto& parts : tell_jobs_apart(std::move(collected.parts)))
-    summaries.push_back(summarize_one(job, std::move(parts), collected, view));
+  for (auto& node_steps : split_by_job(std::move(collected.node_steps)))
+    summaries.push_back(summarize_one(job, std::move(node_steps), collected, view));
   if (collected.slurm && (summaries.empty() || summaries.back().later_job)) {
     if (auto summary = summarize_without_record(job, *collected.slurm))
       summaries.push_back(std::move(*summary));

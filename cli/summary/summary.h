@@ -3,7 +3,7 @@
 
 #include "cli/record/collector.h"
 #include "cli/record/crashes.h"
-#include "cli/verdict/verdict.h"
+#include "cli/summary/verdict_wording.h"
 
 namespace stepmortem {
 
@@ -13,8 +13,9 @@ struct Summary {
   std::string user;
   std::string name;
   std::optional<std::int64_t> array_job, array_task;
-  std::string slurm_state;               // Of its last run, as in Run.
-  std::string stderr_path, stdout_path;  // If it failed, and they are files.
+  SlurmState slurm_state = SlurmState::kUnknown;  // This is the state of its last run.
+  std::string slurm_state_name;                   // For SlurmState::kOther, only this says which.
+  std::string stderr_path, stdout_path;           // If it failed, and they are files.
   bool more_to_come = false;
   bool is_for_owner = false;
   std::string alias;  // "42_7" or "42+1", for a part of an array or heterogeneous job.

@@ -1,7 +1,5 @@
 #include "cli/verdict/outside_causes.h"
 
-#include "common/base/hostlist.h"
-
 namespace stepmortem {
 namespace {
 
@@ -25,7 +23,8 @@ bool has_complained(const FailedJob& job, Scope scope) {
   });
 }
 
-bool is_tied(const JobFinding& finding, const FailedJob& job) {
+// Whether the job used the part that failed, or showed signs of the fault.
+bool was_used(const JobFinding& finding, const FailedJob& job) {
   const Scope scope = finding.meaning().scope;
   const Duration long_ago = job.failed_by - kRetryTime;
   // A job that ran on for long after an Xid may have done without that GPU. Nor does an NFS
@@ -33,7 +32,7 @@ bool is_tied(const JobFinding& finding, const FailedJob& job) {
   const bool is_stale =
       !job.may_have_hung &&
       ((scope == Scope::kGpu && finding.last_known < long_ago) ||
-       (scope == Scope::kStorage && finding.fields.contains("ongoing") && finding.time < long_ago));
+       (scope == Scope::kStorage && finding.facts.is_ongoing && finding.time < long_ago));
   return (finding.use == Use::kYes && !is_stale) || has_complained(job, scope);
 }
 
@@ -46,12 +45,13 @@ bool was_over(const JobFinding& finding, const FailedJob& job) {
   return finding.last_known < job.failed_by - (kind.lasts == kUntilOver ? kRetryTime : kind.lasts);
 }
 
-// The findings about these scopes that were there when the job failed, and can play this role.
+// Returns the findings about these scopes that were there when the job failed, and can play this
+// role.
 FindingList present(const FailedJob& job, Role role, Scopes scopes) {
   FindingList found;
   for (const auto* finding : job.findings) {
     const Kind& kind = finding->meaning();
-    // A log's word that the whole node ran out of memory is a cause, and no failure of the job's.
+    // If the whole node ran out of memory, that is a cause, and no failure of the job's.
     const Role its_role =
         kind.scope == Scope::kMemory && kind.role == Role::kFailure ? Role::kCause : kind.role;
     if (its_role != role || !has(scopes, kind.scope) ||
@@ -59,7 +59,7 @@ FindingList present(const FailedJob& job, Role role, Scopes scopes) {
         finding->blame == Blame::kApplication || finding->blame == Blame::kNone) {
       continue;
     }
-    // What only the output calls a cause is weighed with the rest of the job's word.
+    // A cause that only the output tells of is weighed with the program's other errors.
     if (role == Role::kCause && finding->is_from_output()) continue;
     if (finding->use == Use::kNo ||
         (finding->use == Use::kUnlikely && !has_complained(job, kind.scope)))
@@ -76,12 +76,16 @@ std::set<std::string> nodes_in(const FindingList& findings) {
 }
 
 bool is_new(const JobFinding* finding) {
-  return flag_at(finding->fields, "during_step") != false;
+  return !finding->facts.was_there_before_step;
+}
+
+Tie tie_by_age(const JobFinding& finding) {
+  return is_new(&finding) ? Tie::kUseUnknown : Tie::kOlderThanJob;
 }
 
 OutsideCause cause_from(const JobFinding& finding, FindingList evidence) {
-  return {finding.blame,       finding.summary(), finding.next,
-          std::move(evidence), is_new(&finding),  finding.nodes};
+  return {CauseForm::kOneFinding, finding.blame,       &finding,
+          std::move(evidence),    tie_by_age(finding), finding.nodes};
 }
 
 template <Scope... kScopes>
@@ -90,11 +94,12 @@ std::optional<OutsideCause> find_fault_of(const FailedJob& job) {
   if (found.empty()) return std::nullopt;
   // A site's own rule has the site's own next step.
   sort_by(found,
-          [&](auto* one) { return std::pair(!is_tied(*one, job), !is_site_kind(one->kind)); });
+          [&](auto* one) { return std::pair(!was_used(*one, job), !is_site_kind(one->kind)); });
   return cause_from(*found.front(), found);
 }
 
-// A snapshot cannot say when. Where a port's own event does, and that was too late, both go.
+// A snapshot cannot say when a link was lost. If the port's own event shows that it was after the
+// failure, the snapshot's finding does not count either.
 FindingList find_lost_links(const FailedJob& job) {
   auto lost = present(job, Role::kCause, {Scope::kPort, Scope::kIpoibGroup, Scope::kRoceAddress});
   std::set<std::string> too_late;
@@ -125,62 +130,48 @@ std::optional<OutsideCause> find_lost_link(const FailedJob& job) {
       any_of(lost, [&](auto* other) { return other->is_timed && other->nodes != first.nodes; });
   if (nodes.size() == 1 || (others_are_timed && !any_of(lost, is_elsewhere_at_once))) {
     // The snapshot's finding says more than the event's, such as on which switch.
-    const auto* told =
+    const auto* snapshot =
         first_of(lost, [&](auto* one) { return !one->is_timed && one->nodes == first.nodes; });
-    return cause_from(told ? **told : first, lost);
+    return cause_from(snapshot ? **snapshot : first, lost);
   }
   std::set<std::string> switches;
-  bool only_groups = true;
-  bool only_addresses = true;
   for (const auto* finding : lost) {
-    if (finding->fields.contains("switch")) switches.insert(text_at(finding->fields, "switch"));
-    only_groups = only_groups && finding->meaning().scope == Scope::kIpoibGroup;
-    only_addresses = only_addresses && finding->meaning().scope == Scope::kRoceAddress;
+    if (finding->facts.switch_name) switches.insert(*finding->facts.switch_name);
   }
-  if (only_addresses) {
-    return OutsideCause{
-        Blame::kFabric,
-        format("{} nodes ({}) lost their RoCE address", nodes.size(), compress_hostlist(nodes)),
-        "Look at what gives them their addresses, such as DHCP.", lost, is_new(&first)};
-  }
-  return OutsideCause{
-      Blame::kFabric,
-      format("{} nodes ({}) lost {}{}", nodes.size(), compress_hostlist(nodes),
-             only_groups ? "their IPoIB broadcast group" : "their link",
-             switches.size() == 1 && !only_groups ? " to " + *switches.begin() : ""),
-      only_groups ? "Run sminfo, and read the subnet manager's log for that time."
-                  : "Look at what they share: a switch, its power, or the subnet manager.",
-      lost, is_new(&first)};
+  const auto are_all = [&](Scope scope) {
+    return all_of(lost, [&](auto* one) { return one->meaning().scope == scope; });
+  };
+  const CauseForm form = are_all(Scope::kRoceAddress)  ? CauseForm::kRoceAddresses
+                         : are_all(Scope::kIpoibGroup) ? CauseForm::kIpoibGroups
+                                                       : CauseForm::kLinks;
+  OutsideCause cause{form, Blame::kFabric, &first, lost, tie_by_age(first), {}, nodes};
+  if (switches.size() == 1) cause.shared = *switches.begin();
+  return cause;
 }
 
 // All ranks write to one output, in which each line names its host.
 std::set<std::string> reporters_of(const JobFinding& finding) {
-  const auto hosts = expand_hostlist(text_at(finding.fields, "hosts"));
+  const auto hosts = expand_hostlist(finding.facts.hosts);
   return finding.is_from_output() && !hosts.empty() ? hosts : finding.nodes;
 }
 
-struct Complaints {
-  std::string peer;
-  std::set<std::string> reporters;
-  FindingList findings;
-};
-
-// The one peer that most of the complaining nodes name.
-std::optional<Complaints> find_common_peer(const FailedJob& job, Scope scope) {
-  std::map<std::string, Complaints> by_peer;
+// Finds the one peer that most of the complaining nodes name. The caller gives it a form and blame.
+std::optional<OutsideCause> find_common_peer(const FailedJob& job, Scope scope) {
+  std::map<std::string, OutsideCause> by_peer;
   std::set<std::string> everyone;
   for (const auto* finding : present(job, Role::kSymptom, {scope})) {
-    const auto peer = text_at(finding->fields, "peer");
-    if (peer.empty()) continue;
-    Complaints& complaints = by_peer[peer];
-    const auto name = text_at(finding->fields, "peer_name");
-    if (complaints.peer.empty() || !name.empty()) complaints.peer = name.empty() ? peer : name;
+    const FindingFacts& facts = finding->facts;
+    if (facts.peer.empty()) continue;
+    OutsideCause& complaints = by_peer[facts.peer];
+    if (!complaints.finding) complaints.finding = finding;
+    complaints.shared =
+        facts.peer_name.empty() ? complaints.shared.value_or(facts.peer) : facts.peer_name;
     const auto reporters = reporters_of(*finding);
     complaints.reporters.insert(reporters.begin(), reporters.end());
     everyone.insert(reporters.begin(), reporters.end());
-    complaints.findings.push_back(finding);
+    complaints.evidence.push_back(finding);
   }
-  std::optional<Complaints> common;
+  std::optional<OutsideCause> common;
   for (auto& [peer, complaints] : by_peer) {
     if (complaints.reporters.size() * 2 <= everyone.size()) continue;
     if (common) return std::nullopt;
@@ -191,60 +182,66 @@ std::optional<Complaints> find_common_peer(const FailedJob& job, Scope scope) {
 
 // One client among many that loses a server may as well be at fault itself.
 std::optional<OutsideCause> find_lost_server(const FailedJob& job) {
-  const auto lost = find_common_peer(job, Scope::kFileSystem);
-  if (!lost || lost->reporters.size() * 2 <= job.nodes.size()) return std::nullopt;
-  std::string target;
-  for (const auto* finding : lost->findings) {
-    if (target.empty()) target = text_at(finding->fields, "target");
-  }
-  return OutsideCause{Blame::kStorage,
-                      format("{} of the job's {} lost the Lustre server {}{}",
-                             lost->reporters.size(), count_of(job.nodes.size(), "node"), lost->peer,
-                             target.empty() ? "" : format(" ({})", target)),
-                      format("Read the log of {}, and try lctl ping on it.", lost->peer),
-                      lost->findings};
+  auto cause = find_common_peer(job, Scope::kFileSystem);
+  if (!cause || cause->reporters.size() * 2 <= job.nodes.size()) return std::nullopt;
+  cause->form = CauseForm::kLustreServer;
+  cause->blame = Blame::kStorage;
+  return cause;
 }
 
 std::optional<OutsideCause> find_failed_peer(const FailedJob& job) {
-  const auto named = find_common_peer(job, Scope::kPeer);
-  if (!named) return std::nullopt;
-  const bool is_ours = job.nodes.count(named->peer) > 0;
-  if (named->reporters.size() < 2 && (is_ours || job.nodes.size() > 1)) return std::nullopt;
-  return OutsideCause{
-      is_ours ? Blame::kNode : Blame::kPeer,
-      format("the RDMA errors of {} ({}) name {}", count_of(named->reporters.size(), "node"),
-             compress_hostlist(named->reporters), named->peer),
-      format("Start at {}: its adapter, its load and its log. The nodes that complain are its "
-             "victims.",
-             named->peer),
-      named->findings,
-      true,
-      is_ours ? std::set{named->peer} : std::set<std::string>()};
+  auto cause = find_common_peer(job, Scope::kPeer);
+  if (!cause) return std::nullopt;
+  const bool is_ours = job.nodes.count(*cause->shared) > 0;
+  if (cause->reporters.size() < 2 && (is_ours || job.nodes.size() > 1)) return std::nullopt;
+  cause->form = CauseForm::kPeer;
+  cause->blame = is_ours ? Blame::kNode : Blame::kPeer;
+  if (is_ours) cause->culprits = {*cause->shared};
+  return cause;
 }
+
+bool was_used(const OutsideCause& cause, const FailedJob& job) {
+  return any_of(cause.evidence, [&](auto* one) { return was_used(*one, job); });
+}
+
+// A cause comes with the tie that its age alone gives it.
+Tie measure_tie(const OutsideCause& cause, const FailedJob& job) {
+  if (!was_used(cause, job)) return cause.tie;
+  const bool complained = !find_symptoms(job).empty();
+  if (cause.tie == Tie::kOlderThanJob)
+    return complained ? Tie::kOlderButComplainedOf : Tie::kOlderThanJob;
+  return complained ? Tie::kComplainedOf : Tie::kUsed;
+}
+
+// The deepest comes first: a broken node loses its links, and a node without links its servers.
+constexpr std::optional<OutsideCause> (*kFindersByDepth[])(const FailedJob&) = {
+    find_fault_of<Scope::kNode, Scope::kAdapter, Scope::kGpu, Scope::kDimm>,
+    find_lost_link,
+    find_lost_server,
+    find_fault_of<Scope::kStorage>,
+    find_failed_peer,
+    find_fault_of<Scope::kMemory>};
 
 }  // namespace
 
 std::optional<OutsideCause> find_outside_cause(const FailedJob& job) {
-  std::optional<OutsideCause> older;
-  for (const auto find : {&find_fault_of<Scope::kNode, Scope::kAdapter, Scope::kGpu, Scope::kDimm>,
-                          &find_lost_link, &find_lost_server, &find_fault_of<Scope::kStorage>,
-                          &find_failed_peer, &find_fault_of<Scope::kMemory>}) {
+  std::optional<OutsideCause> looser;
+  for (const auto find : kFindersByDepth) {
     auto cause = find(job);
-    if (cause)
-      cause->is_tied_to_job =
-          any_of(cause->evidence, [&](auto* one) { return is_tied(*one, job); });
-    if (cause && cause->arose_during_job && cause->is_tied_to_job) {
+    if (!cause) continue;
+    cause->tie = measure_tie(*cause, job);
+    if (cause->tie >= Tie::kUsed) {
       // A node that was cut off from the start has every reason to complain of its servers.
       const auto cut_off =
-          older && older->is_tied_to_job ? nodes_in(older->evidence) : std::set<std::string>();
+          looser && was_used(*looser, job) ? nodes_in(looser->evidence) : std::set<std::string>();
       const auto complaining = nodes_in(cause->evidence);
       return std::includes(cut_off.begin(), cut_off.end(), complaining.begin(), complaining.end())
-                 ? older
+                 ? looser
                  : cause;
     }
-    if (!older) older = std::move(cause);
+    if (!looser) looser = std::move(cause);
   }
-  return older;
+  return looser;
 }
 
 FindingList find_symptoms(const FailedJob& job) {

@@ -1,34 +1,48 @@
-// Answers "what explains that failure?" for the verdict.
+// Searches what the nodes saw for a fault outside the job that can have made it fail.
 #pragma once
 
-#include "cli/verdict/first_failure.h"
+#include "cli/findings/job_finding.h"
 
 namespace stepmortem {
 
-// Something outside the job that can have made it fail.
+// This is the one measure of how closely a fault is tied to a job, from the loosest to the closest.
+// A fault that the job surely did without is no cause at all. The job complained if it logged RDMA
+// or Lustre errors at the time.
+enum class Tie {
+  kOlderThanJob,          // The fault may have been there before the job began.
+  kUseUnknown,            // It arose during the job, but nothing shows that the job used the part.
+  kOlderButComplainedOf,  // It may be older, but the job used the part and complained.
+  kUsed,                  // It arose during the job, which used the part.
+  kComplainedOf,          // The same holds, and the job complained too.
+};
+
+// A cause is one finding, or else something that the findings of several nodes have in common.
+enum class CauseForm { kOneFinding, kLinks, kIpoibGroups, kRoceAddresses, kLustreServer, kPeer };
+
 struct OutsideCause {
+  CauseForm form = CauseForm::kOneFinding;
   Blame blame = Blame::kUnknown;
-  std::string summary;
-  std::string next;
+  const JobFinding* finding = nullptr;  // It is the cause, or else the first of the evidence.
   FindingList evidence;
-  bool arose_during_job = true;
-  std::set<std::string> culprits;  // Among the job's nodes.
-  bool is_tied_to_job = true;      // The job used what failed, or complained of it.
+  Tie tie = Tie::kUseUnknown;
+  std::set<std::string> culprits;     // These nodes of the job are at fault.
+  std::set<std::string> reporters;    // These nodes saw what they have in common.
+  std::optional<std::string> shared;  // This is the switch, server or peer that they all name.
 };
 
 struct FailedJob {
   const FindingList& findings;
   const std::set<std::string>& nodes;
-  Duration failed_by;  // The latest that the first failure can have been.
+  Duration failed_by;  // The first failure cannot have been later than this, on any node's clock.
   bool took_sigbus = false;
   bool may_have_hung = false;  // Slurm ended it, or it is still running.
 };
 
-// The deepest one that the nodes saw: a node's breakdown, a lost link, a file system, or one peer
-// that most nodes complain of.
+// Returns the deepest fault that the nodes saw: a node's breakdown, a lost link, a file system, or
+// one peer that most nodes complain of.
 std::optional<OutsideCause> find_outside_cause(const FailedJob& job);
 
-// Signs that the job could not reach something, whatever the reason.
+// Returns the signs that the job could not reach something, whatever the reason.
 FindingList find_symptoms(const FailedJob& job);
 
 }  // namespace stepmortem

@@ -1,37 +1,51 @@
-// How blame is given. verdict.cpp gathers the facts of a Case, and asks the rules in order.
+// The rules that give the blame. There is one table of them for each way in which a job can end,
+// and each table's rules take an input of their own, which says what they may assume.
 #pragma once
 
-#include "cli/verdict/outside_causes.h"
-#include "cli/verdict/place.h"
+#include "cli/verdict/decision.h"
+#include "cli/verdict/questions.h"
 
 namespace stepmortem {
 
-// Of the run of the job that decides.
-struct Case {
+// Slurm lost one of the job's nodes, or a node's Prolog failed.
+struct NodeLost {
+  const JobFinding& lost_node;
+  const JobFinding* effect;  // The other nodes saw this failure or end. It may be null.
+};
+
+// Nothing failed that the script did not tolerate, and nobody ended the job.
+struct Quiet {
   const JobEvidence& job;
   const Run& run;
-  // The worst of its steps' that were not tolerated, or unknown if events are lost.
-  StepState state = StepState::kCompleted;
-  const JobFinding* lost_node = nullptr;
-  FindingList tolerated;                // Failures after which its script went on.
-  const JobFinding* failure = nullptr;  // The first of the job's own.
-  const JobFinding* end = nullptr;      // From outside, if nothing failed before it.
-  // What was there at the time of either.
-  std::optional<OutsideCause> cause;
-  FindingList symptoms;
-  std::set<std::string> unwatched_nodes;
-  JobWord word;
-  RankPlace place;                   // Of word.error.
-  bool only_victims_failed = false;  // No rank that failed by itself is known.
+  StepState state;
+  const FindingList& tolerated;
+  const Explanation& why;
 };
 
-struct VerdictRule {
-  std::string_view name;
-  // Nothing if it does not fit. It may count on the earlier rules not having fitted.
-  std::optional<Verdict> (*decide)(const Case&);
+// A job that was ended and one that failed both have this.
+struct Stopped {
+  const JobEvidence& job;
+  const Run& run;
+  const OutputEvidence& output;
+  const Explanation& why;
 };
 
-// The last one always fits.
-const std::vector<VerdictRule>& verdict_rules();
+// Slurm or a signal ended the job before anything of its own had failed.
+struct Ended : Stopped {
+  const JobFinding& end;
+};
+
+// One of the job's own processes failed first.
+struct Failed : Stopped {
+  const JobFinding& failure;
+  const FindingList& later;  // These failed, or were ended, after it.
+};
+
+// Picks the table by the answers to the three questions. Its first rule that fits decides.
+Decision apply_rules(const JobEvidence& job, const Run& run, const Ending& ending,
+                     const FirstFailure& first, const Explanation& why);
+
+// Returns the public names of all rules, in the order in which they are tried.
+std::vector<std::string_view> verdict_rule_names();
 
 }  // namespace stepmortem

@@ -7,21 +7,21 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// As in `srun solver || exit 1`.
+// A script that exits this soon after a step does so because of it, as in `srun solver || exit 1`.
 constexpr Duration kAtOnce = 5s;
-// Longer than KillWait's default, so a step that ended this long before the job was not killed with
-// it.
+// This is longer than KillWait's default, so a step that ended this long before the job was not
+// killed with it.
 constexpr Duration kLongestKill = 1min;
 
-// As srun and a shell pass it on.
+// Returns a wait status as srun and a shell pass it on.
 int exit_code_of(int status) {
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
 template <typename Test>
 bool any_task(const Step& step, const Test& test) {
-  return any_of(step.parts, [&](const NodeStep& part) {
-    return any_of(part.tasks,
+  return any_of(step.node_steps, [&](const NodeStep& node_step) {
+    return any_of(node_step.tasks,
                   [&](const auto& task) { return test(task.second.wait_status.value_or(0)); });
   });
 }
@@ -43,20 +43,22 @@ class StepJudge {
                            (role == Role::kError || role == Role::kSymptom ||
                             (role == Role::kCause && finding->severity == Severity::kFail) ||
                             (role == Role::kVictim && finding->kind != kind::kRankDied));
-      if (finding->kind == kind::kTaskCrashed && finding->steps == std::set<std::string>{"batch"})
+      if (finding->kind == kind::kTaskCrashed && finding->is_in_batch_step() &&
+          finding->steps.size() == 1)
         script_crashed_at_ = std::max(script_crashed_at_, finding->time);
     }
   }
 
   bool is_tolerated(const Step& step) const {
-    if (!all_of(step.parts, [](const NodeStep& part) { return bool(part.end); })) return false;
+    if (!all_of(step.node_steps, [](const NodeStep& node_step) { return bool(node_step.end); }))
+      return false;
     // Steps that start within the clocks' skew of each other run side by side.
     const Duration over =
         std::max(step.last_seen - skew_, step.started + (step.last_seen - step.started) / 2);
     if (last_failed_start_ > over || script_crashed_at_ > step.last_seen) return true;
     const bool went_on = last_start_ > over;
     if (job_end_) return went_on || was_over_before(*job_end_, step);
-    if (!run_.script) return went_on && run_.state == "RUNNING";
+    if (!run_.script) return went_on && run_.state == SlurmState::kRunning;
     return !is_passed_on(step, went_on);
   }
 
@@ -83,16 +85,15 @@ class StepJudge {
     const Duration before = end.time - step.last_seen;
     if (!end.is_timed || before <= Duration()) return false;
     const bool was_signalled =
-        any_of(step.parts, [](auto& part) { return !part.signals.empty(); }) ||
+        any_of(step.node_steps, [](auto& node_step) { return !node_step.signals.empty(); }) ||
         any_task(step, [](int status) { return status == SIGTERM || status == SIGKILL; });
     if (was_signalled) return before > kLongestKill;
-    // As in `srun solver || scontrol requeue $SLURM_JOB_ID`.
-    return before > kAtOnce ||
-           !(text_at(end.fields, "state") == "REQUEUED" || did_more_than_exit(step));
+    // The script may have asked for the end, as in `srun solver || scontrol requeue $SLURM_JOB_ID`.
+    return before > kAtOnce || !(end.ended_as == SlurmState::kRequeued || did_more_than_exit(step));
   }
 
-  // Whether the script ended as it did because of this step. Too much exits with 1 for that status
-  // to show it.
+  // Whether the script ended as it did because of this step. So many programs exit with 1 that this
+  // status alone does not show it.
   bool is_passed_on(const Step& step, bool went_on) const {
     const int code = exit_code_of(*run_.script->wait_status);
     const bool is_same = any_task(step, [&](int status) { return exit_code_of(status) == code; });
@@ -122,7 +123,7 @@ bool Tolerance::covers(const JobFinding& finding) const {
   if (is_death_of_slurmstepd(finding) || finding.kind == kind::kUnkillable) return false;
   if ((!is_of_a_task && !finding.is_from_output()) || finding.steps.empty()) return false;
   return all_of(finding.steps, [&](const std::string& step) {
-    return steps.count(step) > 0 || (step == "batch" && finding.kind == kind::kTaskCrashed &&
+    return steps.count(step) > 0 || (step == kBatchStep && finding.kind == kind::kTaskCrashed &&
                                      finding.count == 1 && finding.time < script_went_on_at);
   });
 }
@@ -131,9 +132,15 @@ Tolerance find_tolerated(const Run& run, const FindingList& findings, Duration s
   const StepJudge judge(run, findings, skew);
   Tolerance tolerance{{}, judge.last_start()};
   for (const Step* step : run.steps) {
-    if (step->state != StepState::kFailed) continue;
-    if (run.state == "COMPLETED" || (is_sruns(*step) && judge.is_tolerated(*step)))
+    if (step->state == StepState::kFailed &&
+        (run.state == SlurmState::kCompleted || (is_sruns(*step) && judge.is_tolerated(*step)))) {
       tolerance.steps.insert(step->name);
+    } else if (is_sruns(*step)) {
+      for (const auto& node_step : step->node_steps) {
+        for (const auto& [rank, task] : node_step.tasks)
+          tolerance.other_failed_tasks += task.wait_status.value_or(0) != 0;
+      }
+    }
   }
   return tolerance;
 }

@@ -18,7 +18,9 @@ using JobStates = std::map<std::uint32_t, event::JobState>;
 bool is_run_before(const event::JobState& earlier, const event::JobState& later) {
   constexpr std::int64_t kSecondsToRequeue = 60;
   return earlier.uid == later.uid &&
-         has(std::array{"REQUEUED", "NODE_FAIL", "PREEMPTED", "RESIZING"}, earlier.state) &&
+         has(std::array{SlurmState::kRequeued, SlurmState::kNodeFail, SlurmState::kPreempted,
+                        SlurmState::kResizing},
+             earlier.state()) &&
          later.submit_seconds <= earlier.end_seconds.value_or(0) + kSecondsToRequeue;
 }
 
@@ -30,18 +32,20 @@ JobStates parse_job_states(std::string_view answer) {
     const auto next = [&] { return trim(take_field(line, '|')); };
     const auto job = parse_integer<std::uint32_t>(next());
     if (!job) continue;
-    event::JobState told;
+    event::JobState reported;
     const auto state = next();
-    told.state = state.substr(0, state.find(' '));  // sacct says "CANCELLED by 1042".
-    for (auto* number : {&told.end_seconds, &told.start_seconds, &told.submit_seconds, &told.uid})
+    reported.state_name = state.substr(0, state.find(' '));  // sacct says "CANCELLED by 1042".
+    for (auto* number :
+         {&reported.end_seconds, &reported.start_seconds, &reported.submit_seconds, &reported.uid})
       *number = parse_integer<std::int64_t>(next());
-    told.nodes = next();
-    if (told.nodes == "None assigned" || !check_hostlist(told.nodes)) told.nodes.clear();
-    told.restarts = parse_integer<int>(next());
-    told.reason = next().substr(0, kLongestText);
-    told.name = mask_secrets(trim(line)).substr(0, kLongestText);
-    if (is_run_before(jobs[*job], told)) told.submit_seconds = jobs[*job].submit_seconds;
-    jobs[*job] = std::move(told);
+    reported.nodes = next();
+    if (reported.nodes == "None assigned" || !check_hostlist(reported.nodes))
+      reported.nodes.clear();
+    reported.restarts = parse_integer<int>(next());
+    reported.reason_name = next().substr(0, kLongestText);
+    reported.name = mask_secrets(trim(line)).substr(0, kLongestText);
+    if (is_run_before(jobs[*job], reported)) reported.submit_seconds = jobs[*job].submit_seconds;
+    jobs[*job] = std::move(reported);
   }
   return jobs;
 }
@@ -67,7 +71,7 @@ Result<JobStates> run_sacct(const Config& config, const std::string& jobs, Deadl
       deadline);
   if (!answer) return Error{answer.error().message, EIO};
   auto states = parse_job_states(*answer);
-  for (auto& [job, told] : states) told.reason.clear();
+  for (auto& [job, reported] : states) reported.reason_name.clear();
   return states;
 }
 
@@ -137,17 +141,17 @@ JobStates ask_for_jobs_of_lost_nodes(const Config& config, Duration since, Deadl
     jobs.merge(run_sacct(config, join(ids, ","), deadline).value_or({}));
   }
   erase_if(jobs, [&](const auto& job) {
-    return job.second.state != "NODE_FAIL" ||
+    return job.second.state() != SlurmState::kNodeFail ||
            job.second.end_seconds < since / std::chrono::seconds(1);
   });
   const auto nodes =
       jobs.empty() ? std::vector<SlurmNode>() : ask_for_nodes(config, "", deadline).value_or({});
   for (const auto& node : nodes) {
     if (node.since_seconds == 0) continue;
-    for (auto& [job, told] : jobs) {
-      if (told.nodes_out.size() < kMostNodesOut &&
-          hostlist_contains(told.nodes, node.node).value_or(false))
-        told.nodes_out.push_back(node);
+    for (auto& [job, reported] : jobs) {
+      if (reported.nodes_out.size() < kMostNodesOut &&
+          hostlist_contains(reported.nodes, node.node).value_or(false))
+        reported.nodes_out.push_back(node);
     }
   }
   return jobs;
@@ -188,9 +192,12 @@ std::vector<event::NodeOutOfService> ask_for_nodes_out(const Config& config,
   return {out.begin(), out.end()};
 }
 
-bool was_requeued(const event::JobState& told, int run) {
-  return told.restarts > run || told.state == "PENDING" || told.state == "SPECIAL_EXIT" ||
-         starts_with(told.state, "REQUEUE");
+bool was_requeued(const event::JobState& reported, int run) {
+  using State = SlurmState;
+  return reported.restarts > run ||
+         has(std::array{State::kPending, State::kSpecialExit, State::kRequeued, State::kRequeueFed,
+                        State::kRequeueHold},
+             reported.state());
 }
 
 }  // namespace stepmortem

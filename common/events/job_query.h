@@ -40,6 +40,6 @@ std::vector<event::NodeOutOfService> ask_for_nodes_out(const Config& config,
                                                        const std::string& nodes, Deadline deadline);
 
 // True if the job is waiting to run again after that run, or has already done so.
-bool was_requeued(const event::JobState& told, int run);
+bool was_requeued(const event::JobState& reported, int run);
 
 }  // namespace stepmortem

@@ -5,6 +5,7 @@
 #include "common/base/process.h"
 #include "common/events/envelope.h"
 #include "common/events/plugin_events.h"
+#include "common/events/slurm_state.h"
 #include "common/findings/finding.h"
 #include "common/symbols/frame.h"
 
@@ -163,7 +164,13 @@ struct NodeOutOfService {
 // not the recorder.
 struct JobState {
   static constexpr std::string_view kType = "job.state";
-  std::string state, reason;
+  SlurmState state() const { return parse_slurm_state(state_name); }
+  SlurmReason reason() const {
+    return parse_name<SlurmReason>(reason_name).value_or(SlurmReason::kOther);
+  }
+
+  // These are kept as Slurm wrote them, because a later Slurm may have names that we lack.
+  std::string state_name, reason_name;
   std::optional<std::int64_t> end_seconds, start_seconds, uid;
   std::optional<int> restarts;
   std::string name, nodes;
@@ -172,8 +179,8 @@ struct JobState {
 
   template <typename Key>
   void keys(Key& key) {
-    key("state", state);
-    key("reason", reason);
+    key("state", state_name);
+    key("reason", reason_name);
     key("end_time", end_seconds);
     key("start_time", start_seconds);
     key("submit_time", submit_seconds);

@@ -26,8 +26,8 @@ std::string_view kind_of(const Event& event) {
   if (const auto exit = event.as<TaskExit>()) return kind_of_exit(exit->wait_status.value_or(0));
   if (const auto end = event.as<StepEnd>())
     return end->no_task ? kind::kLaunchFailed : end->exit_hook_skipped ? kind::kRecordCut : "";
-  if (const auto told = event.as<JobState>())
-    return told->state == "NODE_FAIL" ? kind::kNodeFailure : "";
+  if (const auto reported = event.as<JobState>())
+    return reported->state() == SlurmState::kNodeFail ? kind::kNodeFailure : "";
   if (const auto port = event.as<PortEvent>()) return port->stops_traffic() ? kind::kLinkDown : "";
   if (const auto gone = event.as<StepVanished>())
     return gone->rebooted ? kind::kNodeRebooted : kind::kStepdVanished;

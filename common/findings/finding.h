@@ -1,4 +1,4 @@
-// Anything judged, whether it came from a port, a log line or a crash.
+// A finding is anything that was judged, whether it came from a port, a log line or a crash.
 #pragma once
 
 #include "common/base/json.h"
@@ -6,8 +6,8 @@
 
 namespace stepmortem {
 
-// What is wrong with a part of the node. Drain reasons hold these words, and outlive an upgrade, so
-// none is ever changed.
+// This says what is wrong with a part of the node. Drain reasons hold these words, and outlive an
+// upgrade, so none is ever changed.
 enum class FaultType {
   kNone,
   kDown,
@@ -38,25 +38,27 @@ constexpr auto names_of(FaultType /*any*/) {
 
 struct Finding {
   Finding() = default;
-  // Both take the kind's severity and blame.
+  // Both constructors take the severity and the blame from the kind.
   Finding(std::string_view kind_name, std::string what_was_seen, std::string next_step);
   Finding(std::string_view kind_name, std::string its_object, FaultType its_fault,
           std::string what_was_seen, std::string next_step);
 
+  // Returns the row of kinds.cpp by which the verdict treats the finding.
   const Kind& meaning() const;
-  // For a person: "ib0 not joined: DETAIL", or the detail alone if there is no object.
+  // Returns "ib0 not joined: DETAIL", or the detail alone if there is no object.
   std::string summary() const;
 
   std::string kind;
   Severity severity = Severity::kInfo;
   Blame blame = Blame::kUnknown;
-  // Set where a node is judged. A finding that is read from an event has only its sentence.
+  // Only the code that judges a node sets `object` and `fault`. A stored finding has them as part
+  // of its sentence.
   std::string object;
   FaultType fault = FaultType::kNone;
   std::string detail;
   std::string next;
   std::uint64_t count = 1;
-  Json fields = Json::object();
+  Json fields = Json::object();  // The verdict reads these only through facts.h.
 
   template <typename Key>
   void keys(Key& key) {
@@ -71,9 +73,9 @@ struct Finding {
   }
 };
 
-// "fail  port.down (node): SUMMARY", which is not escaped.
+// Returns "fail  port.down (node): SUMMARY", which is not escaped.
 std::string headline_of(const Finding& finding);
-// Two escaped lines for a terminal: what was seen, then the next step.
+// Returns two escaped lines for a terminal: what was seen, then the next step.
 std::string to_text(const Finding& finding);
 
 }  // namespace stepmortem

@@ -17,18 +17,18 @@ constexpr auto names_of(Blame /*any*/) {
   return std::array{"node", "fabric", "peer", "storage", "slurm", "application", "none", "unknown"};
 }
 
-// The part that a finding can play in a job's verdict.
+// The role says what a finding can do in a job's verdict.
 enum class Role {
   kContext,  // It is shown, and decides nothing.
   kFailure,  // One of the job's own processes ended badly.
   kEnd,      // The job was ended from outside.
   kCause,    // It can explain a failure, if its severity is fail.
   kSymptom,  // The job could not reach something, whatever the reason.
-  kError,    // The program's own word on why it fails.
+  kError,    // The program says why it fails.
   kVictim,   // A rank waited for another, lost it, or was reported dead.
 };
 
-// What is at fault.
+// The scope says what is at fault.
 enum class Scope {
   kJob,
   kProcess,
@@ -47,22 +47,27 @@ enum class Scope {
   kPeer
 };
 
+// This says whether the health check may drain a node for a finding of the kind.
 enum class Drains {
-  kNever,          // So Severity= cannot name it.
-  kAtFail,         // From a log, it gets there only by Severity=.
-  kIfConclusive,   // The same, but only on a conclusive message of the kernel's own.
-  kOnKernelsWord,  // Also from a log, so a user must not be able to forge the line.
+  kNever,         // Severity= cannot name the kind.
+  kAtFail,        // It drains at severity fail. A log's finding gets that only from Severity=.
+  kIfConclusive,  // As kAtFail, but only for a conclusive message from the kernel itself.
+  kOnKernelLine,  // A line in the kernel's log drains, so no user must be able to forge that line.
 };
 
 struct Kind {
   std::string_view name;
-  // A finding starts with these two, and may know better.
+  // A finding starts with this severity and blame, and whoever makes it may change them.
   Severity severity = Severity::kWarn;
   Blame blame = Blame::kUnknown;
   Role role = Role::kContext;
   Scope scope = Scope::kJob;
   Drains drains = Drains::kNever;
-  Duration lasts{};  // How long after its last report it can still explain a failure.
+  Duration lasts{};  // It can explain a failure for this long after its last report.
+  // Of two findings that nothing else puts in order, the one with the lower number is taken for the
+  // cause. So a reboot (100) comes before a task's exit (170) in the same second, and a GPU out of
+  // memory (610) before the Python exception that reports it (630).
+  int precedence = 1000;
 };
 
 // Transports give up within this time, so a fault that ended earlier was survived.
@@ -70,7 +75,6 @@ constexpr Duration kRetryTime = std::chrono::minutes(10);
 constexpr Duration kUntilReboot = Duration::max();
 constexpr Duration kUntilOver = kUntilReboot - Duration(1);
 
-// Of failures at one moment, one that comes earlier here is likelier to have caused a later one.
 const std::vector<Kind>& all_kinds();
 // A kind that the table lacks is a site's own. Its findings' severity and blame say the rest.
 const Kind& kind_named(std::string_view name);
@@ -80,15 +84,16 @@ inline bool is_site_kind(std::string_view name) {
 }
 
 inline bool drains_on_kernels_word(std::string_view name) {
-  return kind_named(name).drains == Drains::kOnKernelsWord;
+  return kind_named(name).drains == Drains::kOnKernelLine;
 }
 
-// By the family's name, so that a site's own kinds are among them.
+// This goes by the name's prefix, so that a site's own kinds can be among them.
 inline bool is_about_one_process(std::string_view name) {
   return starts_with(name, "process.");
 }
 
-// Those that code makes or singles out. A kind that only rule files make needs no name here.
+// These are the kinds that code makes or singles out. A kind that only rule files make needs no
+// name here.
 namespace kind {
 constexpr std::string_view kMemlock = "verbs.memlock";
 constexpr std::string_view kPortDown = "port.down";

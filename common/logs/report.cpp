@@ -3,7 +3,7 @@
 #include <csignal>
 
 #include "common/base/hostlist.h"
-#include "common/findings/standing.h"
+#include "common/findings/causal_rank.h"
 #include "common/logs/completion_status.h"
 #include "common/logs/decode.h"
 #include "common/logs/wording.h"

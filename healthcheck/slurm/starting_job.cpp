@@ -3,6 +3,7 @@
 #include "common/base/hostlist.h"
 #include "common/base/text.h"
 #include "common/config/slurm_command.h"
+#include "common/events/slurm_state.h"
 
 namespace stepmortem {
 namespace {
@@ -54,7 +55,9 @@ Result<StartingJob> ask_about_starting_job(const Config& config, std::uint32_t j
 
 std::string why_job_must_run(const StartingJob& job, const std::string& node, Duration now) {
   if (!job.can_be_requeued) return "it cannot be requeued";
-  if (job.state != "RUNNING" && job.state != "CONFIGURING") return "it is " + job.state;
+  const SlurmState state = parse_slurm_state(job.state);
+  if (state != SlurmState::kRunning && state != SlurmState::kConfiguring)
+    return "it is " + job.state;
   if (!hostlist_contains(job.nodes, node).value_or(false)) return "it has moved to other nodes";
   if (job.restarts >= kMostRestarts) return format("it has been requeued {} times", job.restarts);
   if (now - job.started > kLongestStart)

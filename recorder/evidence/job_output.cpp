@@ -6,7 +6,7 @@
 
 #include "common/base/hostlist.h"
 #include "common/base/secrets.h"
-#include "common/findings/standing.h"
+#include "common/findings/causal_rank.h"
 #include "common/logs/input/log_scanner.h"
 #include "common/logs/report.h"
 #include "recorder/evidence/error_line.h"
@@ -86,7 +86,7 @@ std::vector<Finding> find_errors(const Catalogue& catalogue, std::string_view te
     place_in_output(findings[index], groups[index].last_line, scanner.lines_taken(), exits);
     add_time_of_cancel(findings[index]);
     // No more of a user's text is kept than the verdict can use. MPI_Abort gives no reason.
-    const bool says_why = standing_of(findings[index]) <= Standing::kOwnError &&
+    const bool says_why = causal_rank_of(findings[index]) <= CausalRank::kOwnError &&
                           findings[index].kind != kind::kMpiAbort;
     if (says_why && groups[index].last_line + 1 >= error_number) error_line.reset();
   }

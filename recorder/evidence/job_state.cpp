@@ -34,17 +34,20 @@ event::JobState wait_for_state(const Config& config, std::uint32_t job) {
     const auto answer = ask_controller(config, job, Deadline::after(3s));
     if (!answer) break;
     reported = *answer;
-    const bool is_final = reported.state != "COMPLETING" && reported.state != "RUNNING";
-    if (is_final || reported.reason == "TimeLimit" || reported.reason == "NonZeroExitCode") break;
+    const bool is_final = shows_end_of_run(reported.state());
+    if (is_final || reported.reason() == SlurmReason::kTimeLimit ||
+        reported.reason() == SlurmReason::kNonZeroExitCode)
+      break;
   }
   return reported;
 }
 
 // A requeue gives no reason, and a failed Prolog looks like a cancel.
 bool suspects_a_node(const event::JobState& reported, int run, bool launch_was_cut) {
-  return reported.state == "NODE_FAIL" || reported.reason == "NodeDown" ||
+  return reported.state() == SlurmState::kNodeFail || reported.reason() == SlurmReason::kNodeDown ||
          was_requeued(reported, run) ||
-         (launch_was_cut && (reported.state == "CANCELLED" || reported.state == "COMPLETING"));
+         (launch_was_cut && (reported.state() == SlurmState::kCancelled ||
+                             reported.state() == SlurmState::kCompleting));
 }
 
 }  // namespace
@@ -63,7 +66,7 @@ void record_job_state(const StepPointer& step) {
     return reported;
   };
   const auto record = [step](const Result<event::JobState>& reported) {
-    if (reported && !reported->state.empty()) step->write(*reported);
+    if (reported && !reported->state_name.empty()) step->write(*reported);
   };
   step->submit(question("controller", 18s, as_root<event::JobState>(ask), record), 8);
 }

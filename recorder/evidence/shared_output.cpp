@@ -80,7 +80,9 @@ Result<std::map<long, ListedJob>> list_batch_jobs(const Config& config,
     const auto next = [&] { return trim(take_field(line, kSeparator)); };
     const auto number = [&] { return parse_integer<long>(next()); };
     const auto id = next();
-    if (!parse_integer<long>(id) || next() == "PENDING" || next() == "0") continue;
+    if (!parse_integer<long>(id) || parse_slurm_state(next()) == SlurmState::kPending ||
+        next() == "0")
+      continue;
     ListedJob job{{number(), number()}, number()};
     const PatternValues values = {{'j', id},     {'J', id},     {'A', next()}, {'a', next()},
                                   {'N', next()}, {'x', next()}, {'u', next()}, {'Z', next()}};

@@ -37,7 +37,7 @@ bool RecorderLink::send(std::string_view message, bool allow_tracing) {
 }
 
 void RecorderLink::request_trace(EventWriter& writer, pid_t crashed_thread) {
-  if (!tell(writer, message::Crashed{crashed_thread}, true)) return;
+  if (!send_message(writer, message::Crashed{crashed_thread}, true)) return;
   const auto deadline = Deadline::after(kCrashAnswerTimeout);
   char first = 0;
   while (!receive(&first, 1, deadline).empty() && first != kTracedPacket) continue;

@@ -20,7 +20,7 @@ class RecorderLink {
 
   // Sends the message without waiting, and sets errno on failure.
   template <typename Message>
-  bool tell(const EventWriter& writer, const Message& message, bool allow_tracing = false) {
+  bool send_message(const EventWriter& writer, const Message& message, bool allow_tracing = false) {
     char buffer[kMaxRecorderMessage];
     return send(writer.encode_message({buffer, sizeof buffer}, message), allow_tracing);
   }

@@ -179,15 +179,15 @@ class Teller {
         to_json(
             event::Log{event::LogSource::kStderr, find_errors(catalogue_, output_, status != 0)}),
         true);
-    if (answer_.state.empty() && status != 0 && !is_set("unasked")) {
-      answer_.state = "FAILED";
-      answer_.reason = "NonZeroExitCode";
+    if (answer_.state_name.empty() && status != 0 && !is_set("unasked")) {
+      answer_.state_name = "FAILED";
+      answer_.reason_name = "NonZeroExitCode";
     }
-    if (!answer_.state.empty()) add(1, "job.state", to_json(answer_), true);
+    if (!answer_.state_name.empty()) add(1, "job.state", to_json(answer_), true);
   }
 
   void end_by_slurm(std::string_view state) {
-    answer_.state = state;
+    answer_.state_name = state;
     answer_.end_seconds = seconds();
     script_status_ = SIGTERM;
     now_ += 0.1;

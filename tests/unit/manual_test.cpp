@@ -76,10 +76,18 @@ TEST(Manual, HasEveryKindAndSoHasTheTable) {
       kinds);
 }
 
+// With a tie, the order of the findings would decide between two kinds.
+TEST(Kinds, ThatCanBeTheCauseHaveAPrecedenceOfTheirOwn) {
+  std::set<int> seen = {Kind().precedence};
+  for (const Kind& kind : all_kinds()) {
+    if (has(std::array{Role::kContext, Role::kSymptom, Role::kVictim}, kind.role)) continue;
+    EXPECT_TRUE(seen.insert(kind.precedence).second) << kind.name;
+  }
+}
+
 TEST(Manual, HasTheRulesOfTheVerdictInTheirOrder) {
-  EXPECT_EQ(
-      must(shell(R"(sed -n 's/^| `\([a-z-]*\)` |.*/\1/p' )" + source("docs/verdicts.md"))),
-      join(transformed(verdict_rules(), [](auto& rule) { return std::string(rule.name); }), "\n"));
+  EXPECT_EQ(must(shell(R"(sed -n 's/^| `\([a-z-]*\)` |.*/\1/p' )" + source("docs/verdicts.md"))),
+            format("{}", fmt::join(verdict_rule_names(), "\n")));
 }
 
 TEST(Manual, HasEveryTypeOfEvent) {

@@ -4,22 +4,31 @@ namespace stepmortem {
 namespace {
 
 // The torn line or the archive that showed the loss is not in the bundle, so an event states it.
-Event describe_lost_end(std::uint32_t job, const NodeStep& part) {
-  const auto writer = "reader-of-recorder-" + part.stepd;
-  return make_event(
-      {{}, "", part.node, "", writer, 0, part.last_seen, {}, job, part.step, part.stepd},
-      event::RecordCut{true});
+Event describe_lost_end(std::uint32_t job, const NodeStep& node_step) {
+  const auto writer = "reader-of-recorder-" + node_step.stepd;
+  return make_event({{},
+                     "",
+                     node_step.node,
+                     "",
+                     writer,
+                     0,
+                     node_step.last_seen,
+                     {},
+                     job,
+                     node_step.step,
+                     node_step.stepd},
+                    event::RecordCut{true});
 }
 
 }  // namespace
 
-EventStore::Tie EventStore::tie_of(const Event& event) {
-  if (event.is<event::NodeClean>()) return Tie::kTime;
-  if (event.is<event::ArchiveRead>()) return Tie::kAlways;
+EventStore::MatchBy EventStore::match_by(const Event& event) {
+  if (event.is<event::NodeClean>()) return MatchBy::kTime;
+  if (event.is<event::ArchiveRead>()) return MatchBy::kAlways;
   if (const auto cut = event.as<event::JobCut>())
-    return cut->is_of_archive() ? Tie::kArchivesCut : Tie::kSpoolsCut;
-  return event.is<event::JobState>() && event.origin.step->stepd.empty() ? Tie::kSlurmsAnswer
-                                                                         : Tie::kStep;
+    return cut->is_of_archive() ? MatchBy::kArchivesCut : MatchBy::kSpoolsCut;
+  return event.is<event::JobState>() && event.origin.step->stepd.empty() ? MatchBy::kSlurmsAnswer
+                                                                         : MatchBy::kStep;
 }
 
 void EventStore::add(const Event& event) {
@@ -27,26 +36,26 @@ void EventStore::add(const Event& event) {
       origins_.emplace(event.origin.node, event.origin.writer, event.origin.step->stepd).first;
   const std::string line = to_line(event.json);
   entries_.push_back({event.time, &*origin, event.sequence, file_.size(),
-                      static_cast<std::uint32_t>(line.size()), tie_of(event)});
+                      static_cast<std::uint32_t>(line.size()), match_by(event)});
   file_.append(line);
 }
 
 void EventStore::select(const Summary& summary) {
   std::set<std::pair<std::string_view, std::string_view>> stepds;
   for (const auto& step : summary.steps) {
-    for (const auto& part : step.parts) {
-      stepds.emplace(part.node, part.stepd);
-      if (part.lacks_record_end) add(describe_lost_end(summary.job, part));
+    for (const auto& node_step : step.node_steps) {
+      stepds.emplace(node_step.node, node_step.stepd);
+      if (node_step.lacks_record_end) add(describe_lost_end(summary.job, node_step));
     }
   }
   const auto is_of_another_job = [&](const Entry& entry) {
     const auto& [node, writer, stepd] = *entry.origin;
     switch (entry.tie) {
-      case Tie::kTime: return entry.time < summary.started || entry.time > summary.last_seen;
-      case Tie::kSlurmsAnswer: return !summary.has_slurms_answer;
-      case Tie::kArchivesCut: return summary.cuts.count("") == 0;
-      case Tie::kSpoolsCut: return summary.cuts.count(node) == 0;
-      case Tie::kAlways: return false;
+      case MatchBy::kTime: return entry.time < summary.started || entry.time > summary.last_seen;
+      case MatchBy::kSlurmsAnswer: return !summary.has_slurms_answer;
+      case MatchBy::kArchivesCut: return summary.cuts.count("") == 0;
+      case MatchBy::kSpoolsCut: return summary.cuts.count(node) == 0;
+      case MatchBy::kAlways: return false;
       default: return stepds.count({node, stepd}) == 0;
     }
   };

@@ -29,8 +29,15 @@ class EventStore {
   using Origin = std::tuple<std::string, std::string, std::string>;  // Node, writer, slurmstepd.
 
   // How select() decides whether an event belongs to the summary's job.
-  enum class Tie : std::uint8_t { kStep, kTime, kSlurmsAnswer, kArchivesCut, kSpoolsCut, kAlways };
-  static Tie tie_of(const Event& event);
+  enum class MatchBy : std::uint8_t {
+    kStep,
+    kTime,
+    kSlurmsAnswer,
+    kArchivesCut,
+    kSpoolsCut,
+    kAlways
+  };
+  static MatchBy match_by(const Event& event);
 
   struct Entry {
     Duration time;
@@ -38,7 +45,7 @@ class EventStore {
     std::int64_t sequence;
     std::uint64_t offset;
     std::uint32_t length;
-    Tie tie;
+    MatchBy tie;
   };
 
   SpillFile file_;

@@ -6,8 +6,8 @@
 namespace stepmortem {
 namespace {
 
-void add_log(const event::Log& log, const NodeStep& part, Page& page) {
-  page.add(format("{}, step {}, from {}:", part.node, part.step, name_of(log.source)));
+void add_log(const event::Log& log, const NodeStep& node_step, Page& page) {
+  page.add(format("{}, step {}, from {}:", node_step.node, node_step.step, name_of(log.source)));
   for (const auto& finding : log.findings) {
     page.add(format("  {} x{}: {}", finding.kind, finding.count, finding.summary()));
     const auto evidence = text_at(finding.fields, "evidence");
@@ -22,18 +22,18 @@ void add_log(const event::Log& log, const NodeStep& part, Page& page) {
 void add_versions(const Summary& summary, Page& page) {
   std::map<std::string, std::set<std::string>> nodes_by_version;
   for (const auto& step : summary.steps) {
-    for (const auto& part : step.parts) {
-      const event::StepStart& start = *part.start;
-      if (part.start) {
+    for (const auto& node_step : step.node_steps) {
+      const event::StepStart& start = *node_step.start;
+      if (node_step.start) {
         nodes_by_version[format("Slurm {}, Linux {} {}, stepmortem {}", start.slurm, start.kernel,
                                 start.machine, start.stepmortem)]
-            .insert(part.node);
+            .insert(node_step.node);
       }
-      if (!part.fabric) continue;
-      for (const auto& adapter : part.fabric->latest.adapters) {
+      if (!node_step.fabric) continue;
+      for (const auto& adapter : node_step.fabric->latest.adapters) {
         if (adapter.firmware.empty()) continue;
         nodes_by_version[format("{} {} firmware {}", adapter.name, adapter.board, adapter.firmware)]
-            .insert(part.node);
+            .insert(node_step.node);
       }
     }
   }
@@ -46,8 +46,8 @@ void add_versions(const Summary& summary, Page& page) {
 std::string describe_logs(const Summary& summary) {
   Page page(true);
   for (const auto& step : summary.steps) {
-    for (const auto& part : step.parts) {
-      for (const auto& log : part.logs) add_log(*log, part, page);
+    for (const auto& node_step : step.node_steps) {
+      for (const auto& log : node_step.logs) add_log(*log, node_step, page);
     }
   }
   return page.text().empty() ? "No line of the logs matched a rule.\n" : page.text();
@@ -71,7 +71,7 @@ std::string compose_ticket(const Summary& summary) {
   for (const auto& [title, lines] : {std::pair("We saw:", &summary.verdict.evidence),
                                      {"After that:", &summary.verdict.consequences}}) {
     if (!lines->empty()) page.add(title);
-    page.add_some(*lines, kMostLines, "findings");
+    page.add_some(sentences_of(*lines), kMostLines, "findings");
   }
   for (std::size_t index = 0; index < std::min<std::size_t>(summary.crashes.size(), 2); ++index) {
     page.add("");

@@ -29,7 +29,7 @@ void diagnose_login_node(const Config& config, SlurmSettings& slurm, Diagnoses& 
 void diagnose_remote_command(const Config& config, Diagnoses& found);
 void diagnose_recorder(const Config& config, Diagnoses& found);
 void diagnose_folders(const Config& config, Diagnoses& found);
-void diagnose_witnesses(const Config& config, Diagnoses& found);
+void diagnose_sources(const Config& config, Diagnoses& found);
 
 // Adds a failure if `program` reads another configuration file than this command does. An empty
 // `file` means the default one.

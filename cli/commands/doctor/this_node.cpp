@@ -36,7 +36,7 @@ void diagnose_folder(const Config& config, const char* key, const std::string& f
                      Diagnoses& found) {
   const bool is_archive = &folder == &config.archive_dir;
   const std::string user = is_archive ? config.archive_user : "";
-  const auto look = [&] {
+  const auto probe = [&] {
     std::string problem;
     const auto check = [&] {
       problem = find_problem_with(folder);
@@ -45,7 +45,7 @@ void diagnose_folder(const Config& config, const char* key, const std::string& f
     const auto done = is_archive ? work_in_archive(config, check) : check();
     return done ? problem : done.error().message;
   };
-  const auto problem = run_in_child<std::string>(look, Deadline::after(std::chrono::seconds(5)));
+  const auto problem = run_in_child<std::string>(probe, Deadline::after(std::chrono::seconds(5)));
   if (problem && problem->empty())
     return found.push_back({Severity::kInfo, key, folder + " is safe and writable"});
   found.push_back(
@@ -119,7 +119,7 @@ void diagnose_folders(const Config& config, Diagnoses& found) {
   if (!config.archive_dir.empty()) diagnose_folder(config, "ArchiveDir", config.archive_dir, found);
 }
 
-void diagnose_witnesses(const Config& config, Diagnoses& found) {
+void diagnose_sources(const Config& config, Diagnoses& found) {
   const auto warn = [&](const std::string& seen, const char* fix) {
     found.push_back({Severity::kWarn, "witness", seen, fix});
   };

@@ -11,7 +11,7 @@ struct FleetNode {
   std::optional<event::HealthReport> report;
   Duration reported_at{};
   std::optional<SlurmNode> in_slurm;
-  std::string why_unheard;  // Why there is no report, if that is known.
+  std::string why_no_report;  // Why there is no report, if that is known.
 };
 
 struct Fleet {

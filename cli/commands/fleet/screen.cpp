@@ -35,7 +35,7 @@ std::string describe_findings(const event::HealthReport& report) {
 
 std::string describe_silence(const FleetNode& node) {
   const auto last = node.report ? "the last status was " + node.report->status : "no run is known";
-  return node.why_unheard.empty() ? last : format("{}; {}", last, node.why_unheard);
+  return node.why_no_report.empty() ? last : format("{}; {}", last, node.why_no_report);
 }
 
 void add_like_nodes(std::string_view status, std::map<std::string, LikeNodes> groups, Page& page) {
@@ -107,7 +107,7 @@ Json fleet_node_to_json(const std::string& name, const FleetNode& node, const Fl
   }
   json.update(
       {{"node", name}, {"status", fleet.status_of(node)}, {"silent", fleet.is_silent(node)}});
-  put(json, "why_unheard", node.why_unheard);
+  put(json, "why_unheard", node.why_no_report);
   if (!node.in_slurm) return json;
   json["slurm_state"] = node.in_slurm->state;
   put(json, "reason", node.in_slurm->reason);

@@ -55,18 +55,18 @@ void ask_for_reports(const Config& config, Duration timeout, const LineSink& sin
   }
   for (const auto& [why, names] :
        ask_nodes_for_events(config, wanted, {"fleet", "--here"}, Deadline::after(timeout), sink)) {
-    for (const auto& name : names) fleet.nodes[name].why_unheard = why;
+    for (const auto& name : names) fleet.nodes[name].why_no_report = why;
   }
 }
 
-void say_whom_to_ask(const Config& config, Fleet& fleet) {
+void explain_missing_reports(const Config& config, Fleet& fleet) {
   std::size_t count = 0;
   for (auto& [name, node] : fleet.nodes) {
     if (!node.in_slurm || !fleet.is_stale(node) || name == config.node) continue;
     if (responds(*node.in_slurm)) {
       ++count;
     } else {
-      node.why_unheard =
+      node.why_no_report =
           is_switched_off(*node.in_slurm) ? "it is powered down" : "it does not respond to Slurm";
     }
   }
@@ -105,7 +105,7 @@ Fleet survey_fleet(const Config& config, bool asks_nodes, Duration timeout) {
   add_slurms_nodes(config, fleet);
   if (asks_nodes) ask_for_reports(config, timeout, sink, fleet);
   fleet.now = wall_time();
-  if (!asks_nodes) say_whom_to_ask(config, fleet);
+  if (!asks_nodes) explain_missing_reports(config, fleet);
   return fleet;
 }
 

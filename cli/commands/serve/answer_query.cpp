@@ -42,7 +42,7 @@ Result<void> open_archive_folders(Config& config) {
     if (!own) return own.error();
     return OwnPart{*own->archive_part, own->archive_claimed_at};
   };
-  const auto part = run_in_child<OwnPart>(find_own_part, Deadline::after(kArchivePatience));
+  const auto part = run_in_child<OwnPart>(find_own_part, Deadline::after(kArchiveSilenceTimeout));
   if (!part) return part.error();
   config.archive_part = part->folder;
   config.archive_claimed_at = part->claimed_at;

@@ -50,10 +50,10 @@ void OutcomeReader::take_list(std::string_view text, const JobFilter& filter) {
     const auto next = [&] { return trim(take_field(line, '|')); };
     const auto job = parse_integer<std::uint32_t>(next());
     const auto uid = parse_integer<std::int64_t>(next());
-    const auto state = next();
+    const SlurmState state = parse_slurm_state(next());
     const std::chrono::seconds end(parse_integer<std::uint32_t>(next()).value_or(0));
-    const bool has_failed = state == "FAILED" || state == "NODE_FAIL";
-    if (job && uid && (has_failed || state == "COMPLETED") && end >= start &&
+    const bool has_failed = state == SlurmState::kFailed || state == SlurmState::kNodeFail;
+    if (job && uid && (has_failed || state == SlurmState::kCompleted) && end >= start &&
         (!filter.end || end <= *filter.end))
       listed_[*job] = {*uid, std::string(next()), has_failed};
   }

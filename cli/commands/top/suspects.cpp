@@ -10,7 +10,7 @@ namespace stepmortem {
 namespace {
 
 // The fractions of its jobs that a bad node may make fail. The four are taken to be equally likely.
-constexpr std::array kSpoiledShares = {0.15, 0.3, 0.6, 0.9};
+constexpr std::array kFailureFractions = {0.15, 0.3, 0.6, 0.9};
 // The chance that one user's jobs alone make a good node look bad, as when a broken array fails
 // there task after task. It caps the odds that one user can contribute at 1 / 0.04 = 25.
 constexpr double kChanceOfBurst = 0.04;
@@ -22,7 +22,7 @@ constexpr double kLeastOddsOfAUser = 2;
 constexpr std::size_t kFewestUsers = 2;
 // A suspect must have failed at least this fraction of the jobs that would have completed
 // elsewhere.
-constexpr double kLeastSpoiledShare = 0.15;
+constexpr double kLeastFailureFraction = 0.15;
 // A suspect is named alone only if its odds are this many times those of every node that ran the
 // same failed jobs.
 constexpr double kLeastLead = 10;
@@ -43,9 +43,9 @@ double log_odds(Counts here, Counts elsewhere, double share) {
   const double bad = elsewhere.failed + 0.5 + here.failed;
   const double good = elsewhere.jobs - elsewhere.failed + 0.5 + here.jobs - here.failed;
   double term = 0, sum = 0;
-  for (int spoiled = 1; spoiled <= here.failed; ++spoiled) {
-    const double more_ways = (here.failed - spoiled + 1.0) / spoiled;
-    term += std::log(more_ways * share / (1 - share) * (bad + good - spoiled) / (bad - spoiled));
+  for (int by_node = 1; by_node <= here.failed; ++by_node) {
+    const double more_ways = (here.failed - by_node + 1.0) / by_node;
+    term += std::log(more_ways * share / (1 - share) * (bad + good - by_node) / (bad - by_node));
     sum = log_of_sum(sum, term);
   }
   return sum + here.jobs * std::log1p(-share);
@@ -74,7 +74,7 @@ class SuspectSearch {
 
  private:
   using Node = decltype(JobOutcomes::jobs_by_node_)::value_type;
-  struct Weighed {
+  struct Scored {
     const Node* node;
     Suspect suspect;
     double odds = 0;  // This is the logarithm of the odds.
@@ -84,15 +84,15 @@ class SuspectSearch {
   bool add_suspects(std::vector<Suspect>& suspects) {
     const auto fleet = static_cast<double>(outcomes_.jobs_by_node_.size());
     const double least = std::log(std::max(kLeastOdds, fleet / kFalseAlarms));
-    std::vector<Weighed> candidates;
+    std::vector<Scored> candidates;
     for (const auto& node : outcomes_.jobs_by_node_) {
-      if (auto weighed = weigh(node); weighed.odds >= least - std::log(kLeastLead))
-        candidates.push_back(std::move(weighed));
+      if (auto scored = score(node); scored.odds >= least - std::log(kLeastLead))
+        candidates.push_back(std::move(scored));
     }
     for (bool has_found = false;; has_found = true) {
       sort_by(
-          candidates, [](const Weighed& one) { return one.odds; }, std::greater<>());
-      const auto* best = first_of(candidates, [&](const Weighed& one) {
+          candidates, [](const Scored& one) { return one.odds; }, std::greater<>());
+      const auto* best = first_of(candidates, [&](const Scored& one) {
         return one.odds >= least && stands_out(one.suspect);
       });
       if (!best) return has_found;
@@ -103,15 +103,15 @@ class SuspectSearch {
           suspects.back().nodes.insert(other.node->first);
       }
       set_aside(*best->node);
-      for (auto& candidate : candidates) candidate = weigh(*candidate.node);
-      erase_if(candidates, [](const Weighed& one) { return one.odds <= 0; });
+      for (auto& candidate : candidates) candidate = score(*candidate.node);
+      erase_if(candidates, [](const Scored& one) { return one.odds <= 0; });
     }
   }
 
   static bool stands_out(const Suspect& suspect) {
     const double excess = static_cast<double>(suspect.failed) - suspect.expected;
     return suspect.users >= kFewestUsers &&
-           excess >= kLeastSpoiledShare * (static_cast<double>(suspect.jobs) - suspect.expected);
+           excess >= kLeastFailureFraction * (static_cast<double>(suspect.jobs) - suspect.expected);
   }
 
   static bool shares_most_failures(const Suspect& one, const Suspect& other) {
@@ -136,8 +136,8 @@ class SuspectSearch {
     return counts;
   }
 
-  Weighed weigh(const Node& node) const {
-    using OddsByShare = std::array<double, kSpoiledShares.size()>;
+  Scored score(const Node& node) const {
+    using OddsByShare = std::array<double, kFailureFractions.size()>;
     Suspect suspect{{node.first}};
     std::map<std::int64_t, OddsByShare> users;
     const auto counts = count_by_class(node);
@@ -146,8 +146,8 @@ class SuspectSearch {
       const Counts elsewhere{all.jobs - here.jobs, all.failed - here.failed};
       suspect.jobs += static_cast<std::size_t>(here.jobs);
       suspect.expected += here.jobs * static_cast<double>(elsewhere.failed) / elsewhere.jobs;
-      for (std::size_t index = 0; index < kSpoiledShares.size(); ++index)
-        users[all.uid].at(index) += log_odds(here, elsewhere, kSpoiledShares.at(index));
+      for (std::size_t index = 0; index < kFailureFractions.size(); ++index)
+        users[all.uid].at(index) += log_odds(here, elsewhere, kFailureFractions.at(index));
     }
     for (const auto index : node.second) {
       const auto& job = outcomes_.jobs_[index];

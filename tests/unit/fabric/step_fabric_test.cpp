@@ -39,7 +39,7 @@ TEST_F(AroundAStep, CongestionIsShownOnOneLineAndIsNoFinding) {
   std::vector<Step> steps(1);
   for (const int node : {1, 2}) {
     port.set("hw_counters/np_cnp_sent", std::to_string(5 + 100 * node));
-    NodeStep& part = steps[0].parts.emplace_back();
+    NodeStep& part = steps[0].node_steps.emplace_back();
     part.node = format("n{}", node);
     part.fabric = end();
     EXPECT_THAT(part.fabric->findings, IsEmpty());

@@ -105,7 +105,7 @@ TEST_F(Watching, OnlyTheFirstTwoNodesAskTheControllerAndOnlyIfSlurmMayHaveEndedT
   const Plugin batch = start(5, "batch");
   end(start(5, "0", 0), SIGTERM);
   EXPECT_EQ(files.read("asked"), "1\n2\n3\n");
-  EXPECT_EQ(recorded<event::JobState>(2).at(0).state, "CANCELLED");
+  EXPECT_EQ(recorded<event::JobState>(2).at(0).state_name, "CANCELLED");
 }
 
 TEST_F(Watching, OutputIsReadOnlyForATroubledJob) {

@@ -6,17 +6,17 @@
 namespace stepmortem {
 
 // One crash of a job's process, as the recorder, the exit status and the kernel's log tell of it.
-struct WitnessedCrash {
+struct JoinedCrash {
   Duration time{};
   event::TaskCrash seen;
-  const Fact<event::TaskStack>* stack = nullptr;
-  const Json* kernel_line = nullptr;  // The fields of its finding.
+  const Recorded<event::TaskStack>* stack = nullptr;
+  const Finding* kernel_line = nullptr;
 };
 
-std::vector<WitnessedCrash> join_crash_witnesses(const NodeStep& part);
+std::vector<JoinedCrash> join_crash_reports(const NodeStep& node_step);
 
 // The findings of a part's log events from one `source`.
-std::vector<const Finding*> logged_findings(const NodeStep& part, event::LogSource source,
+std::vector<const Finding*> logged_findings(const NodeStep& node_step, event::LogSource source,
                                             std::string_view kind);
 
 }  // namespace stepmortem

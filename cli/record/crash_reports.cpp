@@ -1,4 +1,4 @@
-#include "cli/record/crash_witnesses.h"
+#include "cli/record/crash_reports.h"
 
 #include <sys/wait.h>
 
@@ -12,29 +12,29 @@ namespace {
 // The kernel keeps this much of a program's name.
 constexpr std::size_t kNameLength = 15;
 
-void add_exit_statuses(const NodeStep& part, std::vector<WitnessedCrash>& crashes) {
+void add_exit_statuses(const NodeStep& node_step, std::vector<JoinedCrash>& crashes) {
   // A wrapper dies of its child's signal, so any descendant's crash explains a task's.
   std::set<std::pair<int, int>> explained;
   for (const auto& crash : crashes) explained.emplace(crash.seen.task, crash.seen.signal);
-  for (const auto& [rank, task] : part.tasks) {
+  for (const auto& [rank, task] : node_step.tasks) {
     const int status = task.wait_status.value_or(0);
     if (!WIFSIGNALED(status) || !is_crash_signal(WTERMSIG(status))) continue;
     const int pid = task.pid.value_or(0);
     if (explained.count({pid, WTERMSIG(status)}) > 0) continue;
-    const bool is_batch = part.step == "batch";
-    const bool is_off = part.launch->mode == event::kModeOff;
+    const bool is_batch = node_step.step == kBatchStep;
+    const bool is_off = node_step.launch->mode == event::kModeOff;
     crashes.push_back(
         {task.ended,
          {pid, pid, pid, WTERMSIG(status), is_batch ? std::nullopt : std::optional(rank),
-          is_batch ? "the batch script" : part.start->program,
+          is_batch ? "the batch script" : node_step.start->program,
           is_off ? "the job ran with --stepmortem=off" : "no recorder saw the crash"}});
   }
 }
 
 // The kernel logs other traps as it does a segmentation fault.
-int signal_of_kernel_line(const Json& line) {
-  if (const auto signal = int_at(line, "signal")) return *signal;
-  const auto trap = text_at(line, "trap");
+int signal_of_kernel_line(const FindingFacts& line) {
+  if (line.signal) return *line.signal;
+  const std::string& trap = line.trap;
   if (trap == "int3") return SIGTRAP;
   if (trap == "invalid opcode") return SIGILL;
   if (trap == "divide error") return SIGFPE;
@@ -42,37 +42,40 @@ int signal_of_kernel_line(const Json& line) {
 }
 
 // In a pid namespace, slurmstepd records another pid than the kernel logs.
-bool is_line_of_slurmstepd(const NodeStep& part, const Json& line) {
-  return int_at(line, "pid") == part.pid ||
-         (part.state == StepState::kCrashed && starts_with(text_at(line, "process"), "slurmstepd"));
+bool is_line_of_slurmstepd(const NodeStep& node_step, const FindingFacts& line) {
+  return line.pid == node_step.pid ||
+         (node_step.state == StepState::kCrashed && starts_with(line.process, "slurmstepd"));
 }
 
 // The kernel's like lines are folded into one finding, which names only the first pid.
-void add_kernel_line(const NodeStep& part, const Json& line, std::vector<WitnessedCrash>& crashes) {
-  const int pid = int_at(line, "pid").value_or(0);
-  const auto process = text_at(line, "process");
+void add_kernel_line(const NodeStep& node_step, const Finding& finding,
+                     std::vector<JoinedCrash>& crashes) {
+  const FindingFacts line = read_facts(finding.fields);
+  const int pid = line.pid.value_or(0);
   const int signal = signal_of_kernel_line(line);
-  if (is_line_of_slurmstepd(part, line)) return;
+  if (is_line_of_slurmstepd(node_step, line)) return;
   bool joined = false;
   for (auto& crash : crashes) {
     const bool is_alike = !crash.stack && !crash.kernel_line && crash.seen.signal == signal &&
-                          crash.seen.process.substr(0, kNameLength) == process;
+                          crash.seen.process.substr(0, kNameLength) == line.process;
     if (crash.seen.pid != pid && crash.seen.tid != pid && !is_alike) continue;
-    crash.kernel_line = &line;
+    crash.kernel_line = &finding;
     joined = true;
   }
   if (!joined) {
-    crashes.push_back(
-        {part.last_seen, {pid, pid, 0, signal, std::nullopt, process}, nullptr, &line});
+    crashes.push_back({node_step.last_seen,
+                       {pid, pid, 0, signal, std::nullopt, line.process},
+                       nullptr,
+                       &finding});
   }
 }
 
 }  // namespace
 
-std::vector<const Finding*> logged_findings(const NodeStep& part, event::LogSource source,
+std::vector<const Finding*> logged_findings(const NodeStep& node_step, event::LogSource source,
                                             std::string_view kind) {
   std::vector<const Finding*> found;
-  for (const auto& log : part.logs) {
+  for (const auto& log : node_step.logs) {
     for (const auto& finding : log->findings) {
       if (log->source == source && finding.kind == kind) found.push_back(&finding);
     }
@@ -80,15 +83,17 @@ std::vector<const Finding*> logged_findings(const NodeStep& part, event::LogSour
   return found;
 }
 
-std::vector<WitnessedCrash> join_crash_witnesses(const NodeStep& part) {
-  std::vector<WitnessedCrash> crashes;
-  for (const auto& [key, seen] : part.task_crashes) {
-    const auto stack = part.stacks.find(seen.stack);
-    crashes.push_back({key.first, seen, stack == part.stacks.end() ? nullptr : &stack->second});
+std::vector<JoinedCrash> join_crash_reports(const NodeStep& node_step) {
+  std::vector<JoinedCrash> crashes;
+  for (const auto& [key, seen] : node_step.task_crashes) {
+    const auto stack = node_step.stacks.find(seen.stack);
+    crashes.push_back(
+        {key.first, seen, stack == node_step.stacks.end() ? nullptr : &stack->second});
   }
-  add_exit_statuses(part, crashes);
-  for (const Finding* finding : logged_findings(part, event::LogSource::kNode, kind::kSegfault)) {
-    add_kernel_line(part, finding->fields, crashes);
+  add_exit_statuses(node_step, crashes);
+  for (const Finding* finding :
+       logged_findings(node_step, event::LogSource::kNode, kind::kSegfault)) {
+    add_kernel_line(node_step, *finding, crashes);
   }
   return crashes;
 }

@@ -1,6 +1,4 @@
-#include "cli/verdict/whereabouts.h"
-
-#include <cctype>
+#include "cli/summary/stack_summary.h"
 
 #include "common/symbols/folding.h"
 
@@ -78,11 +76,7 @@ std::string describe_place(const JobStack& stack) {
 }
 
 std::string describe_group(const JobStack& stack) {
-  std::string sentence = describe_threads(stack);
-  // A program's name keeps its case.
-  if (starts_with(sentence, "rank") || starts_with(sentence, "a thread "))
-    sentence[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(sentence[0])));
-  sentence += " " + describe_place(stack);
+  std::string sentence = describe_threads(stack, true) + " " + describe_place(stack);
   if (const auto& wait = stack.kernel) {
     sentence += format(", and {} in the kernel{}{}", stack.count == 1 ? "waits" : "wait",
                        wait->file_system.empty() ? "" : " for " + wait->file_system,
@@ -93,7 +87,7 @@ std::string describe_group(const JobStack& stack) {
 
 }  // namespace
 
-std::vector<std::string> describe_whereabouts(const JobStacks& stacks) {
+std::vector<std::string> summarize_stacks(const JobStacks& stacks) {
   const JobStack* largest = nullptr;
   std::size_t places = 0;
   for (const auto& stack : stacks.own) {

@@ -6,9 +6,9 @@
 namespace stepmortem {
 
 // Where most of them are, and then the odd ones. No sentence has its full stop.
-std::vector<std::string> describe_whereabouts(const JobStacks& stacks);
+std::vector<std::string> summarize_stacks(const JobStacks& stacks);
 
-enum class Moment { kNow, kTimeLimit, kOtherEnd };
+// Says whether the job hung or was still moving.
 std::string describe_progress(const JobStacks& stacks, Moment moment);
 
 // Empty unless the stacks show what to do.

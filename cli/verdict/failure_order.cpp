@@ -1,11 +1,11 @@
-#include "cli/verdict/first_failure.h"
+#include "cli/verdict/failure_order.h"
 
 #include <csignal>
 
 namespace stepmortem {
 namespace {
 
-// A log's word about a process is evidence. How that process ended is a finding of its own.
+// A log's line about a process is only evidence. How that process ended is a finding of its own.
 bool is_failure(const JobFinding& finding) {
   return finding.meaning().role == Role::kFailure && !finding.log && !is_lost_node(finding);
 }
@@ -19,17 +19,18 @@ bool follows_the_end(const JobFinding& failure, const FindingList& ends, Duratio
   if (failure.kind != kind::kTaskFailed && failure.kind != kind::kTaskCrashed) return false;
   return any_of(ends, [&](const JobFinding* end) {
     if (end->kind == kind::kJobEnded) return end->is_timed && failure.time >= end->time;
-    const bool same_step = text_at(end->fields, "step") == text_at(failure.fields, "step");
+    const bool same_step = end->facts.step == failure.facts.step;
     const bool is_just_after = failure.time - end->time < std::chrono::minutes(1);
     return (same_step || is_just_after) && surely_precedes(*end, failure, skew) &&
-           (int_at(end->fields, "signal") == SIGTERM || failure.kind == kind::kTaskFailed);
+           (end->facts.signal == SIGTERM || failure.kind == kind::kTaskFailed);
   });
 }
 
 }  // namespace
 
 bool is_death_of_slurmstepd(const JobFinding& finding) {
-  return finding.meaning().role == Role::kFailure && finding.meaning().scope == Scope::kSlurmstepd;
+  return has(std::array{kind::kStepdCrashed, kind::kStepdVanished, kind::kNodeRebooted},
+             finding.kind);
 }
 
 bool is_lost_node(const JobFinding& finding) {
@@ -56,14 +57,17 @@ FailureOrder order_failures(const FindingList& findings, Duration skew) {
     };
     if (!any_of(candidates, is_before)) candidates.push_back(finding);
   }
-  // Where the clocks cannot order them, the table of kinds does.
-  const auto likelier = [](auto* a, auto* b) { return &a->meaning() < &b->meaning(); };
+  // Where the clocks cannot order them, the precedence of their kinds does.
+  const auto likelier = [](auto* a, auto* b) {
+    return a->meaning().precedence < b->meaning().precedence;
+  };
   if (!candidates.empty())
     order.first = *std::min_element(candidates.begin(), candidates.end(), likelier);
-  const JobFinding* start = order.first ? order.first : order.ended_by;
+
   for (const auto* finding : by_time) {
     const bool is_end = has(ends, finding);
-    if (finding != start && (is_end || is_failure(*finding))) order.later.push_back(finding);
+    if (finding != order.start() && (is_end || is_failure(*finding)))
+      order.later.push_back(finding);
   }
   return order;
 }

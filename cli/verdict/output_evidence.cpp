@@ -1,0 +1,181 @@
+#include "cli/verdict/output_evidence.h"
+
+#include <csignal>
+
+#include "common/findings/causal_rank.h"
+
+namespace stepmortem {
+namespace {
+
+// A complaint of a full disk explains an exception only if that follows within a traceback's
+// length, and a plain exit only if the program did not write on for long.
+constexpr std::int64_t kLinesToException = 50;
+constexpr std::int64_t kLinesToExit = 200;
+
+std::int64_t lines_after(const JobFinding& finding) {
+  return finding.facts.lines_after.value_or(0);
+}
+
+bool ran_tasks_on(const Run& run, const std::string& node) {
+  const auto last = std::find_if(run.steps.rbegin(), run.steps.rend(),
+                                 [](auto* step) { return is_sruns(*step); });
+  return last != run.steps.rend() && (*last)->state == StepState::kFailed &&
+         any_of((*last)->node_steps, [&](const NodeStep& node_step) {
+           return node_step.node == node && !node_step.tasks.empty();
+         });
+}
+
+bool is_contradicted(const JobFinding& error, const Run& run, const JobFinding& effect) {
+  if (is_hard_crash(effect) && error.is_from_output()) return true;
+  // An MPI library may fail an assertion of its own when a peer is gone.
+  if (error.kind == kind::kAssert && effect.failed_assertion)
+    return effect.failed_assertion != error.facts.assertion_site();
+  if (error.kind == kind::kLaunchFailed) return ran_tasks_on(run, error.facts.failed_node);
+  // A shell goes on after "command not found", and gives up with one of these.
+  const auto code = effect.facts.exit_code;
+  return error.kind == kind::kCannotStart && error.severity != Severity::kFail && code != 126 &&
+         code != 127;
+}
+
+bool can_be_the_reason(const JobFinding& finding, const JobFinding& effect) {
+  if (finding.severity == Severity::kInfo || finding.use != Use::kYes) return false;
+  const bool is_error = finding.meaning().role == Role::kError ||
+                        (is_site_kind(finding.kind) && finding.blame == Blame::kApplication &&
+                         finding.severity == Severity::kFail);
+  if (!finding.is_from_output())
+    return finding.log && is_error && effect.time - kRetryTime <= finding.last_known;
+  const CausalRank rank = causal_rank_of(finding);
+  return is_error || rank == CausalRank::kOutside || rank == CausalRank::kSlurm ||
+         rank == CausalRank::kOwnError;
+}
+
+// Whether the program went on after the complaint, so that it is not why the job failed. Programs
+// often warn and go on, but seldom after a complaint that they raised as an exception.
+bool was_survived(const JobFinding& complaint, const FindingList& errors) {
+  const Scope scope = complaint.meaning().scope;
+  const bool is_of_slurm = scope == Scope::kSlurm && complaint.meaning().role == Role::kCause;
+  const bool is_raised = complaint.facts.is_exception;
+  const bool is_everyday = !is_raised && (scope == Scope::kStorage || is_of_slurm);
+  const auto shows_that_it_went_on = [&](const JobFinding* other) {
+    const std::int64_t distance = lines_after(complaint) - lines_after(*other);
+    if (other == &complaint || causal_rank_of(*other) != CausalRank::kOwnError ||
+        other->kind == kind::kMpiAbort || !complaint.is_from_output() || !other->is_from_output())
+      return false;
+    if (is_everyday) return is_of_slurm || is_mistake(*other) || distance > kLinesToException;
+    // Another rank may fail of it, but not by a mistake of its own.
+    if (other->facts.is_mistake)
+      return distance > (scope == Scope::kStorage ? 0 : kLinesToException);
+    return !is_raised && complaint.blame != Blame::kNode && other->facts.is_exception &&
+           distance > kLinesToExit;
+  };
+  const auto most_lines = complaint.kind == kind::kStorageFull ? kLinesToExit : kLinesToException;
+  return (is_everyday && lines_after(complaint) > most_lines) ||
+         any_of(errors, shows_that_it_went_on);
+}
+
+// srun's own reports list their ranks, and say nothing that the plugin has not seen.
+bool is_launchers_report(const JobFinding& finding) {
+  return finding.kind == kind::kRankDied && finding.facts.ranks.empty();
+}
+
+bool reports_a_rank(const JobFinding& finding) {
+  const bool is_abort = finding.kind == kind::kMpiAbort && finding.blame == Blame::kApplication;
+  return finding.facts.rank &&
+         (is_abort || (is_launchers_report(finding) && finding.facts.signal != SIGTERM));
+}
+
+const JobFinding* choose_report(FindingList reports, bool has_victims) {
+  const auto* aborted = first_of(reports, [](auto* one) { return one->kind == kind::kMpiAbort; });
+  if (aborted) return *aborted;
+  // Each node's torchrun names a rank, on most nodes a victim. Those exit with a status.
+  const auto* killed =
+      first_of(reports, [](auto* one) { return one->facts.signal.value_or(SIGABRT) != SIGABRT; });
+  if (killed) return *killed;
+  sort_by(
+      reports, [](auto* one) { return lines_after(*one); }, std::greater<>());
+  return reports.empty() || (reports.size() > 1 && has_victims) ? nullptr : reports.front();
+}
+
+}  // namespace
+
+bool is_mistake(const JobFinding& error) {
+  return error.facts.is_mistake || error.kind == kind::kGpuOom;
+}
+
+bool is_hard_crash(const JobFinding& failure) {
+  const int signal = failure.facts.signal.value_or(0);
+  return failure.kind == kind::kTaskCrashed && signal != SIGABRT && signal != SIGBUS;
+}
+
+OutputEvidence read_output_evidence(const Run& run, const FindingList& findings,
+                                    const JobFinding& effect) {
+  OutputEvidence output;
+  FindingList reports;
+  for (const auto* finding : findings) {
+    if (!finding->is_from_output()) continue;
+    output.has_launcher |= is_launchers_report(*finding);
+    if (reports_a_rank(*finding)) {
+      reports.push_back(finding);
+      output.reported_ranks.insert(*finding->facts.rank);
+    }
+    if (finding->meaning().role == Role::kVictim && finding->kind != kind::kRankDied)
+      output.victims.push_back(finding);
+    const bool is_better_line = !output.error_line || finding->log == event::LogSource::kStderr;
+    if (finding->kind == kind::kErrorLine && is_better_line &&
+        lines_after(*finding) <= kLinesToExit)
+      output.error_line = finding;
+  }
+  output.has_launcher |= any_of(run.steps, [&](auto* step) {
+    return runs_a_launcher(*step) && effect.steps.count(step->name) > 0;
+  });
+  output.report_of_rank = choose_report(std::move(reports), !output.victims.empty());
+  return output;
+}
+
+const JobFinding* find_programs_error(const Run& run, const FindingList& findings,
+                                      const JobFinding& effect) {
+  FindingList all = findings;
+  erase_if(all, [&](const JobFinding* one) {
+    return !can_be_the_reason(*one, effect) || is_contradicted(*one, run, effect);
+  });
+  FindingList errors = all;
+  erase_if(errors, [&](const JobFinding* one) { return was_survived(*one, all); });
+  // Of like errors the last one counts, since a program may log an exception and go on. The job's
+  // own words say more than an Xid.
+  sort_by(errors, [](auto* one) { return std::pair(!one->is_from_output(), lines_after(*one)); });
+  const auto best = std::min_element(errors.begin(), errors.end(),
+                                     [](auto* a, auto* b) { return explains_more(*a, *b); });
+  return best == errors.end() ? nullptr : *best;
+}
+
+std::set<long> labelled_ranks(const JobFinding& message, const OutputEvidence& output) {
+  // Under a launcher, srun's labels only number its daemons.
+  const FindingFacts& facts = message.facts;
+  return ranks_in(!facts.rank_labels.empty() || output.has_launcher ? facts.rank_labels
+                                                                    : facts.task_labels);
+}
+
+// A rank that failed by itself printed none of the victims' lines. Without labels, it shows only by
+// having failed well before enough others.
+bool only_victims_failed(const OutputEvidence& output, const JobFinding& failure,
+                         const FindingList& later) {
+  if (output.victims.empty()) return false;
+  if (output.has_launcher && !failure.log && failure.kind == kind::kTaskFailed) return true;
+  std::set<long> labelled;
+  std::uint64_t lines = 0;
+  for (const auto* victim : output.victims) {
+    labelled.merge(labelled_ranks(*victim, output));
+    lines = std::max(lines, victim->count);
+  }
+  const auto ranks = expand_numbers(failure.facts.ranks);
+  if (!labelled.empty())
+    return std::includes(labelled.begin(), labelled.end(), ranks.begin(), ranks.end());
+  std::uint64_t others = 0;
+  for (const auto* finding : later) {
+    if (finding->steps == failure.steps && finding->meaning().role == Role::kFailure)
+      others += finding->count;
+  }
+  return others < lines;
+}
+
+}  // namespace stepmortem

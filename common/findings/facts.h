@@ -1,0 +1,56 @@
+// The fields of a finding that can change a job's verdict, with their types.
+//
+// A finding's `fields` are open JSON, because a log rule may capture a group of any name. The
+// verdict never reads them. It reads this struct, so a group counts only if read_facts() names it,
+// and docs/logs.md lists every name that it does. A field of the wrong type counts as missing.
+#pragma once
+
+#include "common/base/json.h"
+
+namespace stepmortem {
+
+// The process, function, file, line and expression, which together tell assertions apart.
+using AssertionSite =
+    std::tuple<std::string, std::string, std::string, std::optional<int>, std::string>;
+
+struct FindingFacts {
+  AssertionSite assertion_site() const { return {process, function, file, line, assertion}; }
+
+  // These say which process ended, and how. Lists are in Slurm's form, as in "0-4,6".
+  std::optional<long> job, rank;
+  std::optional<int> pid, signal, exit_code;
+  std::string step, ranks, process, cancel_reason;
+  std::optional<Duration> cancelled_at;
+  bool is_in_mpi_call = false;
+
+  // These describe a program's error.
+  std::string function, file, assertion, trap, address, module, memlock_limit;
+  std::optional<int> line;
+  std::optional<std::uint64_t> offset;
+  bool is_exception = false;
+  bool is_mistake = false;  // No fault outside the program leads to it, as with a KeyError.
+  bool aborts = false;      // The rank that prints the error then dies of SIGABRT.
+
+  // These say what is at fault, or what could not be reached.
+  std::string device, interface, object, peer, peer_name, lustre_target, failed_node;
+  std::optional<int> port;
+  std::optional<std::string> switch_name;
+  bool names_file_system = false;
+  bool was_found_by_scrubber = false;
+  std::optional<bool> is_held;  // The job held the GPU, memory or disk. Empty if nothing shows.
+  bool is_hidden_by_mig = false;
+
+  // These say when it was. The stamps are as the log wrote them.
+  std::string first_stamp, last_stamp;
+  std::optional<std::int64_t> recoveries;
+  bool is_ongoing = false;
+  bool was_there_before_step = false;
+
+  // These place a message in the job's output. `hosts` and the labels say who printed it.
+  std::string hosts, rank_labels, task_labels;
+  std::optional<std::int64_t> lines_after, exits_after;
+};
+
+FindingFacts read_facts(const Json& fields);
+
+}  // namespace stepmortem
