@@ -271,12 +271,9 @@ class StackReader {
 
 ChildTask stack_reader_task(const UserStacksRequest& request, std::vector<int> descriptors) {
   const auto copy = [request] { return StackReader(request); };
-  const auto read = [](StackReader& reader, const UserFork& fork, const Reply<UserStacks>& reply) {
-    reader.read(fork, reply);
-    _exit(0);  // To close every file one by one would take as long as the sample itself.
-  };
   return {"the reader", request.deadline.remaining(),
-          as_root_then_job_user_with_fork<UserStacks>(request.sample.user, copy, read),
+          as_root_then_job_user_with_fork<UserStacks>(request.sample.user, copy,
+                                                      std::mem_fn(&StackReader::read)),
           std::move(descriptors)};
 }
 
