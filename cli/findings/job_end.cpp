@@ -13,7 +13,7 @@ constexpr std::chrono::seconds kControllersLead{10};
 
 struct WayToEnd {
   SlurmState state;
-  std::string_view notice;  // What follows "DUE TO" in slurmstepd's notice.
+  std::string_view notice;  // This follows "DUE TO" in slurmstepd's notice.
   std::string_view how;
 };
 
@@ -31,7 +31,7 @@ constexpr Duration kNoTime = Duration::max();
 
 struct EndOfRun {
   const WayToEnd* way = nullptr;
-  Duration time = kNoTime;  // Cut to the second.
+  Duration time = kNoTime;  // Slurm gives it only in whole seconds.
 };
 
 EndOfRun read_controllers_answer(const NodeStep& node_step,
@@ -45,13 +45,14 @@ EndOfRun read_controllers_answer(const NodeStep& node_step,
                                                                  : answer->state();
   EndOfRun end{first_of(kWaysToEnd, [&](const WayToEnd& way) { return way.state == state; })};
   // A slow Epilog hides the state behind COMPLETING. But if a script's exit status ends its job,
-  // the reason is NonZeroExitCode at once; with none, the job had been ended before.
+  // the reason is NonZeroExitCode at once. So if the script failed and there is no reason, Slurm
+  // had ended the job before that.
   const Task* script = script_of(node_step);
   if (state == kStillCompleting.state && reason == SlurmReason::kNone && script &&
       WIFEXITED(*script->wait_status) && *script->wait_status != 0) {
     end.way = &kStillCompleting;
   }
-  // For a job that is pending again, it is the end that is expected of the next run.
+  // If the job is pending again, Slurm's end time is the one that it expects for the next run.
   const auto seconds = answer->end_seconds;
   if (state != SlurmState::kRequeued && seconds > 0 &&
       *seconds <= (answer.time + kControllersLead) / std::chrono::seconds(1))
@@ -59,20 +60,22 @@ EndOfRun read_controllers_answer(const NodeStep& node_step,
   return end;
 }
 
-// slurmstepd prints the notice of a cancel for any SIGTERM, as that of --signal=B:TERM@600.
+// slurmstepd prints the notice of a cancel for any SIGTERM, even for the warning that
+// --signal=B:TERM@600 sends. If the script ran on for long afterwards, it was such a warning.
 bool was_only_a_signal(const NodeStep& node_step, const EndOfRun& notice) {
   const Task* script = script_of(node_step);
   return (script && notice.time <= script->ended - kLongestShutdown);
 }
 
 EndOfRun read_notice(std::uint32_t job, const NodeStep& node_step) {
-  if (ended_by_itself(node_step)) return {};  // Anybody can print one.
+  if (ended_by_itself(node_step)) return {};  // Anybody can print such a notice.
   for (const auto& log : node_step.logs) {
     for (const auto& finding : log->findings) {
       const bool is_lost_node = finding.kind == kind::kNodeFailure;
       if (finding.kind != kind::kJobEnded && !is_lost_node) continue;
       const FindingFacts facts = read_facts(finding.fields);
-      // A step's notice also follows MPI_Abort and the step's own time limit.
+      // A notice about one step does not count, because MPI_Abort and the step's own time limit
+      // also lead to one.
       if (facts.job != job || !facts.step.empty()) continue;
       // Before Slurm 25.05, the notice of a plain cancel gives no reason.
       const auto reason = is_lost_node                  ? "NODE FAILURE"
@@ -92,10 +95,12 @@ EndOfRun read_notice(std::uint32_t job, const NodeStep& node_step) {
 
 Duration find_time_of_end(Duration reported, const NodeStep& node_step,
                           const std::set<Duration>& sigterms) {
-  // In `srun app || scontrol requeue`, the crash and the end that it led to share a second.
+  // In `srun app || scontrol requeue`, the crash and the requeue fall into the same second. The
+  // time of slurmstepd's SIGTERM is exact, and so puts them in order.
   const auto signal = sigterms.lower_bound(reported);
   if (signal != sigterms.end() && *signal - reported < std::chrono::seconds(2)) reported = *signal;
-  // The script outlived the end, or its own status would have ended the job. No clock changes that.
+  // Slurm ended the job before the script exited, or else the script's status would have ended it.
+  // So a time shortly after that exit only shows that the controller's clock is ahead.
   const Task* script = script_of(node_step);
   if (script && (reported == kNoTime ||
                  (reported > script->ended && reported < script->ended + kControllersLead)))
@@ -137,7 +142,8 @@ std::optional<JobFinding> judge_job_end(std::uint32_t job, const NodeStep& node_
   }
   if (!end.way) return std::nullopt;
   end.time = find_time_of_end(end.time, node_step, sigterms);
-  // An srun that made its own allocation cancels it when a task fails, in the same second.
+  // An srun that made its own allocation cancels it when a task fails, in the same second. So the
+  // time of such a cancel must not excuse the failure.
   if (end.way->state == SlurmState::kCancelled && node_step.step != kBatchStep) end.time = kNoTime;
   JobFinding finding({kind::kJobEnded, format("the job {}", end.way->how), ""}, {node_step.node},
                      *node_step.restart, end.time == kNoTime ? node_step.last_seen : end.time);

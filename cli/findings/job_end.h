@@ -1,5 +1,5 @@
-// Whether Slurm ended a run of a job: by a cancel, a requeue, preemption or its time limit. What
-// the job's processes do after that is no failure of theirs, whatever status they exit with.
+// Finds out whether Slurm ended a run of a job, as by a cancel, a requeue, preemption or the time
+// limit. What the job's processes do after that is not their failure, whatever their exit status.
 #pragma once
 
 #include <set>
@@ -9,20 +9,21 @@
 
 namespace stepmortem {
 
-// From the controller's answer, and from the notice that slurmstepd prints into the job's output.
-// `sigterms` are the times at which a slurmstepd of that run sent SIGTERM.
+// Returns a job.ended finding if the controller's answer shows such an end, or the notice that
+// slurmstepd prints into the job's output does. `sigterms` are the times at which a slurmstepd of
+// that run sent SIGTERM.
 std::optional<JobFinding> judge_job_end(std::uint32_t job, const NodeStep& node_step,
                                         const std::set<Duration>& sigterms);
 
-// Null unless the part is a batch script that has ended.
+// Returns null unless this is the batch step and its script has ended.
 const Task* script_of(const NodeStep& node_step);
 
-// The controller's first answer that has the job's last state, else its first. Null if it gave
-// none.
+// Returns the controller's first answer that shows the end of the run, or else its first answer of
+// all. Returns null if there is no answer.
 const Recorded<event::JobState>* best_answer(const NodeStep& node_step);
 
-// Whether the controller says that the job ended by its own exit. A SIGTERM was then a warning
-// (--signal), or was meant for one step.
+// Returns whether the controller says that the job ended by its own exit. In that case any SIGTERM
+// was only a warning (--signal), or was meant for one step.
 bool ended_by_itself(const NodeStep& node_step);
 
 // A program that runs on for longer than this after SIGTERM has taken it for a warning.

@@ -1,4 +1,5 @@
-// A finding with its place in a job. Findings that read alike on several nodes are merged into one.
+// A JobFinding is a finding together with where and when in a job it happened. Findings that read
+// alike on several nodes are merged into one.
 #pragma once
 
 #include <set>
@@ -38,14 +39,15 @@ struct JobFinding : Finding {
   std::set<std::string> nodes;
   std::set<std::string> steps;
   int restart = 0;
-  // It first happened at this time, on this node. Unless `is_timed`, it may have been later.
+  // It first happened at this time, on this node. If `is_timed` is false, the time is only an
+  // estimate, such as the start of the step.
   Duration time{};
   std::string first_node;
   bool is_timed = true;
-  Duration last_known = Duration::max();  // Nothing shows that it held after this.
-  std::optional<Duration> over_at;        // It was seen to end then.
+  Duration last_known = Duration::max();  // Nothing shows that the fault lasted beyond this time.
+  std::optional<Duration> over_at;        // The fault was seen to end at this time.
   Use use = Use::kYes;
-  bool follows_cancel = false;  // In the job's output, it stands after slurmstepd's notice.
+  bool follows_cancel = false;  // It comes after slurmstepd's notice in the job's output.
   SlurmState ended_as = SlurmState::kUnknown;     // Only a job.ended has this.
   std::optional<AssertionSite> failed_assertion;  // Only a task.crashed has this.
 };

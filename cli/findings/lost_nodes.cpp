@@ -8,9 +8,10 @@ namespace {
 using namespace std::chrono_literals;
 using Nodes = std::set<std::string>;
 
-// The Prolog runs before the first step, and the controller's clock is not the node's.
+// Times are compared with this margin, because the Prolog runs before the first step, and the
+// controller's clock may differ from the node's.
 constexpr Duration kAboutThen = 2min;
-// Well over SlurmdTimeout's default, after which a dead node is marked down.
+// Slurm marks a dead node down only after SlurmdTimeout, and this is well over its default.
 constexpr Duration kAfterEnd = 15min;
 
 struct RunSpan {
@@ -29,7 +30,8 @@ RunSpan span_of(const Run& run) {
   return {span.from, std::max(span.to, end)};
 }
 
-// The test is also given how long after the run's end the node was taken out.
+// Returns those of `nodes` that Slurm took out of service since about the run's start, and that
+// pass the test. The test's second argument is how long after the run's end that happened.
 template <typename Test>
 Nodes find_nodes_out(const Run& run, const Nodes& nodes, const Test& test) {
   Nodes found;
@@ -44,7 +46,8 @@ Nodes find_nodes_out(const Run& run, const Nodes& nodes, const Test& test) {
   return found;
 }
 
-// An admin who sets a node down ends its jobs at once. A later reason of theirs explains no job.
+// When an admin sets a node down, its jobs end at once. So a reason that an admin gave later does
+// not explain the job's end.
 bool is_down(const event::NodeOutOfService& out, Duration after_end) {
   const bool has_died = starts_with(out.reason, "Not responding") ||
                         starts_with(out.reason, "Node unexpectedly rebooted");
@@ -56,7 +59,8 @@ bool failed_its_prolog(const event::NodeOutOfService& out, Duration after_end) {
   return starts_with(out.reason, "Prolog ") && std::chrono::abs(after_end) <= kAboutThen;
 }
 
-// srun's "Node failure on n2". Without a node if there is only slurmstepd's notice.
+// Returns the nodes that srun names in "Node failure on n2". The set is empty if the output has
+// only slurmstepd's notice, and there is no set if it has neither message.
 std::optional<Nodes> read_output(const Run& run, const Nodes& nodes) {
   std::optional<Nodes> named;
   for (const Step* step : run.steps) {
@@ -104,7 +108,7 @@ std::optional<JobFinding> judge_prolog(const Run& run, const Nodes& nodes) {
              return failed.count(node_step.node) > 0;
            });
   };
-  // Then it was another job's Prolog.
+  // If one of this job's steps ran on the node, the Prolog that failed was another job's.
   if (failed.empty() || any_of(run.steps, ran_there) ||
       !has(std::array{SlurmState::kCancelled, SlurmState::kRequeued, SlurmState::kCompleting},
            run.state))
@@ -126,7 +130,8 @@ std::optional<JobFinding> judge_lost_nodes(const Run& run, const Nodes& nodes,
   const bool slurm_says_so = run.answer && (run.answer->state() == SlurmState::kNodeFail ||
                                             run.answer->reason() == SlurmReason::kNodeDown);
   Nodes down = find_nodes_out(run, nodes, is_down);
-  // A job can fail on a dead node minutes before Slurm notices.
+  // A job can fail on a dead node minutes before Slurm notices. So a node that is down counts even
+  // if the job's state does not blame it, provided that its record has no end.
   if (!slurm_says_so && run.state != SlurmState::kRequeued)
     erase_if(down, [&](const std::string& node) { return without_end.count(node) == 0; });
   if (!down.empty()) return describe_lost(down, run);

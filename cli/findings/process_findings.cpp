@@ -15,7 +15,8 @@
 namespace stepmortem {
 namespace {
 
-// Some nodes of one step, and the first time that something happened on one of them.
+// This collects the nodes of one step on which something happened, and where and when it happened
+// first.
 struct Occurrences {
   std::set<std::string> nodes;
   Duration first{};
@@ -38,7 +39,8 @@ struct Occurrences {
   }
 };
 
-// The limit is for the main thread. Others get as much, unless their program asks for another size.
+// `ulimit -s` is the limit for the main thread. Other threads get the same size, unless their
+// program asks for another.
 void add_stack_overflow(const Crash& crash, Finding& finding) {
   const bool is_main = crash.thread.tid == crash.pid;
   finding.detail +=
@@ -154,8 +156,9 @@ void add_unlaunched(const Step& step, std::vector<JobFinding>& findings) {
   findings.push_back(where.place(std::move(finding), step));
 }
 
-// The cgroup's count only rises, so the tasks that were killed afterwards show it too. The kernel's
-// line may name a task's child instead, whose loss the first task to fail then stands for.
+// The cgroup's count of OOM kills only rises, so tasks that failed later show it too, and each kill
+// is given to one task only. If the kernel's log names only a child of a task, the first task that
+// failed is taken for its parent.
 std::set<int> find_ranks_out_of_memory(const NodeStep& node_step) {
   std::vector<std::pair<Duration, int>> failed;
   for (const auto& [rank, task] : node_step.tasks) {
@@ -184,10 +187,10 @@ std::optional<int> signal_from_outside(int status) {
   return is_kill ? std::optional(signal) : std::nullopt;
 }
 
-// What stands behind a task's status, as far as its node shows.
+// This says what else the node saw that can explain a task's exit status.
 enum class Circumstance { kNone, kAfterSigterm, kOutOfMemory };
 
-// What the nodes of one run of a job show together.
+// These facts are gathered from all nodes of one run of a job.
 struct RunFacts {
   std::set<Duration> sigterms;
   bool ended_by_itself = false;
@@ -233,7 +236,8 @@ Finding describe_end(std::uint32_t job, std::string seen, int status, Circumstan
     return finding;
   }
   if (!signal) return {kind::kTaskFailed, seen, "Read the job's own output."};
-  // Slurm asks first. SIGKILL with no warning may as well be the kernel's.
+  // Slurm sends SIGTERM before it sends SIGKILL. A SIGKILL without that may as well have come from
+  // the kernel, so its blame stays unknown.
   const bool was_asked = *signal == SIGTERM || *signal == SIGINT;
   Finding finding(
       kind::kTaskKilled, seen,
@@ -244,7 +248,8 @@ Finding describe_end(std::uint32_t job, std::string seen, int status, Circumstan
   return finding;
 }
 
-// Slurm's ranks only number a launcher's daemons, and say nothing of the program's own.
+// Under a launcher, Slurm's ranks only number the launcher's daemons. They are left out, because
+// they say nothing about the program's own ranks.
 std::string describe_tasks(const Step& step, const std::set<long>& ranks) {
   if (step.name == kBatchStep) return "the batch script";
   if (runs_a_launcher(step))
@@ -252,7 +257,8 @@ std::string describe_tasks(const Step& step, const std::set<long>& ranks) {
   return format("{} of step {}", describe_ranks(ranks), step.name);
 }
 
-// Ranks that fail well after others of the same status, as after a time-out, are a finding apart.
+// Returns the earliest exit with each status. Ranks that exit with the same status well after that,
+// as they do after a time-out, get a finding of their own.
 std::map<int, Duration> find_first_exits(const Step& step) {
   std::map<int, Duration> first_exits;
   for (const auto& node_step : step.node_steps) {

@@ -10,10 +10,11 @@ namespace stepmortem {
 struct Run {
   int restart = 0;
   std::vector<const Step*> steps;
-  const Task* script = nullptr;  // If it is a batch job, and its script has ended.
+  const Task* script = nullptr;  // It is null unless a batch script has ended.
   bool has_batch_step = false;
-  bool lacks_batch_step = false;            // It has one, of which nothing arrived.
-  const event::JobState* answer = nullptr;  // The controller's.
+  bool lacks_batch_step = false;  // It is a batch job, but no event of its batch step has arrived.
+  // This is what the controller said about the job. It may be null.
+  const event::JobState* answer = nullptr;
   // Without the controller's answer, this is the state that follows from the record, if one does.
   SlurmState state = SlurmState::kUnknown;
 };

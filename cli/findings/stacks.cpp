@@ -10,14 +10,16 @@ using event::Motion;
 using event::ThreadRole;
 using namespace std::chrono_literals;
 
-// A large job that is moving stands at many places. They must leave room for one that is stuck.
+// A large job that makes progress is found at many places. Those have a lower limit, so that there
+// is always room for a thread that is stuck.
 constexpr std::size_t kMostPlaces = 2000;
 constexpr std::size_t kMostPlacesInMotion = 1000;
-// One kill reaches all steps and nodes within this time.
+// When Slurm kills a job, the signal reaches all steps and nodes within this time.
 constexpr Duration kOneKill = 1min;
 constexpr Duration kLongWaitForAServer = 5s;
 
-// Only first threads count. Each rank's other threads are summed up in that one's motion.
+// Only main threads count, because a main thread's motion already includes that of the other
+// threads of its rank.
 JobProgress judge_progress(const JobStacks& stacks, bool may_wait_for_others) {
   std::size_t all = stacks.unseen, still = 0, busy = 0, moving = 0;
   bool only_sleep = true;
@@ -30,7 +32,8 @@ JobProgress judge_progress(const JobStacks& stacks, bool may_wait_for_others) {
     only_sleep = only_sleep && stack.sleeps;
   }
   if ((busy + moving) * 2 > all) return JobProgress::kMoving;
-  // The others may all be waiting for one rank's honest work.
+  // The job is not called hung if its ranks only sleep, or may be waiting for work that goes on
+  // elsewhere.
   return still == all && all > 0 && !only_sleep && !may_wait_for_others ? JobProgress::kHung
                                                                         : JobProgress::kUnknown;
 }
@@ -39,7 +42,7 @@ bool shows_ranks(const event::StepStacks& seen) {
   return any_of(seen.groups, [](auto& group) { return !group.ranks.empty(); });
 }
 
-// Whether some node still ran tasks at that time, and gave no stacks.
+// Returns whether some node still ran tasks at that time, but sent no stacks.
 bool lacks_a_node(const std::vector<Step>& steps, const std::set<std::string>& seen,
                   Duration time) {
   return any_of(steps, [&](const Step& step) {
@@ -116,7 +119,8 @@ JobStacks StackMerger::take(bool lacks_nodes) {
   stacks.unseen = unseen_.at(stacks.has_ranks);
   bool script_works = false;
   for (auto& [stack, ranks] : values_of(std::exchange(by_place_, {}))) {
-    // Beside ranks, what else a script runs matters only if it is stuck in the kernel.
+    // If the job has ranks, the script's other processes matter only if they are stuck in the
+    // kernel.
     if (stacks.has_ranks && ranks.empty()) {
       script_works |= stack.role == ThreadRole::kMain &&
                       stack.with(Motion::kBusy) + stack.with(Motion::kMoving) > 0;
@@ -151,7 +155,8 @@ JobStacks merge_stacks_at_end(const std::vector<Step>& steps, bool was_ended_by_
   for (const NodeStep* node_step : node_steps) {
     const auto& sample = node_step->stack_samples.back();
     if (sample.time < latest - kOneKill) continue;
-    // Not kept in parsed form, which for every node of a large job would fill the memory.
+    // The parsed sample is not cached, because those of all nodes of a large job would fill the
+    // memory.
     const auto seen = sample.body->parse();
     if (seen.at) signalled = std::min(signalled, *seen.at + sample.correction);
     nodes.insert(node_step->node);
@@ -165,9 +170,11 @@ JobStacks merge_stacks_at_end(const std::vector<Step>& steps, bool was_ended_by_
       return &parsed.stack;
     });
   }
-  // A launcher kills the other ranks whenever one fails, and where they stood then is no lead.
+  // A launcher kills the other ranks whenever one fails, so their stacks say nothing about the
+  // cause.
   if (only_by_launcher && !was_ended_by_slurm) return {};
-  // A node whose ranks had left may still show the script's other commands.
+  // A node whose ranks had already exited may still have stacks of the script's other commands. It
+  // does not count as having sent stacks.
   if (!nodes_with_ranks.empty()) nodes = std::move(nodes_with_ranks);
   JobStacks stacks = merger.take(has_silent_nodes || lacks_a_node(steps, nodes, latest - kOneKill));
   stacks.restart = steps.empty() ? 0 : steps.back().restart;
@@ -209,7 +216,7 @@ std::string describe_threads(const JobStack& stack, bool starts_sentence) {
   constexpr std::size_t kMostNamed = 4, kLongestList = 24;
   const auto nodes = compress_hostlist(stack.nodes);
   const bool is_one_rank = parse_integer<int>(stack.ranks).has_value();
-  // Steps side by side all have a rank 0.
+  // Ranks are named only within one step, because each step has its own rank 0.
   const bool names_ranks =
       !stack.ranks.empty() && stack.ranks.size() <= kLongestList && stack.steps.size() == 1;
   const char* rank = starts_sentence && stack.role == ThreadRole::kMain ? "Rank" : "rank";

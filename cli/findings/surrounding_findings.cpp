@@ -15,11 +15,12 @@ namespace {
 
 class Merger {
  public:
-  // The steps that ran side by side on a node each tell of the same thing.
+  // Steps that ran side by side on a node all report the same fault, so a node's count is the
+  // highest of theirs and not the sum.
   void add(JobFinding finding, const NodeStep& node_step) {
     const std::string& node = node_step.node;
     finding.use = judge_use(finding, node_step);
-    // What the step's window shows says nothing of the time after it.
+    // A step's record says nothing about the time after the step ended.
     if (node_step.end) finding.last_known = std::min(finding.last_known, node_step.last_seen);
     const auto [entry, is_new] =
         merged_.try_emplace({finding.restart, finding.kind, finding.summary()});
@@ -28,7 +29,7 @@ class Merger {
     const auto rank = [](const JobFinding& one) {
       return std::pair(one.facts.was_there_before_step, one.time);
     };
-    // It is over only once it is over everywhere.
+    // The fault is over only if it has ended on every node.
     const bool is_over = finding.over_at && (is_new || all.over_at);
     const auto over_at = is_over ? std::max(finding.over_at, all.over_at) : std::nullopt;
     const auto last_known =
@@ -60,7 +61,7 @@ class Merger {
           (finding.is_from_output() ? "in the job's output: "
                                     : format("on {}, ", compress_hostlist(finding.nodes))) +
           finding.summary();
-      finding.fault = FaultType::kNone;  // The sentence no longer starts with it.
+      finding.fault = FaultType::kNone;  // `detail` now includes the fault.
     }
     sort_by(findings, [](const JobFinding& one) { return one.nodes.size(); });
     sort_by(
@@ -79,7 +80,7 @@ JobFinding sometime_in(const NodeStep& node_step, Finding finding) {
   return placed;
 }
 
-// GPFS's "2026-03-02_14:02:10.123+0100".
+// GPFS writes a time as "2026-03-02_14:02:10.123+0100".
 std::optional<Duration> parse_gpfs_time(const std::string& stamp) {
   std::tm time{};
   const char* rest = strptime(stamp.c_str(), "%Y-%m-%d_%H:%M:%S", &time);
@@ -99,8 +100,9 @@ std::optional<Duration> wall_time_of(const std::string& stamp, const Recorded<ev
   return time >= node_step.started && time <= log.time ? std::optional(time) : std::nullopt;
 }
 
-// The kernel's line about a crash or an OOM kill is part of the finding about that process, and
-// slurmstepd's about a cancel is part of the one about the job's end.
+// Some messages get no finding of their own. The kernel's line about a crash or an OOM kill belongs
+// to the finding about that process. Slurm's notice of a cancel or a lost node belongs to the
+// finding about the job's end.
 bool is_part_of_another(const Finding& finding, event::LogSource source,
                         const NodeStep& node_step) {
   if (finding.kind == kind::kJobEnded || finding.kind == kind::kNodeFailure) return true;
@@ -116,7 +118,7 @@ void add_logged(const Finding& found, const Recorded<event::Log>& log, event::Lo
   if (is_part_of_another(found, source, node_step)) return;
   JobFinding finding = sometime_in(node_step, found);
   const FindingFacts& facts = finding.facts;
-  // The sentence will become part of another.
+  // The full stop is dropped, because the sentence will be quoted inside another.
   if (ends_with(finding.detail, ".") && !ends_with(finding.detail, "..."))
     finding.detail.pop_back();
   finding.log = source;
@@ -131,7 +133,7 @@ void add_logged(const Finding& found, const Recorded<event::Log>& log, event::Lo
     finding.time = *first;
     finding.is_timed = true;
   }
-  // It was read long after the step, and nothing shows that it is the step's.
+  // If the log was read long after the step, a line counts only if its time falls within the step.
   if (node_step.end_seen_late && !finding.is_from_output() && source != Source::kPanic &&
       (!finding.is_timed || finding.time > node_step.last_seen)) {
     return;
@@ -215,7 +217,7 @@ void add_snapshots(const NodeStep& node_step, Merger& merger) {
   }
 }
 
-// In bytes. Nothing if no step's was recorded.
+// Returns the limit in bytes, or nothing if it was recorded for no step.
 std::optional<double> find_lowest_memlock(const std::vector<Step>& steps, int restart) {
   std::optional<double> lowest;
   for (const auto& step : steps) {
@@ -229,7 +231,8 @@ std::optional<double> find_lowest_memlock(const std::vector<Step>& steps, int re
   return lowest;
 }
 
-// The node is to blame only for the limit that it gave. A script or a container may lower that.
+// The node is to blame only for the limit with which it started the tasks. A script or a container
+// may have lowered that limit afterwards.
 void check_memlock(JobFinding& finding, const std::vector<Step>& steps) {
   if (finding.kind != kind::kMemlock || !finding.is_from_output()) return;
   const auto given = find_lowest_memlock(steps, finding.restart);

@@ -3,12 +3,13 @@
 namespace stepmortem {
 namespace {
 
-// Each is a list such as "mlx5_0:1,mlx5_1:1". A leading ^ turns it into those to avoid.
+// Each variable holds a list such as "mlx5_0:1,mlx5_1:1". With a leading ^, it lists the devices to
+// avoid.
 constexpr const char* kDeviceVariables[] = {"UCX_NET_DEVICES", "NCCL_IB_HCA",
                                             "OMPI_MCA_btl_openib_if_include", "MV2_IBA_HCA",
                                             "FI_VERBS_DEVICE_NAME"};
 
-// Nothing if the job leaves the choice to its libraries.
+// Returns nothing if the job leaves the choice of ports to its libraries.
 std::optional<bool> environment_selects(const PortUse& port, const NodeStep& node_step) {
   std::optional<bool> selected;
   if (!node_step.start->environment) return selected;
@@ -43,7 +44,7 @@ Use judge_port(const PortUse& port, const NodeStep& node_step) {
   const bool is_idle = port.traffic == Traffic::kIdle;
   // A job can hang on its only link before it has sent much.
   if (!has_another) return is_idle && !spans_nodes(node_step) ? Use::kUnlikely : Use::kYes;
-  // The counter of an Ethernet port leaves out TCP.
+  // An Ethernet port's counter leaves out TCP, so the job may have used one that seems idle.
   if (is_idle) return port.is_ethernet ? Use::kUnlikely : Use::kNo;
   if (const auto selected = environment_selects(port, node_step))
     return *selected ? Use::kYes : Use::kUnlikely;
@@ -54,7 +55,8 @@ Use judge_port(const PortUse& port, const NodeStep& node_step) {
   return spans_nodes(node_step) && !is_side_port ? Use::kUnknown : Use::kUnlikely;
 }
 
-// A finding names a port, an adapter, its PCI address or an interface, as its witness does.
+// A finding may name the port, its adapter, the adapter's PCI address or an interface, depending on
+// where the finding came from.
 bool is_about(const FindingFacts& facts, const PortUse& port) {
   const auto number = facts.port.value_or(port.number);
   for (const std::string& name : {facts.device, facts.interface, facts.object}) {
@@ -75,7 +77,9 @@ Use judge_ports(const JobFinding& finding, const NodeStep& node_step) {
       use = std::max(use.value_or(Use::kNo), judge_port(port, node_step));
   }
   if (use) return *use;
-  // The same drivers run Ethernet cards. An interface of no known port is on an ignored one.
+  // The finding is about none of the step's ports. The job did not use it if it is another PCI
+  // card, since the same drivers run plain Ethernet cards, or if it is an interface of an ignored
+  // port.
   const auto& snapshot = node_step.fabric->latest;
   const FindingFacts& facts = finding.facts;
   const std::string& device = facts.device;
@@ -91,7 +95,7 @@ Use judge_ports(const JobFinding& finding, const NodeStep& node_step) {
                                                                                        : Use::kYes;
 }
 
-// The recorder has left out those that it knew to be another job's.
+// The recorder has already left out the faults that it knew to be another job's.
 Use judge_shared_device(const JobFinding& finding, const NodeStep& node_step) {
   const bool was_alone = node_step.other_jobs.value_or(0) == 0;
   return finding.facts.is_held.value_or(was_alone) ? Use::kYes : Use::kUnknown;

@@ -1,4 +1,4 @@
-// Judges whether a step depended on the part of its node that a finding is about.
+// Judges whether a step depended on the port, GPU, memory or disk that a finding is about.
 #pragma once
 
 #include "cli/findings/job_finding.h"

@@ -11,7 +11,8 @@ struct Boot {
   std::vector<std::size_t> node_steps;
 };
 
-// By step, its start on each node by that node's clock of the time, in order.
+// Returns for each step the sorted times at which it started on its nodes. Each time is by that
+// node's wall clock as it was set then.
 std::map<std::string, std::vector<Duration>> list_starts(const std::vector<NodeStep>& node_steps,
                                                          const std::vector<ClockReadings>& clocks) {
   std::map<std::string, std::vector<Duration>> starts;
@@ -23,14 +24,16 @@ std::map<std::string, std::vector<Duration>> list_starts(const std::vector<NodeS
   return starts;
 }
 
-// How far `time` is from the middle one of `sorted`, with one `own` element of them left out.
+// Returns how far `time` is from the median of `sorted`. One element equal to `own` is left out, so
+// that a node is compared only with the others.
 Duration distance_from_others(const std::vector<Duration>& sorted, Duration own, Duration time) {
   const std::size_t middle = (sorted.size() - 1) / 2;
   return std::chrono::abs(time - sorted[sorted[middle] < own ? middle : middle + 1]);
 }
 
-// A clock is mostly set because it was wrong, so the later setting is taken. But a step starts on
-// all its nodes at once, which shows if the earlier one agrees better with the other nodes.
+// A clock is usually set because it was wrong, so the later setting is preferred. But a step starts
+// on all its nodes at once. If the earlier setting puts that start closer to the other nodes'
+// starts, it is taken instead.
 Duration choose_boot_time(const Boot& boot, const std::vector<NodeStep>& node_steps,
                           const std::vector<ClockReadings>& clocks,
                           const std::map<std::string, std::vector<Duration>>& starts) {
@@ -97,7 +100,8 @@ void ClockReadings::merge(const ClockReadings& other) {
 
 std::set<std::string> undo_clock_changes(std::vector<NodeStep>& node_steps,
                                          const std::vector<ClockReadings>& clocks) {
-  std::map<std::pair<std::string_view, std::string_view>, Boot> boots;  // By node and boot id.
+  // The key is the node and its boot id.
+  std::map<std::pair<std::string_view, std::string_view>, Boot> boots;
   for (std::size_t index = 0; index < node_steps.size(); ++index) {
     if (!clocks[index].first || node_steps[index].clean) continue;
     Boot& boot = boots[{node_steps[index].node, clocks[index].boot}];

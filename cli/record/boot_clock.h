@@ -8,11 +8,12 @@
 
 namespace stepmortem {
 
-// What the two clocks said in the events of one NodeStep.
+// This sums up the wall clock and the uptime in the events of one NodeStep.
 struct ClockReadings {
   struct Reading {
     Duration uptime{};
-    Duration boot_time{};  // The wall clock less the uptime. It changes only when the clock is set.
+    // This is the wall time minus the uptime. It changes only when the clock is set.
+    Duration boot_time{};
   };
 
   // An event without an uptime is passed over.
@@ -24,11 +25,12 @@ struct ClockReadings {
   Reading last;
   Duration lowest_boot_time{};
   Duration highest_boot_time{};
-  Duration last_seen{};  // The uptime of NodeStep::last_seen.
+  Duration last_seen{};  // This is NodeStep::last_seen as an uptime.
 };
 
-// Where a node's wall clock was set, gives all its events of that boot the times of one setting.
-// There is one element of `clocks` for each of `parts`. Returns those nodes.
+// If a node's wall clock was set, this recomputes the times of all its events of that boot from one
+// setting of the clock. It returns the nodes for which it did so. `clocks` has one element for each
+// of `node_steps`.
 std::set<std::string> undo_clock_changes(std::vector<NodeStep>& node_steps,
                                          const std::vector<ClockReadings>& clocks);
 

@@ -13,7 +13,8 @@
 namespace stepmortem {
 namespace {
 
-// Without these, most nodes' events are equal.
+// Returns the keys whose values differ from node to node. Without them, most nodes' events are
+// equal and can share one body.
 template <typename Body>
 const std::unordered_set<std::string_view>& keys_of_one_node() {
   static const auto keys = [] {
@@ -26,7 +27,7 @@ const std::unordered_set<std::string_view>& keys_of_one_node() {
   return keys;
 }
 
-// Enough of a snapshot to place it in time.
+// This reads only as much of a snapshot as is needed to place it in time.
 struct SnapshotClock {
   std::optional<Duration> uptime;
 
@@ -36,7 +37,7 @@ struct SnapshotClock {
   }
 };
 
-// A TaskStack's frames are parsed only when they are needed.
+// This reads only the id of a TaskStack, because its frames are parsed only when they are needed.
 struct StackId {
   std::string id;
 
@@ -68,7 +69,7 @@ struct Line {
   event::Envelope envelope;
 };
 
-// Flattened, so that each key's name is a constant where it is looked up.
+// The function is flattened, so that each key's name is a constant where it is looked up.
 [[gnu::flatten]] event::Envelope read_envelope(const Line& line) {
   return line.read<event::Envelope>();
 }
@@ -144,10 +145,10 @@ class Collector::State {
  private:
   struct OpenStep {
     NodeStep node_step;
-    // Until both ends of the step are here. Text takes a fraction of the memory of what it
-    // describes.
+    // A snapshot is kept as text until those from both ends of the step have arrived, because text
+    // takes a fraction of the memory of a parsed snapshot.
     std::map<SnapshotTime, std::string> snapshot_lines;
-    // The uptimes at which the recorder began its snapshots. Zero if not given.
+    // The recorder began its snapshots at these uptimes. A value is zero if the event gave none.
     std::optional<Duration> start_snapshot;
     std::optional<Duration> end_snapshot;
     bool writers_are_done = false;
@@ -155,19 +156,20 @@ class Collector::State {
     bool plugins_file_is_damaged = false;
     bool awaits_record_end = false;
     bool has_record_end = false;
-    std::map<std::string, SequenceNumbers, std::less<>> numbers;  // By writer.
+    std::map<std::string, SequenceNumbers, std::less<>> numbers;  // The key is the writer.
     ClockReadings clocks;
   };
 
-  // A node's reader reports a damaged file of its spool. This finds what was lost after that, and
-  // what only the other writer's file shows.
+  // Whoever reads a node's spool already reports its damaged files. This finds lines that were lost
+  // on the way from there, and losses that only the other writer's file reveals.
   void check_for_damage(OpenStep& open) {
     NodeStep& node_step = open.node_step;
     for (const auto& [writer, numbers] : open.numbers) {
       node_step.is_damaged |= numbers.has_gap();
       open.plugins_file_is_damaged |= numbers.has_gap() && starts_with(writer, "plugin");
     }
-    // Otherwise the recorder may still be writing.
+    // A missing record.end is damage only if lines were skipped or the writers are done. Otherwise
+    // the recorder may still be writing.
     node_step.lacks_record_end = (!skipped_.empty() || open.writers_are_done) &&
                                  open.awaits_record_end && !open.has_record_end;
     node_step.is_damaged |= node_step.lacks_record_end;
@@ -175,20 +177,22 @@ class Collector::State {
                                 (open.end_snapshot ? open.awaits_record_end && !open.has_record_end
                                                    : node_step.launch->expects_recorder);
     if (open.numbers.empty() || node_step.events_lost) return;
-    // The recorder takes its last snapshot when the step has ended, crashed, or been seen to
-    // vanish.
+    // The recorder takes its last snapshot when the step has ended, crashed or been seen to vanish.
+    // So if that snapshot is here without any of those events, the plugin's end is lost.
     const bool seen_to_vanish = node_step.vanished->seen;
     const bool end_is_lost = open.end_snapshot && !node_step.end && !node_step.crash &&
                              !node_step.crash_threads && !seen_to_vanish;
     open.plugins_file_is_damaged |= end_is_lost || !node_step.start;
     node_step.is_damaged |= open.plugins_file_is_damaged;
-    // A panic tears the recorder's file as a matter of course.
+    // A panic usually leaves the recorder's file cut short, so that damage casts no doubt on a
+    // reboot.
     const bool surely_rebooted = node_step.vanished->rebooted && !open.plugins_file_is_damaged;
     if (node_step.is_damaged && !seen_to_vanish && !surely_rebooted) node_step.vanished = {};
   }
 
-  // The nodes' spools may still have what the archive has lost. The mark counts the plugin's files:
-  // a recorder's may have arrived after the cut.
+  // The nodes' spools may still have steps that retention removed from the archive. Each such step
+  // lowers the count in the archive's mark. Only the plugin's file shows whether the archive has a
+  // step, because the recorder's may have arrived after the removal.
   void make_up_for_cut(const OpenStep& open) {
     const auto cut = result.cuts.find("");
     if (!archive_was_cut_ || cut == result.cuts.end() || open.plugins_file_is_archived ||
@@ -210,11 +214,11 @@ class Collector::State {
                             !is_long_after(open.start_snapshot, node_step.start.uptime);
   }
 
-  // It is good until the next call.
+  // The result is valid only until the next call.
   Line parse(std::string_view text) {
     Line line{text, parser_.parse(text)};
     line.envelope = read_envelope(line);
-    // The health check tells of a panic from the next boot.
+    // The health check reports a panic after the reboot, so its uptime belongs to another boot.
     if (starts_with(line.envelope.writer, "health")) line.envelope.uptime = {};
     return line;
   }
@@ -242,7 +246,7 @@ class Collector::State {
     if (line.is<Body>()) recorded = fact_of<Body>(line);
   }
 
-  // The same event may come from the spool and from the archive.
+  // The same event may come from the spool and from the archive, so a repeat replaces the first.
   template <typename Body>
   void take_if_its_type(const Line& line, RecordedList<Body>& facts) {
     if (!line.is<Body>()) return;
@@ -300,7 +304,8 @@ class Collector::State {
     } else if (line.is<event::TaskStack>()) {
       node_step.stacks[line.read<StackId>().id] = fact_of<event::TaskStack>(line);
     } else if (!line.is<event::StepVanished>() ||
-               !node_step.vanished->seen) {  // Only the recorder knows when.
+               // Only the recorder knows the time, so its event stays.
+               !node_step.vanished->seen) {
       std::apply([&](auto&... facts) { (take_if_its_type(line, facts), ...); },
                  node_step.recorded_events());
     }
@@ -354,9 +359,11 @@ class Collector::State {
 
   FastParser parser_;
   bool archive_was_cut_ = false;
-  std::string key_, body_text_;  // Kept between lines, so that most lines allocate nothing.
-  std::unordered_map<std::string, OpenStep> node_steps_;  // By node and slurmstepd.
-  std::unordered_map<std::string_view, std::shared_ptr<const void>> bodies_;  // By text, with type.
+  // These are kept between lines, so that most lines allocate nothing.
+  std::string key_, body_text_;
+  std::unordered_map<std::string, OpenStep> node_steps_;  // The key is the node and the slurmstepd.
+  // The key is the body's text, which includes its type.
+  std::unordered_map<std::string_view, std::shared_ptr<const void>> bodies_;
   std::map<std::string, SkippedLines> skipped_;
 };
 

@@ -1,5 +1,5 @@
-// Folds a stream of events into the steps of each node, without keeping the events. They may come
-// in any order, and more than once.
+// Folds a stream of events into the steps of each node, without keeping the events themselves.
+// Events may come in any order, and more than once.
 #pragma once
 
 #include <set>
@@ -11,20 +11,21 @@
 namespace stepmortem {
 
 struct RemovalMark : event::JobCut {
-  std::string node;  // Empty for the archive's.
+  std::string node;  // It is empty if the records were removed from the archive.
   Duration time{};
 };
 
 struct CollectedJob {
-  // For an event that belongs to no step. It may still be added when the others are collected.
+  // Takes an event that belongs to no step. It may also be called after Collector::finish().
   void add(const Event& event);
 
-  std::set<long> jobs;  // Whose events came; there should be one.
+  std::set<long> jobs;  // The events were about these jobs. There should be only one.
   std::vector<NodeStep> node_steps;
-  std::vector<std::string> notes;        // What was lost, cut or not seen.
-  std::optional<event::JobState> slurm;  // What Slurm told a reader of the job that has this id.
+  std::vector<std::string> notes;  // These say what was lost, cut or not seen.
+  // This is what Slurm answered when the command asked it about this job id.
+  std::optional<event::JobState> slurm;
   std::optional<Duration> archive_read_at;
-  std::map<std::string, RemovalMark> cuts;  // By node.
+  std::map<std::string, RemovalMark> cuts;  // The key is RemovalMark::node.
 };
 
 class Collector {
@@ -36,7 +37,7 @@ class Collector {
   CollectedJob finish();
 
  private:
-  class State;  // Keeps simdjson, which is slow to compile, in one file.
+  class State;  // This keeps simdjson, which is slow to compile, in one file.
   std::unique_ptr<State> state_;
 };
 

@@ -31,7 +31,8 @@ void add_exit_statuses(const NodeStep& node_step, std::vector<JoinedCrash>& cras
   }
 }
 
-// The kernel logs other traps as it does a segmentation fault.
+// The kernel logs other traps in the same form as a segmentation fault, so the trap's name decides
+// the signal.
 int signal_of_kernel_line(const FindingFacts& line) {
   if (line.signal) return *line.signal;
   const std::string& trap = line.trap;
@@ -41,13 +42,15 @@ int signal_of_kernel_line(const FindingFacts& line) {
   return trap == "stack segment" ? SIGBUS : SIGSEGV;
 }
 
-// In a pid namespace, slurmstepd records another pid than the kernel logs.
+// In a pid namespace, slurmstepd's own pid differs from the one that the kernel logs, so the name
+// counts too.
 bool is_line_of_slurmstepd(const NodeStep& node_step, const FindingFacts& line) {
   return line.pid == node_step.pid ||
          (node_step.state == StepState::kCrashed && starts_with(line.process, "slurmstepd"));
 }
 
-// The kernel's like lines are folded into one finding, which names only the first pid.
+// Kernel lines that read alike were folded into one finding, which names only the first pid. So the
+// other crashes are matched by their signal and program.
 void add_kernel_line(const NodeStep& node_step, const Finding& finding,
                      std::vector<JoinedCrash>& crashes) {
   const FindingFacts line = read_facts(finding.fields);

@@ -1,11 +1,12 @@
-// Joins the witnesses of a crash, so that it is counted once.
+// Joins the different reports of one crash, so that it is counted once.
 #pragma once
 
 #include "cli/record/crashes.h"
 
 namespace stepmortem {
 
-// One crash of a job's process, as the recorder, the exit status and the kernel's log tell of it.
+// This is one crash of a job's process, as the recorder, the exit status and the kernel's log
+// report it.
 struct JoinedCrash {
   Duration time{};
   event::TaskCrash seen;
@@ -15,7 +16,7 @@ struct JoinedCrash {
 
 std::vector<JoinedCrash> join_crash_reports(const NodeStep& node_step);
 
-// The findings of a part's log events from one `source`.
+// Returns the findings of this kind in the step's log events from `source`.
 std::vector<const Finding*> logged_findings(const NodeStep& node_step, event::LogSource source,
                                             std::string_view kind);
 

@@ -9,8 +9,8 @@
 namespace stepmortem {
 namespace {
 
-// The recorder sees the crashed thread inside our handler. The crash is the first frame below
-// the top that was interrupted, rather than left by a call.
+// The recorder sees the crashed thread inside our signal handler. The crash itself is in the first
+// frame below the top that was interrupted, and not left by a call.
 void use_if_longer(ThreadStack traced, ThreadStack& own) {
   Stack& frames = traced.frames;
   if (frames.empty()) return;
@@ -23,7 +23,8 @@ void use_if_longer(ThreadStack traced, ThreadStack& own) {
 }
 
 Crash crash_of_slurmstepd(const NodeStep& node_step) {
-  // Not kept in parsed form, which for every node of a large job would fill the memory.
+  // The parsed trace is not cached, because those of all nodes of a large job would fill the
+  // memory.
   auto traced = node_step.crash_threads ? node_step.crash_threads.body->parse()
                                         : event::CrashThreads{"no recorder traced it"};
   const event::Crash& own = *node_step.crash;
@@ -93,8 +94,9 @@ Crash crash_of_task(const JoinedCrash& joined_crash, const NodeStep& node_step) 
 
 class CrashMerger {
  public:
-  // Equal for crashes that are sure to be, which saves reading each one's stack: where the stack is
-  // kept, the signal, and whatever else tells them apart.
+  // A likeness holds the address of the shared stack, the signal, and any other text that tells
+  // crashes apart. Crashes with equal likenesses are surely alike, so only the first one's stack is
+  // parsed.
   using Likeness = std::tuple<const void*, int, std::string>;
 
   template <typename Describe>
@@ -125,7 +127,7 @@ class CrashMerger {
     crash.sample_node = node_step.node;
     std::string signature = format("{} {} {} {}", crash.restart, crash.process,
                                    crash.signal.value_or(0), signature_of(crash.thread.frames));
-    // With no stack, nothing shows that two crashes of slurmstepd are alike.
+    // With no stack, nothing shows that two crashes of slurmstepd are alike, so they stay apart.
     if (crash.thread.frames.empty() && crash.of_slurmstepd)
       signature += format(" {} {}", node_step.node, crash.pid);
     Crash& merged = by_signature_[signature];
@@ -167,8 +169,8 @@ void add_crashes_of(const NodeStep& node_step, CrashMerger& merger) {
   }
 }
 
-// The output does not say which process printed a line, so the assertion must fit the stack, or
-// be the only one that it can be.
+// The output does not say which process printed a line. So an assertion is matched to a crash only
+// if it fits the stack, or if the job has just one assertion and one abort.
 bool fits(const FindingFacts& assertion, const Crash& crash, bool is_only_choice) {
   const std::string file(base_name(assertion.file));
   const std::string& function = assertion.function;

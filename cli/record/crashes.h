@@ -1,4 +1,4 @@
-// Merges a job's like crashes over its ranks and nodes.
+// Merges the crashes of a job that are alike, over all its ranks and nodes.
 #pragma once
 
 #include <set>
@@ -9,11 +9,12 @@
 
 namespace stepmortem {
 
-// Crashes of one program with one signal and one stack. The details are those of `sample_node`.
+// This stands for all crashes of one program with the same signal and stack. The details are those
+// of the crash on `sample_node`.
 struct Crash {
   std::string process;
   bool of_slurmstepd = false;
-  std::optional<int> signal;  // Empty if only the recorder's trace of slurmstepd is at hand.
+  std::optional<int> signal;  // It is empty if there is only the recorder's trace of slurmstepd.
   int restart = 0;
   std::size_t count = 0;
   std::set<std::string> nodes;
@@ -31,7 +32,7 @@ struct Crash {
   bool sent_by_kill = false;
   bool stack_overflow = false;
   std::optional<std::int64_t> stack_limit;
-  std::optional<int> sender_pid;  // Of another process that sent the signal.
+  std::optional<int> sender_pid;  // It is set if another process sent the signal.
   std::string phase;
   std::string abort_message;
   std::string assertion;  // This is the sentence of the assertion that failed, and then its site.
@@ -41,10 +42,11 @@ struct Crash {
   std::string why_no_threads;
 };
 
-// Each is counted once, however many witnesses it had. The odd ones out come first.
+// Each crash is counted once, however many sources reported it. Crashes with a stack come first,
+// and among those the rarest.
 std::vector<Crash> merge_crashes(const std::vector<Step>& steps);
 
-// "SIGSEGV writing 0x60".
+// Returns a text such as "SIGSEGV writing 0x60".
 std::string describe_signal(const Crash& crash);
 
 }  // namespace stepmortem

@@ -11,7 +11,8 @@ Result<JobName> parse_job_name(std::string_view text) {
   const bool is_alias = mark != job.npos;
   const auto part = parse_integer<std::uint32_t>(is_alias ? job.substr(mark + 1) : "0");
   auto step = text.substr(std::min(job.size() + 1, text.size()));
-  step = step.substr(0, step.find('+'));  // The component of a heterogeneous step.
+  // What follows a + is the component of a heterogeneous step.
+  step = step.substr(0, step.find('+'));
   const bool step_is_good = job.size() == text.size() || parse_integer<std::uint32_t>(step) ||
                             step == kBatchStep || step == "extern" || step == "interactive";
   if (!id || !part || !step_is_good) {

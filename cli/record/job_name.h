@@ -1,4 +1,4 @@
-// The JOB argument of a command.
+// Parses the JOB argument of a command.
 #pragma once
 
 #include <cstdint>
@@ -7,12 +7,12 @@
 
 namespace stepmortem {
 
-// A job as Slurm prints it: "42", "42.0", "42.batch", "42_7" or "42+1".
+// A job is named as Slurm prints it: "42", "42.0", "42.batch", "42_7" or "42+1".
 struct JobName {
-  std::uint32_t id = 0;  // For an alias, that of the array or of the first component.
-  std::string alias;     // "42_7" or "42+1".
+  std::uint32_t id = 0;  // For an alias, this is the id of the array or of the first component.
+  std::string alias;     // This is "42_7" or "42+1", and is empty for a plain id.
   std::string step;
-  std::uint32_t part = 0;  // The 7 or the 1 of the alias.
+  std::uint32_t part = 0;  // This is the 7 or the 1 of the alias.
 };
 
 Result<JobName> parse_job_name(std::string_view text);

@@ -1,4 +1,4 @@
-// What the collector makes of events: one NodeStep for each slurmstepd.
+// The collector sorts a job's events into one NodeStep for each slurmstepd.
 #pragma once
 
 #include <map>
@@ -9,8 +9,8 @@
 
 namespace stepmortem {
 
-// An event's own keys. Most nodes say the same, so equal ones are shared, and parsed when first
-// read.
+// This holds an event without the keys that differ from node to node. Most nodes then say the same,
+// so equal bodies are shared. A body is parsed when it is first read.
 template <typename Body>
 struct SharedBody {
   Body parse() const { return read_json<Body>(parse_object(text)); }
@@ -19,7 +19,7 @@ struct SharedBody {
   mutable std::unique_ptr<const Body> parsed;
 };
 
-// An event, or none, whose members are then all empty.
+// This holds one event or none. If it holds none, all members of the body read as empty.
 template <typename Body>
 struct Recorded {
   explicit operator bool() const { return body != nullptr; }
@@ -29,7 +29,7 @@ struct Recorded {
     return body ? body->parsed.get() : &none;
   }
   const Body& operator*() const { return *operator->(); }
-  // For an event that is written some time after what it tells of.
+  // Some events are written a while after what they report, and give that earlier time in `at`.
   Duration happened_at() const {
     return (*this)->at ? std::min(*(*this)->at + correction, time) : time;
   }
@@ -38,12 +38,12 @@ struct Recorded {
   Duration time{};
   Duration uptime{};
   std::int64_t sequence = 0;
-  // What was added to `time` because the wall clock was set during the job. Wall times inside the
-  // body need the same.
+  // This was added to `time` because the wall clock was set during the job. It must also be added
+  // to any wall time inside the body.
   Duration correction{};
 };
 
-// Of a type that comes any number of times, in order of time.
+// This holds the events of a type that can come any number of times, in order of time.
 template <typename Body>
 using RecordedList = std::vector<Recorded<Body>>;
 
@@ -52,21 +52,21 @@ struct Task {
   std::optional<int> wait_status;
   Duration ended{};
   Duration ended_uptime{};
-  int oom_kills = 0;  // In its step on its node, by then.
+  int oom_kills = 0;  // The step had this many OOM kills on this node when the task ended.
 };
 
-// A fatal signal that the recorder saw.
+// This is a fatal signal that the recorder saw.
 struct TaskCrash : event::TaskCrash {
   Duration uptime{};
 };
 
-// From best to worst; a step across nodes is in the worst state of its parts.
+// The states run from best to worst. A step's state is the worst of those on its nodes.
 enum class StepState { kCompleted, kRunning, kUnknown, kFailed, kVanished, kCrashed };
 constexpr auto names_of(StepState /*any*/) {
   return std::array{"completed", "running", "unknown", "failed", "vanished", "crashed"};
 }
 
-// What one slurmstepd's events say: one run of one step on one node.
+// This is what one slurmstepd's events say, so it covers one run of one step on one node.
 struct NodeStep {
   std::string node;
   std::string step;
@@ -76,17 +76,18 @@ struct NodeStep {
   Duration started{};
   Duration last_seen{};
   std::optional<int> pid;
-  std::map<int, Task> tasks;  // By rank.
-  bool events_lost = false;   // The plugin could not write them.
+  std::map<int, Task> tasks;  // The key is the rank.
+  bool events_lost = false;   // The plugin could not write some events.
   bool recorders_events_lost = false;
-  bool is_damaged = false;        // Events that were written are missing.
-  bool lacks_record_end = false;  // One kind of damage, which the events alone do not prove.
-  bool has_rebooted = false;      // Its node, since a damaged file was written.
-  bool awaits_recorder = false;   // Which may still be writing, or the archive still copying.
-  bool had_recorder = false;      // One wrote at least one event.
-  // A recorder looked at the node when the step began and when it ended, as far as it did end.
+  bool is_damaged = false;  // Events that were written are missing.
+  // record.end is missing, although the recorder should have written it by now.
+  bool lacks_record_end = false;
+  bool has_rebooted = false;     // The node has rebooted since it wrote a damaged file.
+  bool awaits_recorder = false;  // The recorder may still be writing, or copying to the archive.
+  bool had_recorder = false;     // A recorder wrote at least one event.
+  // A recorder took its snapshots in time, at both the start and the end of the step.
   bool was_watched = false;
-  // The recorder looked only long after the end, so its last snapshot is left out.
+  // The recorder noticed the end only long afterwards, so its last snapshot is left out.
   bool end_seen_late = false;
 
   Recorded<event::StepStart> start;
@@ -99,7 +100,7 @@ struct NodeStep {
   Recorded<event::StepRanks> ranks;
   Recorded<event::StepSoFar> so_far;
   RecordedList<event::StepOutput> outputs;
-  Recorded<event::NodeClean> clean;  // Such a part has no other event.
+  Recorded<event::NodeClean> clean;  // A NodeStep that has this has no other event.
   RecordedList<event::Log> logs;
   RecordedList<event::PortEvent> port_events;
   RecordedList<event::QueuePairs> queue_pairs;
@@ -108,15 +109,17 @@ struct NodeStep {
   RecordedList<event::StepStacks> stack_samples;
   RecordedList<event::StepNote> notes;
   RecordedList<event::JobState> job_states;
-  std::map<std::pair<Duration, int>, TaskCrash> task_crashes;  // By time and pid.
-  std::map<std::string, Recorded<event::TaskStack>> stacks;    // By id.
+  std::map<std::pair<Duration, int>, TaskCrash> task_crashes;  // The key is the time and the pid.
+  std::map<std::string, Recorded<event::TaskStack>> stacks;    // The key is the stack's id.
   std::optional<StepFabric> fabric;
   std::optional<int> other_jobs;
   // Only upgrade_old_record() sets these two.
   bool ended_without_launch = false;
-  bool site_findings_are_unchecked = false;  // They may be about another job's processes.
+  // Findings from a site's rules may be about another job's processes.
+  bool site_findings_are_unchecked = false;
 
-  // The members that hold each event of their type as it came. A new type needs only a place here.
+  // Returns the members that hold events just as they came. The collector fills them by type, so a
+  // new type of event needs only a member and a place in this list.
   auto recorded_events() {
     return std::tie(start, launch, end, vanished, crash, crash_stack, crash_threads, ranks, so_far,
                     outputs, clean, logs, port_events, queue_pairs, signals, stuck, stack_samples,

@@ -10,7 +10,7 @@ namespace stepmortem {
 namespace {
 
 StepState state_of(const NodeStep& node_step) {
-  // A step that ended after its crash was saved by another plugin's handler.
+  // If the step ended after the crash, another plugin's signal handler kept slurmstepd alive.
   const Duration crashed_at =
       node_step.crash ? node_step.crash.uptime : node_step.crash_threads.uptime;
   if ((node_step.crash || node_step.crash_threads) &&
@@ -28,8 +28,9 @@ StepState state_of(const NodeStep& node_step) {
   return StepState::kCompleted;
 }
 
-// Slurm does not tell the extern step, or a batch step that dies early, which run it is. Those
-// start a run, so one that meets its twin on a node opens the next; and a run's later steps say.
+// Slurm gives no restart count to the extern step, or to a batch step that dies early. Such steps
+// come first in a run. So when the same step turns up on a node again, a new run has begun, and it
+// takes its count from its later steps.
 void infer_restart_counts(std::vector<NodeStep>& node_steps) {
   for (auto first = node_steps.begin(); first != node_steps.end();) {
     std::set<std::pair<std::string, std::string>> seen;
@@ -39,7 +40,8 @@ void infer_restart_counts(std::vector<NodeStep>& node_steps) {
       if (reported && last->restart && last->restart != reported) break;
       if (last->restart) reported = last->restart;
     }
-    // On other nodes the next run shows no twin. Its extern steps came after this run's last sign.
+    // If the next run is on other nodes, no step turns up twice. Its extern steps are then known by
+    // having started after this run's last event.
     Duration run_seen{};
     auto boundary = first;
     for (auto node_step = first; node_step != last; ++node_step) {

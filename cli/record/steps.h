@@ -7,7 +7,7 @@
 
 namespace stepmortem {
 
-// One run of one step, on all its nodes.
+// This is one run of one step, on all its nodes.
 struct Step {
   std::string name;
   int restart = 0;
@@ -17,31 +17,33 @@ struct Step {
   std::vector<NodeStep> node_steps;
 };
 
-// In order of run and start. The parts are of one job, and in order of their start.
+// Returns the steps in order of run and start. `node_steps` must belong to one job, and be in order
+// of their start.
 std::vector<Step> assemble_steps(std::vector<NodeStep> node_steps);
 
-// Whether slurmstepd gave up before it had started any.
+// Returns whether slurmstepd gave up before it had started any task.
 bool launched_no_task(const NodeStep& node_step);
 
-// False if it was cut off by a reboot on all its nodes, at a time that nothing recorded.
+// Returns false if a reboot cut the step off on all its nodes, because nothing recorded when.
 bool has_known_end(const Step& step);
 
-// Not the batch, extern or interactive step.
+// Returns true for a numbered step, and false for the batch, extern and interactive steps.
 bool is_sruns(const Step& step);
 
-// Whether its tasks are mpirun's daemons or torchrun, which start the program's own ranks.
+// Returns whether the step's tasks are a launcher, such as mpirun's daemons or torchrun, which
+// starts the program's own ranks.
 bool runs_a_launcher(const Step& step);
 
-// "rank 3", "ranks 0-2".
+// Returns a text such as "rank 3" or "ranks 0-2".
 std::string describe_ranks(const std::set<long>& ranks);
-// "rank 3 on cn7". A set that is empty is left out.
+// Returns a text such as "rank 3 on cn7". A set that is empty is left out.
 std::string describe_ranks_on(const std::set<long>& ranks, const std::set<std::string>& nodes);
 
-// As sacct lists them: batch, extern, 2, 10.
+// Sorts the names as sacct lists them: batch, extern, 2, 10.
 std::vector<std::string> in_step_order(std::vector<std::string> names);
-// "batch,0-2,10".
+// Returns a text such as "batch,0-2,10".
 std::string describe_steps(const std::set<std::string>& names);
-// "n[1-2]".
+// Returns a hostlist such as "n[1-2]".
 std::string nodes_of(const Step& step);
 
 }  // namespace stepmortem

@@ -10,7 +10,7 @@
 namespace stepmortem {
 namespace {
 
-// Each is kept if it is one word.
+// Each of these fields is kept only if its value is a single word.
 constexpr std::string_view kNamesAndPlaces[] = {
     "rule",        "same_as",     "overruled_by", "exception",  "mistake",   "file",
     "place",       "library",     "call",         "hook",       "plugin",    "step",
@@ -18,7 +18,7 @@ constexpr std::string_view kNamesAndPlaces[] = {
     "host",        "failed_node", "peer",         "peer_name",  "device",    "interface",
     "file_system", "wc_status",   "signal_name",  "at",         "first",     "last",
     "address"};
-// Our own words for a code, and what rules capture from a library's fixed text.
+// These fields hold our own words for a code, or what a rule captures from a library's fixed text.
 constexpr std::string_view kFixedPhrases[] = {"wc_text", "vendor_text", "status_text", "xid_text",
                                               "limit",   "wanted",      "aborts"};
 
@@ -35,7 +35,7 @@ bool may_stay(const Finding& finding, const std::string& name, const Json& value
   const auto& text = value.get_ref<const std::string&>();
   // The verdict needs Slurm's reason, such as TIME LIMIT.
   if (name == "reason") return finding.kind == kind::kJobEnded && text.size() <= 40;
-  // In C++, a whole declaration.
+  // In C++, an assertion gives the function's whole declaration.
   if (name == "function")
     return words(text).size() == 1 || (contains(text, "(") && contains(text, ")"));
   return has(kFixedPhrases, name) || is_text_of_errno(text) ||
@@ -47,7 +47,8 @@ std::string reword(const std::string& wording, const Fields& fields) {
   return ends_with(text, ".") ? text : text + '.';
 }
 
-// A site's rule may have the name of one of ours. The sentence is then still made of listed fields.
+// A site's rule may have the same name as one of ours. That leaks nothing, because the sentence is
+// still made only of the fields that may stay.
 void drop_free_text(Finding& finding) {
   static const auto built_in = Catalogue::load("");
   Json kept = Json::object();

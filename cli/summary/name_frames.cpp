@@ -39,7 +39,7 @@ class Namer {
       Stack best = {frame};
       if (!is_done && !frame.is_file_offset && starts_with(frame.path, "/")) {
         for (const auto& module : modules_of(frame, is_of_slurm)) {
-          // A stripped file and its debug file may each know a part.
+          // A stripped file and its debug file may know different things, so the best answer wins.
           Stack pieces = module.name(frame);
           if (worth(pieces.back()) > worth(best.back())) best = std::move(pieces);
         }
@@ -80,7 +80,8 @@ class Namer {
     return entry->second;
   }
 
-  std::multimap<std::string, std::string> given_;  // Paths by build-id.
+  // This maps build-ids to the files below `symbols_dir`.
+  std::multimap<std::string, std::string> given_;
   std::map<std::string, std::vector<ModuleSymbols>> modules_;
 };
 
@@ -97,7 +98,7 @@ std::vector<std::string> name_frames(const std::vector<StackToName>& stacks,
     named.notes = namer.notes;
     return named;
   };
-  // Modules may lie on the shared file system whose death is being looked into.
+  // A child does the work, because the files may be on the very file system that has died.
   auto named = run_in_child<Named>(name_all, Deadline::after(kNamingTimeout));
   if (!named) return {format("Frames have no names: reading symbols: {}.", named.error().message)};
   for (std::size_t index = 0; index < named->stacks.size(); ++index)

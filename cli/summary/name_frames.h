@@ -7,18 +7,20 @@ namespace stepmortem {
 
 struct StackToName {
   Stack* frames;
-  // False for a job's process, whose files are its user's: root does not parse those unasked.
+  // It is false for a job's process. Its files belong to the user, and root parses those only if
+  // the admin asks for that.
   bool is_of_slurm;
 };
 
-// Adds function, file and line from files whose build-id is the recorded one: below `symbols_dir`
-// if that is given, else on this machine. Returns a sentence for each module that has none.
+// Adds function, file and line from files that have the recorded build-id. It searches this
+// machine, and also below `symbols_dir` if that is given. It returns a note for each module of
+// slurmstepd whose frames are left without names.
 std::vector<std::string> name_frames(const std::vector<StackToName>& stacks,
                                      const std::string& symbols_dir);
 
 std::vector<StackToName> stacks_to_name(JobStacks& stacks);
 
-// The same for all stacks of a summary, whose notes get those sentences.
+// Names all the stacks of a summary, and adds those notes to it.
 void name_all_frames(Summary& summary, const std::string& symbols_dir);
 
 }  // namespace stepmortem

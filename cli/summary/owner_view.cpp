@@ -12,7 +12,7 @@ namespace {
 constexpr std::string_view kPlainFields[] = {"first",      "last",    "held",
                                              "mig",        "ongoing", "recovered",
                                              "conclusive", "same_as", "overruled_by"};
-// What our own rules capture of the node's parts and peers.
+// Our own rules capture these fields, which describe the node's hardware and its peers.
 constexpr std::string_view kFieldsOfTheNode[] = {"rule",
                                                  "device",
                                                  "interface",
@@ -74,7 +74,7 @@ constexpr std::string_view kFieldsOfOwnProcess[] = {
     "trap",    "address", "ip",          "fault", "fault_code", "fault_text",
     "module",  "offset",  "file_offset", "error"};
 
-// Nothing says what a site's rule captures.
+// A site's rule may capture anything, so an owner is not shown what it captured.
 bool is_by_site_rule(const Config& config, const Finding& finding) {
   if (is_site_kind(finding.kind)) return true;
   if (!config.names_rules_file || !finding.fields.contains("rule")) return false;
@@ -149,7 +149,8 @@ std::string advice_for_owner(const Summary& summary) {
 
 }  // namespace
 
-// An admin's reason may name a user or a job. The verdict goes only by Slurm's own.
+// An admin's reason may name a user or a job, so it is replaced. Slurm's own reasons stay, because
+// the verdict needs them.
 event::JobState without_other_users(event::JobState reported) {
   constexpr std::string_view kSlurmsReasons[] = {"Not responding", "Node unexpectedly rebooted",
                                                  "Prolog "};
@@ -181,7 +182,8 @@ std::string without_other_users(const Config& config, std::string_view line) {
 }
 
 void keep_owners_steps(CollectedJob& collected, std::int64_t owner) {
-  // A step whose first line is lost may be that of anybody who has had the id.
+  // A step whose first line is lost has no uid, so it may belong to any user who has had this job
+  // id.
   const bool lacks_a_step =
       any_of(collected.node_steps, [](const NodeStep& node_step) { return !node_step.uid(); });
   erase_if(collected.node_steps,
@@ -197,12 +199,12 @@ void adapt_to_owner(Summary& summary) {
   summary.verdict.next = advice_for_owner(summary);
   for (auto& finding : summary.findings) {
     finding.next.clear();
-    finding.fields.erase("queue_pairs");  // With the pids of their owners.
+    finding.fields.erase("queue_pairs");  // They list their owners' pids.
   }
   for (auto& crash : summary.crashes) {
     crash.sender_pid.reset();
     if (!crash.of_slurmstepd) continue;
-    // Those of a daemon of root's.
+    // slurmstepd runs as root, so its registers and other threads are not for users.
     crash.registers.clear();
     crash.other_threads.clear();
   }

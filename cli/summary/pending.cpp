@@ -3,8 +3,8 @@
 namespace stepmortem {
 namespace {
 
-// A recorder waits up to 3 s for the controller, and a clean node 2 s for its next step. What has
-// not come after this long is taken for lost.
+// A recorder waits up to 3 s for the controller, and on a node without trouble it waits 2 s for the
+// job's next step. So whatever has not arrived after this much longer time is taken for lost.
 constexpr std::chrono::seconds kLongestDelivery{30};
 
 bool awaits_recorder(const Run& run) {
@@ -32,7 +32,7 @@ void note_what_is_to_come(const Run& last, Duration now, Summary& summary, Decis
   summary.notes.emplace_back(
       "More is to come: not all of the job's events have reached the archive yet.");
   if (decision.is_final) return;
-  // A crash stands without the other nodes, as it does when they stay silent.
+  // A crash keeps its blame without the other nodes' events, just as it would if they never came.
   if (decision.finding && decision.finding->kind == kind::kTaskCrashed && !awaits_recorder(last)) {
     decision.caveats.push_back(Caveat::kMoreToComeOfCrash);
   } else {

@@ -20,7 +20,7 @@ std::optional<std::int64_t> start_reported_in(const NodeStep& node_step) {
                                                                : std::nullopt;
 }
 
-// What is known of one job so far, from the parts that say which run they belong to.
+// This holds what is known of one job so far, from the steps that say which run they belong to.
 class JobSoFar {
  public:
   bool is_over_before(const NodeStep& node_step) const {
@@ -31,7 +31,7 @@ class JobSoFar {
     if (!node_step.restart || *node_step.restart > restart_) return false;
     if (*node_step.restart < restart_ || on_nodes_.count({node_step.node, node_step.step}) > 0)
       return !node_step.clean;
-    // A run has one script, and by the controller's clock one start.
+    // A run has only one script, and the controller gives it only one start time.
     const auto start = start_reported_in(node_step);
     if ((node_step.step == kBatchStep && batch_ended_) || (start && start_ && start != start_))
       return true;
@@ -43,7 +43,7 @@ class JobSoFar {
     if (!uid_) uid_ = node_step.uid();
     if (!node_step.restart) return;
     if (*node_step.restart > restart_) *this = JobSoFar(uid_, *node_step.restart);
-    // A part whose plugin's file is lost has only a start.
+    // If the plugin's file is lost, the step has only a start time.
     last_seen_ = std::max({last_seen(), node_step.started, node_step.last_seen});
     on_nodes_.emplace(node_step.node, node_step.step);
     steps_.insert(node_step.step);
@@ -57,7 +57,8 @@ class JobSoFar {
  private:
   JobSoFar(std::optional<std::int64_t> uid, int restart) : uid_(uid), restart_(restart) {}
 
-  // A step's number only rises within a run, and the batch step comes first.
+  // Within a run, step numbers only rise and the batch step comes first. So a repeat belongs to
+  // another job.
   bool repeats_a_step(const NodeStep& node_step) const {
     if (!node_step.clean) return node_step.step == kBatchStep || steps_.count(node_step.step) > 0;
     const std::string& names = node_step.clean->steps;
@@ -86,7 +87,8 @@ std::vector<std::vector<NodeStep>> split_by_job(std::vector<NodeStep> node_steps
   auto first = node_steps.begin();
   for (auto next = first; next != node_steps.end(); ++next) {
     if (job.is_over_before(*next)) {
-      // The new job's extern steps came just before, and could not say whose they were.
+      // The new job's extern steps started just before. They have no restart count, so they did not
+      // show the change of job themselves.
       auto boundary = next;
       while (!boundary[-1].restart && boundary[-1].started > job.last_seen()) --boundary;
       jobs.emplace_back(std::make_move_iterator(first), std::make_move_iterator(boundary));

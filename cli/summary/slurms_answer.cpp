@@ -20,7 +20,8 @@ bool shows_the_end(const NodeStep& node_step, const event::JobState& reported) {
                        !shows_end_of_run(reported.state()));
 }
 
-// By the controller's clock. Nothing if no recorder asked it, or if the job was to run again.
+// Returns the start by the controller's clock. Returns nothing if no recorder asked the controller,
+// or if the job had been requeued by then.
 std::optional<std::int64_t> find_recorded_start(const Summary& summary) {
   std::optional<std::int64_t> start;
   for (const auto& step : summary.steps) {
@@ -59,7 +60,8 @@ bool is_later_job(const event::JobState& reported, const Summary& summary) {
   if (reported.restarts > 0) return false;  // A requeue counts as a new submission.
   if (const auto start = find_recorded_start(summary)) return reported.submit_seconds > start;
   if (gap <= summary.clock_skew || gap > kWorstSkew) return gap > kWorstSkew;
-  // The node's clock may only be behind, so something else must differ too.
+  // So small a gap may only mean that the node's clock is behind, so something else must differ
+  // too.
   const auto is_of_the_record = [&](const std::string& node) {
     return summary.nodes.count(node) > 0;
   };
@@ -72,7 +74,7 @@ bool is_later_job(const event::JobState& reported, const Summary& summary) {
          (has_not_failed && (batch ? has_failed(*batch) : all_of(summary.steps, has_failed)));
 }
 
-// A spool may also be a copy from another cluster.
+// The times must fit as well as the user, because the spool may be a copy from another cluster.
 bool is_same_job(const event::JobState& reported, const Summary& summary) {
   const Duration start = std::chrono::seconds(reported.start_seconds.value_or(0));
   const bool has_run_before = reported.restarts > 0;

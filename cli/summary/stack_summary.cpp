@@ -10,7 +10,8 @@ using event::ThreadRole;
 
 constexpr std::size_t kMostOddOnesNamed = 3;
 
-// Without parameters, the compiler's suffixes, or glibc's private prefixes.
+// Returns the function's name without its parameters, the compiler's suffixes or glibc's private
+// prefixes.
 std::string bare_name(const Frame& frame) {
   constexpr std::size_t kLongestFunction = 80;
   if (auto call = mpi_call_name(frame); !call.empty()) return call;
@@ -31,7 +32,7 @@ std::string bare_name(const Frame& frame) {
                       : std::string(name.substr(0, kLongestFunction));
 }
 
-// The line that the program's author would look at.
+// Returns the frame that the program's author would want to see first.
 const Frame& find_site(const Stack& frames, std::size_t own) {
   const auto is_python = [](const Frame& frame) { return frame.path == kPythonPath; };
   const auto is_authors = [](const Frame& frame) {
@@ -101,7 +102,7 @@ std::vector<std::string> summarize_stacks(const JobStacks& stacks) {
     if (stack == largest) return true;
     if (stacks.progress == JobProgress::kMoving)
       return !is_still || (!stack->kernel && stack->role != ThreadRole::kMain);
-    // Idle threads are everywhere. They are the lead only if the first threads are all alike.
+    // Most programs have idle threads, so those are named only if the main threads are all alike.
     return stack->role != ThreadRole::kMain && !stack->kernel && (places > 1 || !is_still);
   });
   std::vector<std::string> sentences;

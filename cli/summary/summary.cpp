@@ -13,7 +13,7 @@
 namespace stepmortem {
 namespace {
 
-// By the list of steps that they stand for.
+// This holds the nodes that sent a node.clean event. The key is that event's list of steps.
 using CleanNodes = std::map<std::string, std::set<std::string>>;
 
 void identify_job(const NodeStep& node_step, Summary& summary) {
@@ -23,7 +23,7 @@ void identify_job(const NodeStep& node_step, Summary& summary) {
   if (!summary.array_job)
     std::tie(summary.array_job, summary.array_task) =
         std::tie(node_step.start->array_job, node_step.start->array_task);
-  // A step may have a name of its own.
+  // A step may have a name of its own, so the batch step's is preferred.
   if (summary.name.empty() || (node_step.step == kBatchStep && !node_step.start->job_name.empty()))
     summary.name = node_step.start->job_name;
   for (const auto& output : node_step.outputs) {
@@ -115,7 +115,7 @@ Summary summarize_one(std::uint32_t job, std::vector<NodeStep> node_steps,
     return node_step.clean || (!view.step.empty() && node_step.step != view.step);
   });
   summary.steps = assemble_steps(std::move(node_steps));
-  // A node of an earlier run has nothing to say of the last.
+  // A node that was silent only in an earlier run casts no doubt on the last run.
   std::set<std::string> silent_in_last_run;
   for (const auto& step : summary.steps) {
     note_gaps(step, summary.notes);

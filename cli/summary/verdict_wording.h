@@ -16,8 +16,8 @@ struct Citation {
 struct Verdict {
   Blame blame = Blame::kUnknown;
   std::string_view rule;
-  std::string kind;             // The finding that decided has this kind. Empty if none did.
-  std::set<std::string> nodes;  // These are to blame. Empty unless the blame is `node`.
+  std::string kind;             // This is the kind of the finding that decided, if one did.
+  std::set<std::string> nodes;  // These are to blame. The set is empty unless the blame is `node`.
   bool is_from_output = false;  // Only the job's own output supports the blame.
   std::string summary;
   std::vector<std::string> stack_summary;  // These sentences say where the ranks stood.

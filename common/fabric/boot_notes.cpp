@@ -7,7 +7,7 @@
 namespace stepmortem {
 namespace {
 
-// The directory may be one that outlasts the boot.
+// The directory may outlast a reboot, so each note carries the id of its boot.
 const std::string& boot_heading() {
   static const std::string heading = boot_id() + ' ';
   return heading;

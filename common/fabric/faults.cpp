@@ -97,8 +97,8 @@ bool bond_works_without(const IpoibInterface& slave, const Snapshot& snapshot) {
   return active && active->name != slave.name && is_seen_joined(*active);
 }
 
-// One image gives every node the same interfaces, also those of partitions that it is not in.
-// Carrier rises with the first join, and stays through some outages.
+// Where all nodes boot one image, each also has interfaces for partitions that it is not in. Those
+// have no carrier, which rises with the first join and stays through some outages.
 bool is_in_use(const IpoibInterface& interface, InterfaceHistory history) {
   return history.was_joined || interface.carrier == true || interface.has_address == true;
 }

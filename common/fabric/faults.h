@@ -18,7 +18,7 @@ std::optional<Finding> judge_address(const Port& port);
 // Returns a warning for each leg of a bond that is out, or slower than another.
 std::vector<Finding> judge_bond_legs(const Port& port);
 
-// What is known of an IPoIB interface from before this snapshot.
+// This is what is known of an IPoIB interface from before this snapshot.
 struct InterfaceHistory {
   bool was_joined = false;
   // In two intervals in a row, it has dropped what it sent and carried nothing.
@@ -44,8 +44,8 @@ std::string describe_port(const Port& port, const Snapshot& snapshot,
 // joined. A finding can know that from earlier runs when the snapshot alone does not show it.
 bool is_judged_joined(const IpoibInterface& interface, const std::vector<Finding>& findings);
 
-// The sources that can say that an interface has not joined. A drain's reason holds these words,
-// and the undrain waits for the same source, so they must never change.
+// These sources can say that an interface has not joined. A drain's reason holds these words, and
+// the undrain waits for the same source, so they must never change.
 enum class MembershipSource { kCarrier, kDriver, kDrops, kAdministrator };
 constexpr auto names_of(MembershipSource /*any*/) {
   return std::array{"no carrier", "the driver has not joined", "it drops all that it sends",

@@ -1,4 +1,4 @@
-// The addresses of InfiniBand and RoCE ports, and of multicast groups.
+// Parses and formats the addresses of InfiniBand and RoCE ports, and of multicast groups.
 #pragma once
 
 #include <array>

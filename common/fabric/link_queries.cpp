@@ -39,7 +39,7 @@ std::optional<Datagram> ask_neighbour(MadPort& mad, const Port& port, std::uint1
   return *reply;
 }
 
-// The device at the far end of the cable, as cached for this boot.
+// This describes the device at the far end of the cable, as it is cached for this boot.
 struct Neighbour {
   std::optional<SwitchPort> peer;  // This is empty if the device is another adapter.
   int lid = 0;

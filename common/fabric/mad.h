@@ -12,7 +12,7 @@
 
 namespace stepmortem {
 
-// One management datagram. Get is the only method that it can hold when sent.
+// This is one management datagram. It can only be sent with the method Get, so it changes nothing.
 class Datagram {
  public:
   static constexpr std::size_t kSize = 256;
@@ -37,8 +37,8 @@ struct Destination {
   int service_level = 0;
 };
 
-// A port opened through libibumad, which needs root and leaks its descriptor over exec.
-// Use it inside a Child.
+// This opens a port through libibumad, which needs root and leaks its descriptor over exec. Use it
+// inside a Child.
 class MadPort {
  public:
   MadPort(const Port& port, int partition_index);

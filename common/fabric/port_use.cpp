@@ -5,7 +5,7 @@
 namespace stepmortem {
 namespace {
 
-// More than management and ARP send, on most fabrics.
+// On most fabrics, management traffic and ARP alone send less than this.
 constexpr std::int64_t kLeastBusyWords = (1 << 20) / 4;
 constexpr std::int64_t kSaturated = 0xffffffff;
 
@@ -53,7 +53,8 @@ std::vector<PortUse> compare_port_use(const Snapshot& before, const Snapshot& af
       uses.push_back(std::move(use));
     }
   }
-  // Some drivers' counters never move, so one that stood still counts only beside one that did not.
+  // Some drivers' counters never move. So a port whose counter stood still counts as idle only if
+  // another port's counter moved.
   if (any_of(uses, [](const PortUse& use) { return use.traffic != Traffic::kUnknown; })) {
     for (const std::size_t index : unmoved) uses[index].traffic = Traffic::kIdle;
   }

@@ -9,7 +9,7 @@
 
 namespace stepmortem {
 
-// The queries that are too costly to make at every step's start and end.
+// These queries are too costly to make at every step's start and end.
 struct ExtraQueries {
   // These two queries leave the node, and are sent only if SubnetQueries allows it.
   bool administrator = false;

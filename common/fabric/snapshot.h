@@ -1,4 +1,5 @@
-// What a node can see of its fabric at one moment. What could not be read is empty, not zero.
+// A snapshot is what a node can see of its fabric at one moment. A value that could not be read is
+// empty, and not zero.
 #pragma once
 
 #include <cstdint>
@@ -21,7 +22,7 @@ constexpr auto names_of(PortState /*any*/) {
   return std::array{"unknown", "DOWN", "INIT", "ARMED", "ACTIVE"};
 }
 
-// The far end of a port's cable.
+// This is the far end of a port's cable.
 struct SwitchPort {
   std::string guid;
   std::string name;
@@ -37,7 +38,7 @@ struct SwitchPort {
   }
 };
 
-// One of the Ethernet interfaces that a bond joins into a single RoCE port.
+// A leg is one of the Ethernet interfaces that a bond joins into a single RoCE port.
 struct BondLeg {
   std::string name;
   std::optional<bool> has_link;
@@ -53,7 +54,8 @@ struct BondLeg {
   }
 };
 
-// The network interface under a RoCE port. The port's own state only repeats its carrier.
+// This is the network interface under a RoCE port. The port's own state only repeats the
+// interface's carrier.
 struct EthernetLink {
   std::string interface;
   std::optional<bool> has_address;  // The port has a RoCE v2 GID that is not link-local.
@@ -126,7 +128,7 @@ struct PcieLink {
   }
 };
 
-// A link further up than the adapter's own that has trained low, and now holds the adapter back.
+// This is a PCIe link above the adapter's own. It has trained low, and now holds the adapter back.
 struct PcieBottleneck {
   std::string bridge;
   PcieLink link;
@@ -192,7 +194,7 @@ struct Adapter {
   }
 };
 
-// What the subnet administrator says of a port and its broadcast group.
+// This is what the subnet administrator says about a port and its broadcast group.
 enum class Administrator { kUnavailable, kSilent, kMember, kNotMember, kNoGroup };
 constexpr auto names_of(Administrator /*any*/) {
   return std::array{"unavailable", "silent", "member", "not_member", "no_group"};
@@ -242,8 +244,8 @@ struct IpoibInterface {
   }
 };
 
-// When a snapshot was taken, relative to a step and in order of time. A snapshot from before the
-// step is the last one that the recorder or the health check published.
+// This says when a snapshot was taken, relative to a step. The values are in order of time. A
+// snapshot from before the step is the last one that the recorder or the health check published.
 enum class SnapshotTime { kBefore, kStart, kEnd };
 constexpr auto names_of(SnapshotTime /*any*/) {
   return std::array{"before", "start", "end"};

@@ -8,7 +8,7 @@
 
 namespace stepmortem {
 
-// What the snapshots around one step on one node show.
+// This is what the snapshots around one step on one node show.
 struct StepFabric {
   SnapshotTime latest_at = SnapshotTime::kBefore;
   Snapshot latest;  // Its counters have been removed.

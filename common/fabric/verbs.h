@@ -13,7 +13,7 @@ namespace stepmortem {
 // Leaves the rate empty where the attributes cannot be trusted for it.
 void apply_port_attributes(const ibv_port_attr& attributes, Port& port);
 
-// An adapter opened through libibverbs, which loads every provider into the process for good
+// This opens an adapter through libibverbs, which loads every provider into the process for good
 // and can block in firmware. Use it inside a Child.
 class VerbsDevice {
  public:

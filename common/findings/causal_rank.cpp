@@ -13,7 +13,8 @@ bool gives_slurms_reason(const Finding& finding) {
   return !reason.empty() && !starts_with(reason, "SIGNAL") && reason != "TASK FAILURE";
 }
 
-// A rank that a launcher reports as crashed is no victim, though it is all that is known.
+// A launcher's report that a rank crashed does not make that rank a victim, even if nothing else is
+// known about it.
 bool reports_a_crash(const Finding& finding) {
   if (finding.kind != kind::kRankDied) return false;
   const int signal = read_facts(finding.fields).signal.value_or(SIGKILL);

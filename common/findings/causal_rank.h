@@ -1,5 +1,5 @@
-// Says which of a log's findings is the cause, and which only follow from it. `explain` prints them
-// in this order, and the verdict picks the error that it quotes from a job's output by it.
+// Says which of a log's findings is the cause, and which only follow from it. `explain` prints
+// findings in this order, and the verdict uses it to pick the error that it quotes.
 #pragma once
 
 #include "common/findings/finding.h"
@@ -22,10 +22,11 @@ enum class CausalRank {
 
 CausalRank causal_rank_of(const Finding& finding);
 
-// Whether `left` is the likelier cause. Position in a log proves little, and does not count.
+// Returns whether `left` is the likelier cause. Their order in the log does not count, because it
+// proves little.
 bool explains_more(const Finding& left, const Finding& right);
 
-// Whether the finding adds nothing once a cause is known.
+// Returns whether the finding adds nothing once a cause is known.
 bool is_aftermath(const Finding& finding);
 
 }  // namespace stepmortem

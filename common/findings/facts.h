@@ -1,15 +1,15 @@
-// The fields of a finding that can change a job's verdict, with their types.
+// Gives types to those fields of a finding that can change a job's verdict.
 //
 // A finding's `fields` are open JSON, because a log rule may capture a group of any name. The
 // verdict never reads them. It reads this struct, so a group counts only if read_facts() names it,
-// and docs/logs.md lists every name that it does. A field of the wrong type counts as missing.
+// and docs/logs.md lists all such names. A field of the wrong type counts as missing.
 #pragma once
 
 #include "common/base/json.h"
 
 namespace stepmortem {
 
-// The process, function, file, line and expression, which together tell assertions apart.
+// The process, function, file, line and expression together tell assertions apart.
 using AssertionSite =
     std::tuple<std::string, std::string, std::string, std::optional<int>, std::string>;
 
@@ -37,10 +37,11 @@ struct FindingFacts {
   std::optional<std::string> switch_name;
   bool names_file_system = false;
   bool was_found_by_scrubber = false;
-  std::optional<bool> is_held;  // The job held the GPU, memory or disk. Empty if nothing shows.
+  // This says whether the job held the GPU, memory or disk, if that is known.
+  std::optional<bool> is_held;
   bool is_hidden_by_mig = false;
 
-  // These say when it was. The stamps are as the log wrote them.
+  // These say when it happened. The stamps are as the log wrote them.
   std::string first_stamp, last_stamp;
   std::optional<std::int64_t> recoveries;
   bool is_ongoing = false;

@@ -6,8 +6,8 @@
 
 namespace stepmortem {
 
-// This says what is wrong with a part of the node. Drain reasons hold these words, and outlive an
-// upgrade, so none is ever changed.
+// This says what is wrong with a port or another component of the node. Drain reasons hold these
+// words and outlive an upgrade, so none is ever changed.
 enum class FaultType {
   kNone,
   kDown,

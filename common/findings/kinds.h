@@ -1,5 +1,5 @@
-// What each kind of finding means. The health check, the recorder, the archive and the verdict all
-// consult the one table in kinds.cpp. The names are public, so none is ever renamed.
+// Says what each kind of finding means. The health check, the recorder, the archive and the verdict
+// all consult the one table in kinds.cpp. The names are public, so none is ever renamed.
 #pragma once
 
 #include "common/base/clock.h"
@@ -51,7 +51,7 @@ enum class Scope {
 enum class Drains {
   kNever,         // Severity= cannot name the kind.
   kAtFail,        // It drains at severity fail. A log's finding gets that only from Severity=.
-  kIfConclusive,  // As kAtFail, but only for a conclusive message from the kernel itself.
+  kIfConclusive,  // It drains as with kAtFail, but only for a conclusive message from the kernel.
   kOnKernelLine,  // A line in the kernel's log drains, so no user must be able to forge that line.
 };
 
@@ -70,7 +70,7 @@ struct Kind {
   int precedence = 1000;
 };
 
-// Transports give up within this time, so a fault that ended earlier was survived.
+// Network transports give up within this time, so a job survived any fault that ended longer ago.
 constexpr Duration kRetryTime = std::chrono::minutes(10);
 constexpr Duration kUntilReboot = Duration::max();
 constexpr Duration kUntilOver = kUntilReboot - Duration(1);
