@@ -65,7 +65,7 @@ std::unique_ptr<StepRecord> StepRecord::start(spank_t spank,
     log_once(format("no fabric snapshot or recorder: {}", made.error().message));
   } else {
     record->copy_latest_snapshot(*config);
-    const auto mark = mark_step_open(*config, step, record->writer_.path());
+    const auto mark = link_open_step(*config, step, record->writer_.path());
     if (!mark) log_once(mark.error().message);
     record->open_marker_ = mark.value_or("");
     has_recorder = record->notify_recorder_of_start(*config);

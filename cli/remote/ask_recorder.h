@@ -6,7 +6,7 @@
 
 namespace stepmortem {
 
-constexpr Duration kRecorderAnswerTimeout = kLookTimeout + std::chrono::seconds(2);
+constexpr Duration kRecorderAnswerTimeout = kStackSampleTimeout + std::chrono::seconds(2);
 
 // An Answer<NodeStacks>, without its line break. It holds the error if there is one.
 std::string ask_recorder_for_stacks(const Config& config, const message::StacksWanted& wanted);

@@ -13,8 +13,8 @@ constexpr std::chrono::seconds kAccountingTimeout{60};
 constexpr std::size_t kLongestComment = 230;
 
 // slurmdbd puts the comment between single quotes as it is, and sacctmgr ends it at any quote.
-constexpr Spelling kSafeSpellings[] = {{"'", "`"}, {"\"", "`"}, {"\\", "/"},
-                                       {"|", "/"}, {"<", "("},  {">", ")"}};
+constexpr Replacement kSafeReplacements[] = {{"'", "`"}, {"\"", "`"}, {"\\", "/"},
+                                             {"|", "/"}, {"<", "("},  {">", ")"}};
 
 std::optional<JobRecord> parse_job_record(std::string_view line) {
   const auto next = [&] { return take_field(line, '|'); };
@@ -75,7 +75,7 @@ std::string to_comment(std::string_view text) {
   while (!text.empty()) {
     const std::size_t length = std::max<std::size_t>(utf8_length(text), 1);
     const bool is_plain = text[0] >= ' ' && text[0] <= '~';
-    safe += is_plain ? take_spelling(text, kSafeSpellings) : "?";
+    safe += is_plain ? take_replacement(text, kSafeReplacements) : "?";
     if (!is_plain) text.remove_prefix(length);
   }
   safe = cut_at_word(safe, kLongestComment);

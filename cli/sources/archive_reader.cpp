@@ -86,7 +86,7 @@ class Walker {
 
   std::set<std::uint32_t> list_tasks(const Config& part, std::uint32_t array) {
     std::set<std::uint32_t> jobs;
-    const auto links = archived::parts_directory(part, array);
+    const auto links = archived::aliases_directory(part, array);
     for (const auto& folder : list(links)) {
       tell(kAlive, "");
       flush();

@@ -45,13 +45,15 @@ std::string_view value_after(std::string_view text, std::string_view label);
 void take_lines(std::string& buffer, const std::function<void(std::string_view line)>& take);
 
 // A sequence that may occur in a text, and its replacement.
-using Spelling = std::pair<std::string_view, std::string_view>;
+using Replacement = std::pair<std::string_view, std::string_view>;
 // If `text` starts with one of the sequences, this removes it and returns its replacement.
 // Otherwise it removes one byte and returns that.
 template <std::size_t kCount>
-std::string_view take_spelling(std::string_view& text, const Spelling (&spellings)[kCount]) {
-  const auto* known = first_of(spellings, [&](auto& one) { return starts_with(text, one.first); });
-  const Spelling taken = known ? *known : Spelling{text.substr(0, 1), text.substr(0, 1)};
+std::string_view take_replacement(std::string_view& text,
+                                  const Replacement (&replacements)[kCount]) {
+  const auto* known =
+      first_of(replacements, [&](auto& one) { return starts_with(text, one.first); });
+  const Replacement taken = known ? *known : Replacement{text.substr(0, 1), text.substr(0, 1)};
   text.remove_prefix(taken.first.size());
   return taken.second;
 }

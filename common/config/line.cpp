@@ -8,7 +8,7 @@
 namespace stepmortem {
 namespace {
 
-constexpr Spelling kPlainForms[] = {
+constexpr Replacement kPlainForms[] = {
     {"\r\n", "\n"},   // Windows.
     {"\r", "\n"},     // Classic Mac OS.
     {"\u00a0", " "},  // No-break space.
@@ -82,7 +82,7 @@ std::string plain_text(std::string_view text) {
     plain += text.substr(0, static_cast<std::size_t>(run));
     text.remove_prefix(static_cast<std::size_t>(run));
     if (text.empty()) return plain;
-    plain += take_spelling(text, kPlainForms);
+    plain += take_replacement(text, kPlainForms);
   }
 }
 

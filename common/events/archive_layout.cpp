@@ -42,7 +42,7 @@ std::string removal_mark(const Config& config, std::uint32_t job) {
   return archived::job_directory(config, job).append(kRemovedSuffix);
 }
 
-std::string parts_directory(const Config& config, std::uint32_t leader) {
+std::string aliases_directory(const Config& config, std::uint32_t leader) {
   return archived::job_directory(config, leader) + ".parts";
 }
 
@@ -52,7 +52,7 @@ std::optional<std::string> alias_path(const Config& config, std::string_view ali
   const auto leader = parse_integer<std::uint32_t>(alias.substr(0, mark));
   const auto part = parse_integer<std::uint32_t>(alias.substr(mark + 1));
   if (!leader || !part) return std::nullopt;
-  return format("{}/{}/{}", parts_directory(config, *leader), *part / 1000, alias);
+  return format("{}/{}/{}", aliases_directory(config, *leader), *part / 1000, alias);
 }
 
 std::string index_directory(const Config& config) {

@@ -23,7 +23,7 @@ std::string job_directory(const Config& config, std::uint32_t job);
 // Retention leaves this link in place of a job that it has removed.
 std::string removal_mark(const Config& config, std::uint32_t job);
 // This folder holds the links of alias_path(), in subfolders of a thousand.
-std::string parts_directory(const Config& config, std::uint32_t leader);
+std::string aliases_directory(const Config& config, std::uint32_t leader);
 
 // The link for an array's task or a heterogeneous job's component, such as "42_7" or "42+1", holds
 // its plain id.

@@ -107,7 +107,7 @@ Result<void> create_event_file(const Config& config, EventWriter& writer) {
       format("{}/{}{}", directory, writer.origin().writer, event::kEventFileSuffix));
 }
 
-Result<std::string> mark_step_open(const Config& config, const StepId& step,
+Result<std::string> link_open_step(const Config& config, const StepId& step,
                                    const std::string& file) {
   const auto directory = open_steps_directory(config);
   auto link = format("{}/{}.plugin-{}", directory, step.job, step.stepd);

@@ -74,7 +74,7 @@ Result<void> create_event_file(const Config& config, EventWriter& writer);
 
 // Links to the plugin's file from RunDir, so that the health check finds a dead slurmstepd without
 // searching the spool. Returns the link, which is removed when the step ends.
-Result<std::string> mark_step_open(const Config& config, const StepId& step,
+Result<std::string> link_open_step(const Config& config, const StepId& step,
                                    const std::string& file);
 
 }  // namespace stepmortem

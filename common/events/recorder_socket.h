@@ -26,7 +26,7 @@ constexpr std::chrono::seconds kNoticesTimeout{3};
 constexpr std::chrono::milliseconds kLastLineTimeout{1500};
 
 // The recorder spends at most this long on one sample of a job's stacks.
-constexpr std::chrono::seconds kLookTimeout{8};
+constexpr std::chrono::seconds kStackSampleTimeout{8};
 // The kernel kills the tracer before the crash handler gives up waiting for it.
 constexpr std::chrono::seconds kTraceTimeout{2};
 constexpr std::chrono::seconds kCrashAnswerTimeout{3};

@@ -28,8 +28,8 @@ struct SpooledRecord {
   std::int64_t uid = -1;  // The job's user, or -1 for the node's own events.
   bool running = false;
   bool clean = false;
-  bool unshipped = false;  // The archive has yet to get it.
-  bool copied = true;      // The archive has all of it.
+  bool unarchived = false;  // The archive has yet to get it.
+  bool copied = true;       // The archive has all of it.
   std::optional<std::uint32_t> job;
 };
 
@@ -46,7 +46,7 @@ void measure_directory(const std::string& directory, std::optional<std::uint32_t
     record.paths.push_back(path);
     record.job = job;
     if ((status.st_mode & archived::kCopied) == 0) record.copied = false;
-    if (by_step && (status.st_mode & archived::kSettled) == 0) record.unshipped = true;
+    if (by_step && (status.st_mode & archived::kSettled) == 0) record.unarchived = true;
     record.bytes += static_cast<std::uint64_t>(status.st_blocks) * kBlockSize;
     record.modified = std::max(record.modified, to_duration(status.st_mtim));
   }
@@ -124,10 +124,10 @@ void remove_old_records(const Config& config, std::vector<SpooledRecord>& record
   std::vector<SpooledRecord> kept;
   std::vector<const SpooledRecord*> old;
   for (auto& record : records) {
-    record.unshipped = record.unshipped && !config.archive_dir.empty();
+    record.unarchived = record.unarchived && !config.archive_dir.empty();
     const bool is_old = now - record.modified > config.spool_max_age;
     if (is_old) classify(record);
-    if (is_old && !record.running && (record.clean || !record.unshipped)) {
+    if (is_old && !record.running && (record.clean || !record.unarchived)) {
       old.push_back(&record);
     } else {
       kept.push_back(std::move(record));
@@ -169,7 +169,7 @@ std::vector<const SpooledRecord*> choose_evictions(const std::vector<SpooledReco
   for (const int worth : {0, 1, 2}) {
     std::map<std::int64_t, UserShare> users;
     for (const auto* record : by_age) {
-      if ((record->clean ? 0 : record->unshipped ? 2 : 1) != worth) continue;
+      if ((record->clean ? 0 : record->unarchived ? 2 : 1) != worth) continue;
       users[record->uid].bytes += record->bytes;
       users[record->uid].oldest_first.push_back(record);
     }

@@ -83,7 +83,7 @@ inline bool is_site_kind(std::string_view name) {
   return kind_named(name).name.empty();
 }
 
-inline bool drains_on_kernels_word(std::string_view name) {
+inline bool drains_on_kernel_line(std::string_view name) {
   return kind_named(name).drains == Drains::kOnKernelLine;
 }
 

@@ -255,7 +255,7 @@ void EventBuilder::close_first() {
       rule.role != RuleRole::kIgnore && (rule.needs.empty() || event.fields.count(rule.needs) > 0);
   // Users choose the names of processes and files, and the kernel prints those.
   const bool needs_proof =
-      drains_on_kernels_word(rule.kind) || (rule.conclusive && !is_site_kind(rule.kind));
+      drains_on_kernel_line(rule.kind) || (rule.conclusive && !is_site_kind(rule.kind));
   const bool is_believed = writer_ == Writer::kAny || event.is_conclusive || !needs_proof;
   if (is_whole && is_believed) sink_(std::move(event));
   open_.pop_front();

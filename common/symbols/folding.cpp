@@ -152,10 +152,10 @@ std::string shorten_templates(std::string_view function) {
   std::size_t depth = 0;
   for (std::string_view rest = function; !rest.empty();) {
     // These hold brackets that open and close nothing.
-    constexpr Spelling kOperators[] = {{"operator<=>", "operator<=>"}, {"operator<<", "operator<<"},
-                                       {"operator>>", "operator>>"},   {"operator<", "operator<"},
-                                       {"operator>", "operator>"},     {"->", "->"}};
-    const auto piece = take_spelling(rest, kOperators);
+    constexpr Replacement kOperators[] = {
+        {"operator<=>", "operator<=>"}, {"operator<<", "operator<<"}, {"operator>>", "operator>>"},
+        {"operator<", "operator<"},     {"operator>", "operator>"},   {"->", "->"}};
+    const auto piece = take_replacement(rest, kOperators);
     if (piece == "<" && !name.empty()) {
       if (depth++ == 0) name += "<...>";
     } else if (piece == ">" && depth > 0) {

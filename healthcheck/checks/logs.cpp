@@ -77,7 +77,7 @@ bool is_about_the_node(const Finding& finding) {
 }
 
 bool drains_by_default(const Finding& finding) {
-  return drains_on_kernels_word(finding.kind) && finding.severity == Severity::kFail;
+  return drains_on_kernel_line(finding.kind) && finding.severity == Severity::kFail;
 }
 
 // A GPU that has failed stays broken, although its driver logs the fault only once.

@@ -19,9 +19,9 @@ constexpr const char* kFailedHook = "error: [^:]* (pro|epi)log failed status=";
 std::string fill_in_path(std::string_view pattern, const Config& config) {
   char host[HOST_NAME_MAX + 1] = {};
   gethostname(host, sizeof host - 1);
-  const Spelling names[] = {{"%n", config.node}, {"%h", split(host, '.').front()}};
+  const Replacement names[] = {{"%n", config.node}, {"%h", split(host, '.').front()}};
   std::string path;
-  while (!pattern.empty()) path += take_spelling(pattern, names);
+  while (!pattern.empty()) path += take_replacement(pattern, names);
   return path;
 }
 

@@ -32,7 +32,7 @@ Upkeep::Upkeep(const Config& config, Helpers& helpers) : config_(config), helper
   note_all_spooled_jobs();
   if (path_exists(health_report_path(config))) note_report();
   // Without this empty round, a wrong ArchiveDir would show only with the first troubled job.
-  if (unshipped_.empty()) ship_after(Duration());
+  if (unarchived_.empty()) ship_after(Duration());
 }
 
 void Upkeep::note_all_spooled_jobs() {
@@ -47,7 +47,7 @@ void Upkeep::report_problem(const std::string& problem) {
 
 void Upkeep::note_change(std::uint32_t job, bool troubled) {
   if (config_.archive_dir.empty()) return;
-  if (queued_.insert(job).second) unshipped_.push_back(job);
+  if (queued_.insert(job).second) unarchived_.push_back(job);
   ship_after(std::max(troubled ? kTroubledDelay : kCleanDelay, retry_after_));
 }
 
@@ -89,7 +89,7 @@ void Upkeep::ship() {
   shipping_ = true;
   ship_at_.reset();
   queued_.clear();
-  const auto jobs = std::exchange(unshipped_, {});
+  const auto jobs = std::exchange(unarchived_, {});
   const auto copy = [this, jobs](const Reply<ArchiveRound>& reply) {
     run_archive_round(config_, jobs, mount_point_, reply);
   };
@@ -106,10 +106,10 @@ void Upkeep::handle_round(const std::deque<std::uint32_t>& jobs, const ArchiveRo
                           const std::string& problem) {
   // Jobs that got no turn go first, then those that came meanwhile, then those that need another.
   for (auto job = jobs.rbegin(); job != jobs.rend(); ++job) {
-    if (round.begun.count(*job) == 0 && queued_.insert(*job).second) unshipped_.push_front(*job);
+    if (round.begun.count(*job) == 0 && queued_.insert(*job).second) unarchived_.push_front(*job);
   }
   for (const auto job : round.begun) {
-    if (round.finished.count(job) == 0 && queued_.insert(job).second) unshipped_.push_back(job);
+    if (round.finished.count(job) == 0 && queued_.insert(job).second) unarchived_.push_back(job);
   }
   // A round with nothing to copy has not tried to write.
   if (!problem.empty() || round.bytes > 0) report_problem(problem);
@@ -142,7 +142,7 @@ void Upkeep::ship_node_report() {
   const auto then = [this](const Result<std::string>& sum) {
     shipping_report_ = false;
     history_checksum_ = sum.value_or("");
-    if (!sum || unshipped_.empty()) report_problem(sum ? "" : sum.error().message);
+    if (!sum || unarchived_.empty()) report_problem(sum ? "" : sum.error().message);
   };
   helpers_.submit(
       question("archive", kArchiveTimeout, as_root_and_archive_user<std::string>(copy), then));

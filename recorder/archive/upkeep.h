@@ -43,9 +43,9 @@ class Upkeep {
   std::uint64_t measured_bytes_ = 0;
   std::uint64_t unmeasured_steps_ = 0;
 
-  std::deque<std::uint32_t> unshipped_;  // The next to be copied is first.
-  std::set<std::uint32_t> queued_;       // This holds the same jobs.
-  std::string mount_point_;              // Where the archive was last found.
+  std::deque<std::uint32_t> unarchived_;  // The next to be copied is first.
+  std::set<std::uint32_t> queued_;        // This holds the same jobs.
+  std::string mount_point_;               // Where the archive was last found.
   MountChanges mount_changes_;
   bool awaits_mount_ = false;
   std::optional<Duration> ship_at_;

@@ -123,7 +123,7 @@ Result<OutputReading> read_job_output(const OutputRules& rules, const JobOutput&
 
 LogReading distrust(LogReading answer) {
   auto& findings = answer.findings;
-  erase_if(findings, [](const Finding& finding) { return drains_on_kernels_word(finding.kind); });
+  erase_if(findings, [](const Finding& finding) { return drains_on_kernel_line(finding.kind); });
   findings.resize(std::min(findings.size(), kMaxOutputFindings));
   return {std::move(findings), {}, std::move(answer.notices)};
 }

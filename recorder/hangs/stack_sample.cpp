@@ -123,7 +123,7 @@ std::vector<PlacedThread> extend_histories(const Batch& batch, const Clocks& clo
 }  // namespace
 
 StackSample take_stack_sample(const SampleRequest& request) {
-  const auto deadline = Deadline::after(kLookTimeout);
+  const auto deadline = Deadline::after(kStackSampleTimeout);
   // Ranks spin while they wait, and somebody waits for this sample.
   if (request.kind != SampleKind::kRoutine) setpriority(PRIO_PROCESS, 0, -10);
   StackSample sample{decode_histories(request)};

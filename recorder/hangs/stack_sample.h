@@ -52,7 +52,8 @@ struct StackSample {
 };
 
 // Call it in a child, as root. It reads only /proc, and leaves the job's memory and files to
-// children of its own (user_stacks.h). So it returns within kLookTimeout with what could be seen.
+// children of its own (user_stacks.h). So it returns within kStackSampleTimeout with what could be
+// seen.
 StackSample take_stack_sample(const SampleRequest& request);
 
 // The recorder's descriptors that the child needs.
@@ -62,7 +63,7 @@ std::vector<int> descriptors_for_sample(const SampleRequest& request);
 inline HelperTask sampling_task(std::string queue,
                                 const std::shared_ptr<const SampleRequest>& request, AnyWork work,
                                 HelperTask::Then then) {
-  return {std::move(queue), kLookTimeout + std::chrono::seconds(2), std::move(work),
+  return {std::move(queue), kStackSampleTimeout + std::chrono::seconds(2), std::move(work),
           std::move(then), [request] { return descriptors_for_sample(*request); }};
 }
 

@@ -9,7 +9,7 @@ namespace {
 constexpr std::size_t kMostThreadsListed = 1024;
 
 // These match a frame's module, or the start of its function where the file system is built in.
-constexpr Spelling kFileSystemCode[] = {
+constexpr Replacement kFileSystemCode[] = {
     {"[nfs", "NFS"},     {"nfs_", "NFS"},        {"nfs3_", "NFS"},
     {"nfs4_", "NFS"},    {"[lustre]", "Lustre"}, {"[ptlrpc]", "Lustre"},
     {"[osc]", "Lustre"}, {"[mdc]", "Lustre"},    {"[mmfs", "GPFS"}};

@@ -52,7 +52,7 @@ bool WatchedStep::slurmstepd_lives() const {
 }
 
 void WatchedStep::mark_open() const {
-  if (const auto mark = mark_step_open(config_, id(), plugin_file_); !mark)
+  if (const auto mark = link_open_step(config_, id(), plugin_file_); !mark)
     complain(mark.error().message);
 }
 

@@ -112,7 +112,7 @@ Result<void> check_clears(Sections& sections) {
 std::optional<RuleMatch> match_rule(const Rule& rule, std::string_view text,
                                     const MatchLimits& limits) {
   // Further into a kernel message there may be a name that a user chose.
-  const bool anchored = limits.writer == Writer::kKernel && drains_on_kernels_word(rule.kind);
+  const bool anchored = limits.writer == Writer::kKernel && drains_on_kernel_line(rule.kind);
   std::optional<RuleMatch> first;
   for (const auto& pattern : rule.matches) {
     Fields fields;

@@ -5,7 +5,7 @@
 namespace stepmortem {
 namespace {
 
-constexpr Spelling kTypography[] = {
+constexpr Replacement kTypography[] = {
     {"\xc2\xa0", " "},      {"\xef\xbb\xbf", ""},  {"\xe2\x80\x8b", ""},
     {"\xe2\x80\x98", "'"},  {"\xe2\x80\x99", "'"}, {"\xe2\x80\x9c", "\""},
     {"\xe2\x80\x9d", "\""}, {"\xe2\x80\x93", "-"}, {"\xe2\x88\x92", "-"}};
@@ -21,7 +21,7 @@ std::string squeeze_blanks(std::string_view text) {
     char letter = text[0];
     if ((letter & 0x80) == 0) {
       text.remove_prefix(1);
-    } else if (const auto replaced = take_spelling(text, kTypography); !replaced.empty()) {
+    } else if (const auto replaced = take_replacement(text, kTypography); !replaced.empty()) {
       letter = replaced[0];
     } else {
       continue;

@@ -90,7 +90,7 @@ TEST_F(Spool, RetentionKeepsEvidenceAndRunningSteps) {
               testing::AllOf(testing::IsSupersetOf({1U, 2U}), Not(Contains(3U))));
 }
 
-TEST_F(Spool, UnshippedEvidenceGoesLastAndWhatGoesIsCounted) {
+TEST_F(Spool, UnarchivedEvidenceGoesLastAndWhatGoesIsCounted) {
   config.archive_dir = "/archive";
   run_step(1, true);
   for (std::uint32_t job = 2; job <= 40; ++job) run_step(job, true);

@@ -145,7 +145,7 @@ TEST_F(NodeLogs, AUserCannotForgeWhatDrainsOrBlamesANode) {
   for (const auto& file : builtin_rule_texts()) {
     for (const auto& section : split_rule_file(file).value_or({})) {
       const Rule* rule = builtin_catalogue().rule_named(section.name);
-      if (!rule || !(rule->conclusive || drains_on_kernels_word(rule->kind))) continue;
+      if (!rule || !(rule->conclusive || drains_on_kernel_line(rule->kind))) continue;
       const std::string& text = section.settings.back().value;
       const std::string task = text.substr(0, 15);
       const std::string rest = text.substr(15);
@@ -170,7 +170,7 @@ TEST_F(NodeLogs, AUserCannotForgeWhatDrainsOrBlamesANode) {
   const auto findings = read().findings;
   ASSERT_FALSE(findings.empty());
   for (const auto& finding : findings) {
-    EXPECT_FALSE(drains_on_kernels_word(finding.kind)) << to_json(finding);
+    EXPECT_FALSE(drains_on_kernel_line(finding.kind)) << to_json(finding);
     EXPECT_FALSE(builtin_catalogue().rule_named(text_at(finding.fields, "rule"))->conclusive)
         << to_json(finding);
   }

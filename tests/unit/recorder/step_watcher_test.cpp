@@ -199,7 +199,7 @@ TEST_F(Watching, AMessageCannotNameAFileOutsideItsJobsFolder) {
 
 TEST_F(Watching, AStepThatBeganBeforeTheRecorderIsAdoptedWithANote) {
   const auto record = begin_record(1, "0");
-  ASSERT_TRUE(mark_step_open(config, *record->origin().step, record->path()));
+  ASSERT_TRUE(link_open_step(config, *record->origin().step, record->path()));
   watcher->adopt_running_steps();
   EXPECT_THAT(recorded<event::StepNote>(1).at(0).text, HasSubstr("started during the step"));
 }
