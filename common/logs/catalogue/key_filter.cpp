@@ -9,7 +9,6 @@ namespace {
 
 constexpr std::size_t kSampleBytes = 5;
 constexpr std::size_t kStride = KeyFilter::kFastKeyLength - kSampleBytes + 1;
-constexpr std::size_t kBatch = 64;
 
 // Reads 8 bytes, and keeps the first 5.
 std::uint64_t load_sample(const char* bytes) {
@@ -29,35 +28,13 @@ std::size_t slot_of(std::uint64_t sample) {
   return static_cast<std::size_t>(sample * 0x9e3779b97f4a7c15U >> 48);
 }
 
-// A bit for each of kBatch samples that the table may hold. They are confirmed afterwards, because
-// a mispredicted branch here would cost as much as a dozen samples.
-std::uint64_t suspects_in(const char* text, const std::uint8_t* table) {
-  std::uint64_t bits = 0;
-#pragma GCC unroll 16
-  for (std::size_t index = kBatch; index-- > 0;) {
-    bits = 2 * bits + (table[slot_of(load_sample(text + index * kStride))] != 0);
-  }
-  return bits;
-}
-
-// A guess at how often logs hold the sample, for when there is no log to count it in.
-std::size_t guessed_frequency(std::uint64_t sample) {
-  std::size_t frequency = 0;
-  for (; sample != 0; sample <<= 8) {
-    const auto letter = static_cast<char>(sample >> 56);
-    frequency += std::string_view(" etaoinsr0").find(letter) != std::string_view::npos;
-    frequency += (letter >= 'a' && letter <= 'z') || (letter >= ' ' && letter <= ':');
-  }
-  return frequency;
-}
-
 }  // namespace
 
 void KeyFilter::add(std::string_view key, std::size_t owner) {
   if (key.size() < kFastKeyLength) {
     short_keys_.push_back({std::string(key), owner});
   } else {
-    add_samples({std::string(key), owner}, guessed_frequency);
+    add_samples({std::string(key), owner}, [](std::uint64_t /*sample*/) { return 0U; });
   }
 }
 
@@ -103,12 +80,9 @@ std::vector<KeyFilter::Hit> KeyFilter::find(std::string_view text) const {
   std::vector<Hit> hits;
   const std::uint8_t* const table = bucket_of_.data();
   std::size_t position = 0;
-  for (; position + kBatch * kStride + sizeof(std::uint64_t) <= text.size();
-       position += kBatch * kStride) {
-    for (auto bits = suspects_in(text.data() + position, table); bits != 0; bits &= bits - 1) {
-      const auto at = position + static_cast<std::size_t>(__builtin_ctzll(bits)) * kStride;
-      confirm(text, at, load_sample(text.data() + at), hits);
-    }
+  for (; position + sizeof(std::uint64_t) <= text.size(); position += kStride) {
+    const std::uint64_t bytes = load_sample(text.data() + position);
+    if (table[slot_of(bytes)] != 0) confirm(text, position, bytes, hits);
   }
   for (; position + kSampleBytes <= text.size(); position += kStride) {
     confirm(text, position, sample_at(text, position), hits);

@@ -138,7 +138,7 @@ class PrefixReader {
     if (start_message(known_tag_length(text_))) return true;
     // Raw levels, `dmesg -x`, the caller's id, and journalctl's export format.
     for (const char* mark : {"<#>", "kern~:@~:", "kern~:notice:", "[~T#]", "[~C#]", "MESSAGE="}) {
-      if (text_[0] == mark[0] && start_message(shape_length(text_, mark))) return true;
+      if (start_message(shape_length(text_, mark))) return true;
     }
     // An editor's or grep's line number.
     const auto number = std::max(shape_length(text_, "# "), shape_length(text_, "#:"));
