@@ -1,4 +1,5 @@
 // The line that ends a job's output when its batch node saw a fault of the cluster.
+#include "recorder/evidence/snapshot_taker.h"
 #include "tests/cluster/ticket_test.h"
 
 namespace stepmortem::test {
@@ -23,14 +24,19 @@ class LastLineAlone : public TicketTest {
     return output;
   }
 
+  Json recorders_first_snapshot(const std::string& step) const {
+    for (const Json& event : events(job, "fabric")) {
+      if (text_at(event, "step") == step && text_at(event, "at") == "start") return event;
+    }
+    throw std::runtime_error(format("step {} has no snapshot of its start", step));
+  }
+
   const std::function<void()> cut_link = [this] { sysfs("n1").set_link("mlx5_0", false); };
 };
 
 TEST_F(LastLineAlone, NamesADeadLinkOnceUnlessTheUserWantsQuiet) {
   start_recorded(1);
-  for (const char* script :
-       {"echo lost; exit 1", "sleep 0.3; srun false; echo went on", "crasher"}) {
-    const auto output = output_of("", script, cut_link);
+  const auto expect_one_last_line = [](const std::string& output) {
     const auto lines = split(trim(output), '\n');
     EXPECT_THAT(
         lines.back(),
@@ -38,7 +44,19 @@ TEST_F(LastLineAlone, NamesADeadLinkOnceUnlessTheUserWantsQuiet) {
     EXPECT_EQ(std::count_if(lines.begin(), lines.end(),
                             [](auto line) { return contains(line, "of the cluster"); }),
               1);
-  }
+  };
+  expect_one_last_line(output_of("", "echo lost; exit 1", cut_link));
+  expect_one_last_line(output_of("", "crasher", cut_link));
+
+  // A step that starts with the link already down must not hide that it went down under the job.
+  expect_one_last_line(output_of("", "srun false; echo went on", [&] {
+    cut_link();
+    const Duration taken = *clock_at(recorders_first_snapshot("batch"), "uptime_us");
+    wait_until("the batch step's snapshot is too old to serve another step",
+               [&] { return uptime() > taken + SnapshotTaker::kSharingWindow; });
+  }));
+  EXPECT_THAT(to_line(recorders_first_snapshot("0")), HasSubstr("DOWN"));
+
   EXPECT_EQ(output_of("--stepmortem=quiet", "echo lost; exit 1", cut_link), "lost\n");
   EXPECT_EQ(output_of("", "echo well", cut_link), "well\n");
 }

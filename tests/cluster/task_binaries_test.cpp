@@ -4,6 +4,13 @@
 namespace stepmortem::test {
 namespace {
 
+// The recorder trusts a file only if its process outlived the file's last change by a tick of the
+// kernel's clock, which is at most 10 ms. This shell command waits until the file is that old.
+std::string until_older_than_a_tick(const std::string& file) {
+  return format(R"sh(while [ "$(find {} -newerct "0.01 seconds ago")" ]; do sleep 0.01; done)sh",
+                file);
+}
+
 TEST_F(TaskStacks, OutliveTheirBinary) {
   start_recorded(1);
   must(run("cp $(command -v crasher) doomed"));
@@ -19,8 +26,9 @@ TEST_F(TaskStacksAlone, NeverTakeNamesFromTheCopyOfAnEarlierBuild) {
   start_recorded(1);
   must(run("cp $(command -v crasher_fixed) rebuilt"));
   launch_and_hold(
-      "srun --stepmortem=quiet sh -c './rebuilt none; cp $(command -v crasher) rebuilt; sleep 0.1; "
-      "./rebuilt; touch over; exec sleep 600'");
+      format("srun --stepmortem=quiet sh -c './rebuilt none; cp $(command -v crasher) rebuilt; {}; "
+             "./rebuilt; touch over; exec sleep 600'",
+             until_older_than_a_tick("rebuilt")));
   wait_until_recorder_has_copied("rebuilt");
   stop_recorder();
   go();
@@ -49,9 +57,9 @@ TEST_F(TaskStacks, AreFoundInAContainersMounts) {
     SCOPED_TRACE(mount);
     files().remove("over");
     launch(
-        format("srun unshare --mount sh -c 'mount {}; sleep 0.1; inside/crasher; until [ -e over "
-               "]; do sleep 0.05; done'",
-               mount));
+        format("srun unshare --mount sh -c 'mount {}; {}; inside/crasher; "
+               "until [ -e over ]; do sleep 0.05; done'",
+               mount, until_older_than_a_tick("inside/crasher")));
     wait_for_events(++job, "task.crash", 1);
     files().write("over", "");
     EXPECT_THAT(functions_of(job), Contains("solver::update_cell(int)"));
@@ -85,11 +93,12 @@ TEST_F(TaskStacksAlone, HoldNoFileAndNoMountOfARunningJob) {
 TEST_F(TaskStacks, LetAJobUnmountWhileItsCrashIsUnwound) {
   start_recorded(1);
   must(run("mkdir inside; mkfifo inside/program.debug"));
-  files().write_script("job", R"(
+  files().write_script("job", format(R"(
     mount --make-rshared /; mount -t ramfs none inside
-    cp $(command -v crasher_stripped) inside/program; sleep 0.1; inside/program
+    cp $(command -v crasher_stripped) inside/program; {}; inside/program
     until [ -e go ]; do sleep 0.05; done
-    umount inside > said 2>&1; mv said unmounted)");
+    umount inside > said 2>&1; mv said unmounted)",
+                                     until_older_than_a_tick("inside/program")));
   launch("srun --stepmortem=quiet unshare --mount ./job");
   wait_until("the unwinder has the program open", [&] {
     return contains(
