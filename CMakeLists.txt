@@ -19,7 +19,7 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-# -fPIC for programs too, so that they can share the libraries' precompiled headers.
+# Programs get -fPIC too, so that they can share the libraries' precompiled headers.
 set(CMAKE_CXX_COMPILE_OPTIONS_PIE ${CMAKE_CXX_COMPILE_OPTIONS_PIC})
 
 find_package(PkgConfig REQUIRED)
@@ -47,7 +47,7 @@ include_directories(${PROJECT_SOURCE_DIR})
 add_compile_definitions(
   STEPMORTEM_VERSION="${PROJECT_VERSION}"
   STEPMORTEM_SLURM_BIN_DIR="${SLURM_BIN_DIR}"
-  # Keeps std::locale, and its start-up cost, out of the plugin.
+  # This keeps std::locale, and its start-up cost, out of the plugin.
   "FMT_STATIC_THOUSANDS_SEPARATOR=','")
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-missing-field-initializers
                     -ffunction-sections -fdata-sections $<$<BOOL:${STEPMORTEM_WERROR}>:-Werror>)
@@ -58,8 +58,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LES
   link_libraries(stdc++fs)
 endif()
 if(STEPMORTEM_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
-                      -gline-tables-only -D_GLIBCXX_ASSERTIONS)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -gline-tables-only
+                      -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=address,undefined -fuse-ld=lld)
 endif()
 if(STEPMORTEM_STATIC_RUNTIME)
