@@ -53,7 +53,7 @@ bool read_log(const Catalogue& catalogue, const UnpackedFile& file, TextStream& 
   return true;
 }
 
-// With a cause at hand, the ranks that waited or were killed are nobody's fault.
+// If the log shows a cause, the ranks that waited or were killed are not to blame.
 void tie_victims_to_cause(std::vector<Finding>& findings) {
   if (findings.empty() || is_aftermath(findings[0]) ||
       causal_rank_of(findings[0]) >= CausalRank::kVictim)
@@ -78,7 +78,7 @@ Explanation read_logs(const Catalogue& catalogue, const std::vector<std::string>
                               tally, explanation);
     });
     for (const auto& error : errors) explanation.fail(error.message);
-    // No failure by itself: a log that was just rotated is empty.
+    // This alone is not a failure, because a log that was just rotated is empty.
     if (errors.empty() && !has_content)
       explanation.notices.push_back(input_name(path) + " is empty");
   }
@@ -95,7 +95,7 @@ std::string files_of(const Json& fields) {
   return join(names, ", ");
 }
 
-// "14 times on cn[1-9], from T1 to T2, with 30 flush errors".
+// Returns a text such as "14 times on cn[1-9], from T1 to T2, with 30 flush errors".
 std::string occurrences_of(const Finding& finding) {
   const Json& fields = finding.fields;
   std::string text = finding.count == 1 ? "once" : format("{} times", finding.count);
@@ -137,7 +137,7 @@ void print_finding(const Finding& finding, const std::vector<const Finding*>& vi
   print(format("      Next: {}\n", printable(finding.next)));
 }
 
-// The most frequent of each kind, and the one that says which peer the others share.
+// Chooses the most frequent findings of each kind, and the one that names their common peer.
 std::set<const Finding*> choose_findings(const std::vector<Finding>& findings) {
   std::multimap<std::tuple<bool, Severity, std::uint64_t>, const Finding*, std::greater<>> ranked;
   for (const auto& finding : findings) {

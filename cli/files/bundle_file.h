@@ -13,10 +13,10 @@ constexpr std::string_view kBundledEvents = "events.jsonl";
 struct BundledFile {
   std::string name;
   std::string content;
-  SpillFile* large_content = nullptr;  // In place of `content`.
+  SpillFile* large_content = nullptr;  // If this is set, it replaces `content`.
 };
 
-// A tar.gz that only its owner can read, with the files in `folder`.
+// Writes a tar.gz that only its owner can read. Inside it, the files are in `folder`.
 Result<void> write_bundle(const std::string& path, const std::string& folder,
                           const std::vector<BundledFile>& files);
 

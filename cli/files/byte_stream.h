@@ -1,5 +1,5 @@
-// Input that is read once, block by block. Files, decompressors, archives and text decoders each
-// make one of these, so that they can be stacked.
+// A ByteStream is input that is read once, block by block. Files, decompressors and archives each
+// provide one, so that they can be stacked.
 #pragma once
 
 #include <functional>
@@ -14,20 +14,22 @@ namespace stepmortem {
 
 class ByteStream {
  public:
-  // Gives an empty block at the end, and is not called again after that or after an error.
+  // A source returns an empty block at the end. It is not called again after that, or after an
+  // error.
   using Source = std::function<Result<std::string_view>()>;
 
   explicit ByteStream(Source source) : source_(std::move(source)) {}
   ByteStream(const ByteStream&) = delete;
   ByteStream& operator=(const ByteStream&) = delete;
 
-  // Valid until the next call. Empty at the end, and after an error.
+  // The block is valid until the next call. It is empty at the end, and after an error.
   std::string_view next() {
     if (!std::exchange(is_head_unread_, false)) return from_source();
     return head_;
   }
 
-  // Before the first next(): enough of the start to know a format by, unless the stream is shorter.
+  // Returns enough of the start to recognise a format by, unless the stream is shorter. Call it
+  // only before the first next().
   std::string_view head() {
     constexpr std::size_t kHeadBytes = 32;
     is_head_unread_ = true;

@@ -1,4 +1,4 @@
-// Events that are given to `show` or `bundle` in a file or on standard input.
+// Reads the events that are given to `show` or `bundle` in a file or on standard input.
 #pragma once
 
 #include <string>
@@ -8,8 +8,8 @@
 
 namespace stepmortem {
 
-// `path` is "-", a bundle or a file of events, in any compression and encoding. The error also
-// says why input that is no text can hold no events.
+// `path` is "-", a bundle or a file of events, in any compression and encoding. Input that is empty
+// or binary gives an error that says so.
 Result<void> read_event_input(const std::string& path, const LineSink& sink);
 
 }  // namespace stepmortem

@@ -16,13 +16,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Small enough to stay in the processor's cache while it is searched.
-
-// On AMD processors the kernel copies a file several times as slowly to where malloc puts a large
-// block, 16 bytes into a page.
+// The buffer is small enough to stay in the processor's cache while it is searched. It is aligned
+// because malloc puts a large block 16 bytes into a page, and on AMD processors the kernel copies
+// to such an address several times as slowly.
 struct alignas(4096) ReadBuffer : std::array<char, std::size_t{256} << 10> {};
 
-// One line on the terminal, which appears only once the reading has taken a while.
+// Shows one line on the terminal, but only once the reading has taken a while.
 class Progress {
  public:
   Progress(std::string name, std::uint64_t total) : name_(std::move(name)), total_(total) {}
@@ -44,7 +43,8 @@ class Progress {
   }
 
  private:
-  // A slow command before us in a pipe should not find our line among its own messages.
+  // Little input shows no progress, so that our line does not get among the messages of a slow
+  // command before us in a pipe.
   static constexpr std::uint64_t kLeastShown = 1000000;
 
   std::string name_;
@@ -60,7 +60,8 @@ Result<std::string_view> read_block(int fd, bool is_device, const std::string& n
   ssize_t got = 0;
   do {
     got = read(fd, buffer.data(), buffer.size());
-  } while (got < 0 && (errno == EINTR || (errno == EPIPE && is_device)));  // Ring overrun.
+    // /dev/kmsg gives EPIPE if unread records were overwritten.
+  } while (got < 0 && (errno == EINTR || (errno == EPIPE && is_device)));
   if (got < 0 && errno == EAGAIN && is_device) return std::string_view();
   if (got < 0) return errno_error("read", name);
   return std::string_view(buffer.data(), static_cast<std::size_t>(got));
@@ -78,7 +79,7 @@ std::vector<Error> read_input(const std::string& path, const TakeText& take) {
                                 : open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY));
   struct stat status {};
   if (!fd || fstat(fd.get(), &status) != 0) return {errno_error("read", name)};
-  // /dev/kmsg never ends. Without blocking, it does.
+  // /dev/kmsg only ends if it is read without blocking.
   const bool is_device = S_ISCHR(status.st_mode) && !isatty(fd.get()) && path != "-";
   if (is_device) fcntl(fd.get(), F_SETFL, O_NONBLOCK);
   Progress progress(std::string(base_name(name)), static_cast<std::uint64_t>(status.st_size));

@@ -10,7 +10,7 @@
 
 namespace stepmortem {
 
-// "standard input" for "-".
+// Returns the name for messages, which is "standard input" for "-".
 std::string input_name(const std::string& path);
 
 using TakeText = std::function<void(const UnpackedFile& file, TextStream& text)>;

@@ -8,11 +8,11 @@
 namespace stepmortem {
 
 struct LineSource {
-  std::string name;             // For a note about lines that are no events.
-  bool writer_is_done = false;  // As with every file in the archive.
+  std::string name;             // A note about lines that are not events gives this name.
+  bool writer_is_done = false;  // This is true of every file in the archive.
 };
 
-// Where a source of events sends its lines, and a sentence for each thing that it could not read.
+// A source of events sends its lines here, and a sentence for each thing that it could not read.
 struct LineSink {
   std::function<void(std::string_view line, const LineSource& source)> line;
   std::function<void(std::string note)> note;

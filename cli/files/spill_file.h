@@ -10,7 +10,8 @@
 
 namespace stepmortem {
 
-// A file in TMPDIR that has no name, so that nobody else can read it and nothing is left behind.
+// The file is in TMPDIR and has no name, so that nobody else can read it and nothing is left
+// behind.
 class SpillFile {
  public:
   static Result<SpillFile> create();
@@ -26,7 +27,7 @@ class SpillFile {
   void flush();
 
   UniqueFd file_;
-  std::string name_;  // For messages.
+  std::string name_;  // Error messages use this name.
   std::string unwritten_;
   std::uint64_t size_ = 0;
   std::optional<Error> error_;

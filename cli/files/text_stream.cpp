@@ -17,8 +17,8 @@ std::string_view advice_for_binary(std::string_view head) {
   return "";
 }
 
-// Not those from BEL to CR, nor ESC: a console's log has them.
-bool is_foreign_to_text(char byte) {
+// The controls from BEL to CR, and ESC, count as text, because a console's log has them.
+bool is_binary_control(char byte) {
   return (byte > '\0' && byte < '\a') || (byte > '\r' && byte < ' ' && byte != '\x1b');
 }
 
@@ -72,14 +72,14 @@ std::string_view TextStream::convert(std::string_view block) {
   return {converted_.data(), static_cast<std::size_t>(to - converted_.data())};
 }
 
-// Only the start of each block, since looking at every byte would take longer than the search.
+// Only the start of each block is counted, because counting all would take longer than the search.
 void TextStream::sample(std::string_view text) {
   constexpr std::size_t kSampleBytes = 1024;
-  // With the bytes of a byte-order mark.
+  // The bytes of a byte-order mark count as blank too.
   if (is_blank_) is_blank_ = text.find_first_not_of("\0 \t\r\n\xef\xbb\xbf"sv) == text.npos;
   for (const char byte : text.substr(0, kSampleBytes)) {
     sampled_bytes_ += byte != '\0';
-    sampled_controls_ += is_foreign_to_text(byte);
+    sampled_controls_ += is_binary_control(byte);
   }
 }
 

@@ -16,13 +16,13 @@ class TextStream {
  public:
   TextStream(ByteStream& bytes, const std::string& name);
 
-  // Valid until the next call. Empty at the end, and after an error.
+  // The text is valid until the next call. It is empty at the end, and after an error.
   std::string_view next();
 
-  // These tell of what has been read so far.
+  // These describe what has been read so far.
   std::optional<Error> error() const { return error_ ? error_ : bytes_.error(); }
   bool is_blank() const { return is_blank_; }
-  // A guess, so it should only explain why nothing was found.
+  // This is a guess, so use it only to explain why nothing was found.
   bool looks_binary() const;
 
  private:
@@ -31,7 +31,7 @@ class TextStream {
 
   ByteStream& bytes_;
   std::optional<Error> error_;
-  // Only for UTF-16, such as PowerShell saves, and UTF-32.
+  // These are set only for UTF-16, which PowerShell writes, and for UTF-32.
   icu::LocalUConverterPointer from_, to_utf8_;
   std::array<UChar, 1024> pivot_{};
   UChar* pivot_read_ = pivot_.data();

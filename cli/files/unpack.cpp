@@ -12,30 +12,31 @@ namespace {
 // An archive can be made to hold itself.
 constexpr int kMaxArchiveDepth = 4;
 
-using Abilities = std::initializer_list<int (*)(archive*)>;
+using Formats = std::initializer_list<int (*)(archive*)>;
 
-// Not archive_read_support_filter_all(), which starts other programs for some formats, and takes a
-// mail for its uuencoded attachment.
-const Abilities kCompressions = {
+// archive_read_support_filter_all() would start other programs for some formats, and would read
+// only the uuencoded attachment of a mail.
+const Formats kCompressions = {
     archive_read_support_filter_gzip, archive_read_support_filter_xz,
     archive_read_support_filter_zstd, archive_read_support_filter_bzip2,
     archive_read_support_filter_lz4,  archive_read_support_filter_lzma,
     archive_read_support_filter_lzip, archive_read_support_filter_compress};
-const Abilities kArchiveFormats = {archive_read_support_format_tar,
-                                   archive_read_support_format_zip_streamable};
+const Formats kArchiveFormats = {archive_read_support_format_tar,
+                                 archive_read_support_format_zip_streamable};
 
-// One layer of packing. What `abilities` do not cover comes out unchanged, as one entry.
+// Undoes one layer of packing. A format that is not among `formats` comes out unchanged, as one
+// entry.
 class Unpacker {
  public:
-  Unpacker(ByteStream& packed, std::string name, Abilities abilities)
+  Unpacker(ByteStream& packed, std::string name, Formats formats)
       : packed_(packed), name_(std::move(name)) {
-    for (const auto support : abilities) support(reader_.get());
+    for (const auto support : formats) support(reader_.get());
     archive_read_support_format_raw(reader_.get());
     archive_read_support_format_empty(reader_.get());
     status_ = archive_read_open(reader_.get(), this, nullptr, read_packed, nullptr);
   }
 
-  // Null at the end, and after a failure.
+  // Returns null at the end, and after a failure.
   archive_entry* next_entry() {
     archive_entry* entry = nullptr;
     if (status_ == ARCHIVE_FATAL) return nullptr;
@@ -44,7 +45,7 @@ class Unpacker {
     return status_ == ARCHIVE_OK || status_ == ARCHIVE_WARN ? entry : nullptr;
   }
 
-  // Of the current entry. The holes of a sparse file are left out.
+  // Returns the next block of the current entry. The holes of a sparse file are left out.
   Result<std::string_view> next_block() {
     const void* data = nullptr;
     std::size_t size = 0;
@@ -59,7 +60,8 @@ class Unpacker {
     return std::string_view(static_cast<const char*>(data), size);
   }
 
-  // At the end of the content. libarchive stops in silence at what follows a compressed stream.
+  // Call this at the end of the content. libarchive silently ignores what follows a compressed
+  // stream.
   bool has_left_bytes_over() const {
     return archive_filter_bytes(reader_.get(), -1) < bytes_before_padding_;
   }
@@ -125,8 +127,8 @@ void unpack_file(ByteStream& packed, const UnpackedFile& file, int depth, const 
     return Error{
         format("cannot read all of {}: other data follows its compressed part", file.name)};
   });
-  // A log that was truncated under its writer starts with NULs. To libarchive, so does an empty
-  // tar.
+  // A log that was truncated under its writer starts with NULs, and libarchive would take it for an
+  // empty tar file.
   if (plain.head().empty() || plain.head()[0] == '\0') return sink.file(file, plain);
   unpack_archive(plain, file, depth, sink);
 }

@@ -9,14 +9,15 @@
 namespace stepmortem {
 
 struct UnpackedFile {
-  std::string name;    // For messages: "logs.tar:var/log/messages.1.gz".
-  std::string member;  // Its path in the innermost archive; empty if it was in none.
+  std::string name;    // Messages use this name, such as "logs.tar:var/log/messages.1.gz".
+  std::string member;  // This is its path in the innermost archive, or empty if it was in none.
 };
 
 struct UnpackSink {
-  // It need not read the content to its end, and reports the content's error itself.
+  // This is called for each file. It need not read the content to its end, and it reports the
+  // content's error itself.
   std::function<void(const UnpackedFile& file, ByteStream& content)> file;
-  // For an archive of which the rest cannot be read.
+  // This is called when the rest of an archive cannot be read.
   std::function<void(const Error& error)> failure;
 };
 

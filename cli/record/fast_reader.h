@@ -1,6 +1,6 @@
 // Reads the structs of json_keys.h with simdjson, for the events that every node of a large job
-// sends. Only the collector needs that speed. Enterprise Linux has no simdjson, so there the usual
-// library stands in.
+// sends. Only the collector needs that speed. Enterprise Linux has no simdjson, so nlohmann/json is
+// used there.
 #pragma once
 
 #include "common/base/json.h"
@@ -13,7 +13,7 @@ namespace stepmortem {
 
 #ifdef HAVE_SIMDJSON
 
-// As JsonSource.
+// This has the same interface as JsonSource.
 struct FastMembers {
   bool is_object() const { return value.is_object(); }
 

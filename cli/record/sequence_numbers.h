@@ -1,5 +1,5 @@
-// The sequence numbers that have come from one writer of events. They may come in any order, and
-// more than once. One that never comes is a lost line.
+// Tracks the sequence numbers that have come from one writer of events. They may come in any order,
+// and more than once. A number that never comes means that a line was lost.
 #pragma once
 
 #include <cstdint>
@@ -20,7 +20,7 @@ class SequenceNumbers {
   bool has_gap() const { return !ahead_.empty(); }
 
  private:
-  std::int64_t next_ = 0;  // All below it have come.
+  std::int64_t next_ = 0;  // All lower numbers have come.
   std::set<std::int64_t> ahead_;
 };
 

@@ -17,15 +17,15 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// As many as clush starts.
+// clush starts this many too.
 constexpr std::size_t kMostAtOnce = 64;
 constexpr Duration kTimeToLogIn = 4s;
 constexpr Duration kTimeToSendEvents = 3s;
 constexpr const char* kTooLate = "no answer in time";
 
-// The nodes for one run of RemoteCommand.
+// One run of RemoteCommand goes to these nodes.
 struct Destination {
-  std::map<std::string, std::string> hosts;  // By node.
+  std::map<std::string, std::string> hosts;  // The key is the node's name.
   bool seems_dead = false;
 };
 
@@ -37,11 +37,11 @@ std::set<std::string> hosts_of(const Destination& destination) {
 
 struct Call {
   Call(Destination its_destination, const ChildTask& task)
-      : destination(std::move(its_destination)), command(task), complaints(hosts_of(destination)) {}
+      : destination(std::move(its_destination)), command(task), errors(hosts_of(destination)) {}
 
   Destination destination;
   Child command;
-  Complaints complaints;
+  HostErrors errors;
 };
 
 class NodeAsker {
@@ -75,7 +75,7 @@ class NodeAsker {
     AnswerJoiner answers(
         [&](const std::string& node, std::string_view answer) {
           if (!is_awaited(node)) return;
-          speaking_->destination.hosts.erase(node);
+          current_call_->destination.hosts.erase(node);
           take(node, answer);
         },
         [&](const std::string& node, std::string_view line) {
@@ -93,30 +93,31 @@ class NodeAsker {
 
   Unanswered take_unanswered() {
     Unanswered unanswered;
-    for (auto& [general, like] : failures_) {
-      auto& nodes = unanswered[like.reasons.size() == 1 ? *like.reasons.begin() : general];
-      nodes.merge(like.nodes);
+    for (auto& [general, similar] : failures_) {
+      auto& nodes = unanswered[similar.reasons.size() == 1 ? *similar.reasons.begin() : general];
+      nodes.merge(similar.nodes);
     }
     return unanswered;
   }
 
  private:
-  struct LikeFailures {
+  struct SimilarFailures {
     std::set<std::string> nodes, reasons;
   };
 
-  // What a host says of other nodes, or says twice, does not count.
+  // An answer counts only if it is the node's first, and does not come from another host.
   bool is_awaited(const std::string& node) const {
-    const auto host = speaking_->destination.hosts.find(node);
-    return host != speaking_->destination.hosts.end() &&
-           (label_ == host->second || !speaking_->complaints.is_host(label_));
+    const auto host = current_call_->destination.hosts.find(node);
+    return host != current_call_->destination.hosts.end() &&
+           (label_ == host->second || !current_call_->errors.is_host(label_));
   }
 
   void fail(const std::string& node, const std::string& host, const std::string& why) {
-    // "ssh: connect to host HOST port 22: ...", so that a thousand such nodes are one line.
-    LikeFailures& like = failures_[replace_word(why, host, "HOST")];
-    like.nodes.insert(node);
-    like.reasons.insert(why);
+    // The host is taken out of a reason such as "ssh: connect to host cn7 port 22", so that a
+    // thousand such nodes get one line.
+    SimilarFailures& similar = failures_[replace_word(why, host, "HOST")];
+    similar.nodes.insert(node);
+    similar.reasons.insert(why);
   }
 
   void start_calls() {
@@ -129,10 +130,11 @@ class NodeAsker {
       arguments.push_back(
           format("--{}={}", takes_hostlist(config_) ? "among" : "node", compress_hostlist(nodes)));
       // A dead host may never refuse, and must not keep the admin or other nodes waiting for long.
-      const bool is_hurried = next.seems_dead || calls_.size() + waiting_.size() >= kMostAtOnce;
-      const auto task =
-          remote_task(config_, compress_hostlist(hosts_of(next)), arguments,
-                      is_hurried ? kTimeToLogIn + question_.longest_answer : deadline_.remaining());
+      const bool has_short_limit =
+          next.seems_dead || calls_.size() + waiting_.size() >= kMostAtOnce;
+      const auto task = remote_task(
+          config_, compress_hostlist(hosts_of(next)), arguments,
+          has_short_limit ? kTimeToLogIn + question_.longest_answer : deadline_.remaining());
       calls_.emplace_back(std::move(next), task);
     }
   }
@@ -150,15 +152,15 @@ class NodeAsker {
     const auto outcome = call.command.outcome();
     if (outcome) call.command.output() += '\n';
     take_lines(call.command.output(), [&](std::string_view line) {
-      speaking_ = &call;
+      current_call_ = &call;
       label_ = line.substr(0, line.find(": "));
-      if (!answers.add(line)) return call.complaints.add(line);
+      if (!answers.add(line)) return call.errors.add(line);
       call.command.renew_time_limit();
     });
     if (!outcome && !deadline_.passed()) return false;
     const bool is_late = !outcome || (!*outcome && outcome->error().code == ETIMEDOUT);
     for (const auto& [node, host] : call.destination.hosts) {
-      const auto said = call.complaints.about(host);
+      const auto said = call.errors.about(host);
       fail(node, host,
            is_late         ? (said.empty() ? kTooLate : format("{} ({})", kTooLate, said))
            : !said.empty() ? said
@@ -173,9 +175,9 @@ class NodeAsker {
   const Deadline deadline_;
   std::deque<Destination> waiting_;
   std::list<Call> calls_;
-  Call* speaking_ = nullptr;  // Whose line is being read.
-  std::string label_;         // What stands before that line, as clush and pdsh put the host there.
-  std::map<std::string, LikeFailures> failures_;  // By the reason without its host.
+  Call* current_call_ = nullptr;  // The line that is being read comes from this call.
+  std::string label_;  // This is the start of that line, where clush and pdsh put the host.
+  std::map<std::string, SimilarFailures> failures_;  // The key is the reason without its host.
 };
 
 }  // namespace
@@ -223,7 +225,7 @@ Result<std::vector<Config>> find_nodes_here(const ConfigSource& source,
   if (!own) return own.error();
   const auto nodes = expand_hostlist(hostlist);
   if (nodes.count(own->node) > 0) return std::vector{*own};
-  // Slurm knows this host by another name, which is on what we have left in RunDir.
+  // Slurm knows this host by another name. The files in RunDir show which.
   std::vector<Config> found;
   for (const auto& node : nodes) {
     auto config = load_config({source.path, node});

@@ -8,12 +8,12 @@
 namespace stepmortem {
 
 struct CollectOptions {
-  std::string nodes;  // Empty for those that Slurm names.
+  std::string nodes;  // If this is empty, Slurm is asked for the job's nodes.
   Duration timeout{};
 };
 
-// Of all but this node. Every node is asked about a job that Slurm has forgotten or requeued. Each
-// group of nodes that gives no answer gets a note.
+// Fetches the events of all nodes but this one. If Slurm has forgotten or requeued the job, every
+// node is asked. Each group of nodes that gives no answer gets a note.
 Result<void> collect_events(const Config& config, const JobName& name,
                             const CollectOptions& options, const LineSink& sink);
 

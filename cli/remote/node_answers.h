@@ -1,5 +1,5 @@
-// How nodes answer over one shared pipe. Long lines from several nodes can get mixed there, so an
-// answer travels in short pieces, each on a line that names its node.
+// Defines how nodes answer over one shared pipe. Long lines from several nodes can get mixed there,
+// so an answer is sent in short pieces, each on a line that names its node.
 #pragma once
 
 #include <functional>
@@ -10,7 +10,7 @@ namespace stepmortem {
 
 // `answer` has no line break.
 std::string to_answer_lines(std::string_view node, std::string_view answer);
-// Any number of these may come before the answer, and the reader need not hold them all.
+// Any number of events may come before the answer. The reader need not keep them all in memory.
 std::string to_event_lines(std::string_view node, std::string_view event);
 
 class AnswerJoiner {
@@ -25,7 +25,7 @@ class AnswerJoiner {
 
  private:
   Take take_, take_event_;
-  std::map<std::string, std::string> unfinished_;  // By node.
+  std::map<std::string, std::string> unfinished_;  // The key is the node's name.
 };
 
 }  // namespace stepmortem

@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::string_view kHostlistMark = "%H";
 
-// The shell at the far end may be any user's, so only what they all take for a word goes bare.
+// The remote shell may be of any kind, so a word is left unquoted only if all shells read it alike.
 std::string quote_for_shell(std::string_view word) {
   const auto is_plain = [](char letter) {
     return std::isalnum(static_cast<unsigned char>(letter)) || contains("/._+-", {&letter, 1});
@@ -54,9 +54,9 @@ ChildTask remote_task(const Config& config, const std::string& hosts,
 }
 
 // A banner or a warning may come first, so the last line counts.
-void Complaints::add(std::string_view line) {
-  constexpr std::size_t kLongestComplaint = 200;
-  line = trim(line.substr(0, kLongestComplaint));
+void HostErrors::add(std::string_view line) {
+  constexpr std::size_t kLongestReason = 200;
+  line = trim(line.substr(0, kLongestReason));
   if (line.empty()) return;
   std::string host = hosts_.size() == 1 ? *hosts_.begin() : "";
   for (auto word : words(line)) {
@@ -64,15 +64,15 @@ void Complaints::add(std::string_view line) {
     word.remove_prefix(word.find('@') + 1);
     if (host.empty() && is_host(std::string(word))) host = word;
   }
-  // clush and pdsh put the host before ssh's lines, and close with its exit status, which says
-  // less.
+  // clush and pdsh put the host before ssh's lines. Their own last line only gives ssh's exit
+  // status, so it must not replace the reason.
   if (starts_with(line, host + ": ")) line.remove_prefix(host.size() + 2);
   if (contains(line, "exited with exit code") && !about(host).empty()) return;
   if (ends_with(line, ".")) line.remove_suffix(1);
   by_host_[host] = line;
 }
 
-std::string Complaints::about(const std::string& host) const {
+std::string HostErrors::about(const std::string& host) const {
   auto found = by_host_.find(host);
   if (found == by_host_.end()) found = by_host_.find("");
   return found == by_host_.end() ? "" : found->second;

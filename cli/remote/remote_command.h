@@ -1,4 +1,4 @@
-// What RemoteCommand is given, and what is made of its complaints.
+// Builds the command line of RemoteCommand, and reads its error messages.
 #pragma once
 
 #include <set>
@@ -8,26 +8,26 @@
 
 namespace stepmortem {
 
-// Whether it is run once for all hosts, as clush and pdsh are.
+// Returns whether it is run once for all hosts, as clush and pdsh are.
 bool takes_hostlist(const Config& config);
 
 // Runs this program with `arguments` on `hosts`, which are one host or a hostlist.
 ChildTask remote_task(const Config& config, const std::string& hosts,
                       const std::vector<std::string>& arguments, Duration time_limit);
 
-// Keeps, of all that the command prints beside the answers, the reason why each host gave none.
-class Complaints {
+// Reads what the command prints beside the answers, and keeps the reason why each host gave none.
+class HostErrors {
  public:
-  explicit Complaints(std::set<std::string> hosts) : hosts_(std::move(hosts)) {}
+  explicit HostErrors(std::set<std::string> hosts) : hosts_(std::move(hosts)) {}
 
   bool is_host(const std::string& name) const { return hosts_.count(name) > 0; }
   void add(std::string_view line);
-  // Empty if nothing was said.
+  // Returns an empty text if the command gave no reason.
   std::string about(const std::string& host) const;
 
  private:
   std::set<std::string> hosts_;
-  std::map<std::string, std::string> by_host_;  // Under "" is the last that names no host.
+  std::map<std::string, std::string> by_host_;  // The key "" has the last line that names no host.
 };
 
 }  // namespace stepmortem

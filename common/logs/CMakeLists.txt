@@ -1,4 +1,4 @@
-# In the order in which their rules are tried.
+# The files are listed in the order in which their rules are tried.
 set(embedded_rules "")
 foreach(name parts kernel memory adapter fabric lustre gpfs verbs gpu collective storage slurm mpi
              job program)
@@ -36,7 +36,7 @@ add_library(common_logs STATIC
   tally.cpp
   traceback.cpp
   wording.cpp)
-# Not RE2's compiler flags, with which some releases ask for C++11.
+# RE2's compiler flags are left out, because some of its releases ask for C++11 in them.
 target_include_directories(common_logs SYSTEM PRIVATE ${re2_INCLUDE_DIRS})
 target_link_libraries(common_logs PUBLIC common PRIVATE ${re2_LINK_LIBRARIES} Threads::Threads)
 target_precompile_headers(common_logs REUSE_FROM common)

@@ -21,11 +21,13 @@ bool is_frame(std::string_view word) {
 
 bool is_module(std::string_view word) {
   return word.size() > 2 && word[0] == '[' && std::isalpha(word[1] & 0xff) && word.back() == ']' &&
-         word.size() != 18;  // That is a stack address on POWER, and in crash(8).
+         // A word of 18 characters is a stack address, on POWER and in crash(8).
+         word.size() != 18;
 }
 
-// What comes before a symbol that is not a frame: a doubt, or the name of a register.
-bool disowns_symbol(std::string_view word) {
+// Returns whether the symbol after this word is not a frame. The word then marks the kernel's
+// doubt, or names a register.
+bool precedes_non_frame(std::string_view word) {
   constexpr std::string_view kMarks[] = {"?",  "RIP:", "RIP", "IP:", "EIP:",      "NIP",
                                          "LR", "pc",   "lr",  "PC",  "Workqueue:"};
   return has(kMarks, word);
@@ -52,7 +54,7 @@ bool CallTrace::add(std::string_view text) {
       if (!std::exchange(skip_next_frame_, false)) add_frame(word);
     } else if (took_module && is_module(word)) {
       frames_.back().append(" ").append(word.substr(0, kMaxFrameBytes));
-    } else if (disowns_symbol(word)) {
+    } else if (precedes_non_frame(word)) {
       skip_next_frame_ = true;
     } else if (is_from_crash) {
       takes_module_ = took_module;

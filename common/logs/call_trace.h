@@ -22,7 +22,7 @@ class CallTrace {
   std::vector<std::string> frames_;
   bool has_ended_ = false;
   int lines_without_frame_ = 0;
-  // These last from one line to the next, which may be its wrapped rest.
+  // These carry over from one line to the next, because a frame may be wrapped.
   bool skip_next_frame_ = false;
   bool takes_module_ = false;
 };

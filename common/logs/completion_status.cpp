@@ -14,7 +14,7 @@ constexpr std::string_view kCheckPath =
     "The node that reports this is often the victim. Check that the peer is up and its process "
     "alive, then test the path with ibv_rc_pingpong.";
 
-// In the order of their numbers, from 1.
+// The statuses are in the order of their numbers, which start at 1.
 constexpr CompletionStatus kStatuses[] = {
     {"IBV_WC_LOC_LEN_ERR", 0x01, "local length", Blame::kApplication,
      "a message did not fit its buffer", kCheckProgram},

@@ -1,4 +1,4 @@
-// Why a work request failed: enum ibv_wc_status, in the many ways that libraries print it.
+// Says why a work request failed. Libraries print the values of enum ibv_wc_status in many ways.
 #pragma once
 
 #include <string_view>
@@ -8,9 +8,9 @@
 namespace stepmortem {
 
 struct CompletionStatus {
-  std::string_view name;   // "IBV_WC_RETRY_EXC_ERR".
-  unsigned syndrome;       // As mlx4 and mlx5 hardware reports it; 0 if it never does.
-  std::string_view prose;  // How logs spell it out, in lower case and separated by '|'.
+  std::string_view name;   // An example is "IBV_WC_RETRY_EXC_ERR".
+  unsigned syndrome;       // mlx4 and mlx5 adapters report this code. It is 0 if they have none.
+  std::string_view prose;  // Logs spell it out in these ways, in lower case, separated by '|'.
   Blame blame;
   std::string_view meaning;
   std::string_view advice;
@@ -18,11 +18,13 @@ struct CompletionStatus {
 
 constexpr std::string_view kFlushStatus = "IBV_WC_WR_FLUSH_ERR";
 
-// From a name, a number or prose. Null for success and for what is not known.
+// Finds a status by its name, its number or its wording. Returns null for success, and for a status
+// that is not known.
 const CompletionStatus* completion_status(std::string_view text);
 const CompletionStatus* completion_status_of_syndrome(unsigned syndrome);
 
-// What an NVIDIA (Mellanox) adapter's vendor code usually comes with; empty if not known.
+// Returns the usual cause of an NVIDIA (Mellanox) adapter's vendor code, or an empty text if that
+// is not known.
 std::string_view vendor_error_meaning(unsigned code);
 
 }  // namespace stepmortem

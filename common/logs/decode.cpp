@@ -15,7 +15,8 @@
 namespace stepmortem {
 namespace {
 
-// By its name, or by the wording that shells and launchers take from strsignal().
+// A signal is recognised by its name, or by the wording that shells and launchers take from
+// strsignal().
 void normalise_signal(std::string& text) {
   for (int signal = 1; signal < SIGRTMIN; ++signal) {
     const auto name = signal_name(signal);
@@ -41,7 +42,7 @@ void normalise_numbers(Fields& fields) {
       if (number) value = std::to_string(*number);
       if (number && is_hex) fields[name.substr(0, name.size() - 4)] = value;
     } else if (is_number_field(name)) {
-      replace_first(value, "- ", "-");  // Wrapped after the sign.
+      replace_first(value, "- ", "-");  // The line was wrapped after the sign.
     }
     entry = is_hex ? fields.erase(entry) : std::next(entry);
   }
@@ -66,7 +67,7 @@ void normalise_peer(std::string& peer) {
 void normalise_function(Fields& fields) {
   const std::string signature(field(fields, "function"));
   std::size_t start = 0;
-  int depth = 0;  // Of template arguments.
+  int depth = 0;  // This counts the open brackets of template arguments.
   for (std::size_t index = 0; index < signature.size(); ++index) {
     const char letter = signature[index];
     depth += (letter == '<') - (letter == '>');
@@ -120,7 +121,8 @@ void describe_status(Fields& fields) {
   fields["status_text"] = special.empty() ? strerror_r(-*status, buffer, sizeof buffer) : special;
 }
 
-// RFC 4391: ff, flags and scope, 401b or 601b, the P_Key, and the IP group's low bits.
+// By RFC 4391, a group's GID holds ff, the flags and scope, 401b or 601b, the P_Key, and the low
+// bits of the IP group.
 void describe_group(Fields& fields) {
   unsigned char mgid[16];
   if (inet_pton(AF_INET6, std::string(field(fields, "mgid")).c_str(), mgid) != 1) return;
@@ -131,7 +133,7 @@ void describe_group(Fields& fields) {
   fields["group"] = is_broadcast ? "broadcast" : is_ipv4 ? "IPv4 multicast" : "IPv6 multicast";
 }
 
-// From NVIDIA's catalogue of Xids.
+// The meanings come from NVIDIA's catalogue of Xids.
 std::string_view xid_text(int xid) {
   constexpr std::pair<int, std::string_view> kMeanings[] = {
       {13, "an exception in its graphics engine"},

@@ -7,19 +7,19 @@
 
 namespace stepmortem {
 
-// Spells each value one way, so that equal events compare equal: statuses by name, numbers in
-// decimal, a crash by its offset. May be applied again.
+// Spells each value in one way, so that equal events compare equal: statuses by name, numbers in
+// decimal, and a crash by its offset. A second call changes nothing.
 void normalise_fields(Fields& fields);
 
 // Adds the fields that say in words what the codes mean.
 void describe_fields(Fields& fields);
 
-// Adds those that only a rule's next step uses.
+// Adds the fields that only a rule's next step uses.
 void add_advice(Fields& fields);
 
-// Whether the functions above can add this field.
+// Returns whether the functions above can add this field.
 bool is_decoded_field(std::string_view name);
-// Whether JSON gives this field as a number.
+// Returns whether the JSON output has this field as a number.
 bool is_number_field(std::string_view name);
 
 }  // namespace stepmortem

@@ -8,13 +8,14 @@ namespace {
 
 constexpr std::size_t kMaxOpenEvents = 256;
 constexpr std::size_t kMaxEvidenceBytes = 500;
-// How long an event waits: in lines of its writer at least, and in lines of others beyond those.
-constexpr std::size_t kOwnPatience = 8;
-constexpr std::size_t kOtherPatience = 16;
+// An event stays open for at least this many lines of its own host and task. The second limit
+// allows for lines that others print in between.
+constexpr std::size_t kOwnLinesToWait = 8;
+constexpr std::size_t kOtherLinesToWait = 16;
 // Some kernel messages start with a task's name, which a user chooses.
 constexpr std::size_t kMaxTaskName = 15;
 
-// As "NAME[PID]: segfault at ... in FILE", in which the user has chosen the file's name too.
+// An example is "NAME[PID]: segfault at ... in FILE", where the user has chosen FILE too.
 bool starts_with_task(std::string_view text) {
   for (std::size_t at = 0; at <= kMaxTaskName && at < text.size(); ++at) {
     if (shape_length(text.substr(at), "[#]") != 0) return true;
@@ -38,7 +39,8 @@ bool can_join(const LogEvent& event, const RuleMatch& match) {
          !any_of(theirs, differs) && !any_of(ours, differs);
 }
 
-// All or nothing: the module of a second instruction pointer is not that of the first.
+// Adds all of `found` or none of it. Otherwise the module of a second instruction pointer could be
+// taken for that of the first.
 bool add_consistent(Fields& fields, Fields& found) {
   normalise_fields(found);
   for (const auto& entry : found) {
@@ -57,8 +59,8 @@ std::string evidence_of(std::string_view text, const Span& span) {
 }  // namespace
 
 bool EventBuilder::is_open(const OpenEvent& open) const {
-  return open.idle_lines <= std::max(open.lines, kOwnPatience) &&
-         line_number_ - open.last_line <= 2 * open.lines + kOtherPatience;
+  return open.idle_lines <= std::max(open.lines, kOwnLinesToWait) &&
+         line_number_ - open.last_line <= 2 * open.lines + kOtherLinesToWait;
 }
 
 template <typename Test>
@@ -83,7 +85,7 @@ EventBuilder::OpenEvent& EventBuilder::begin_event(const LogLine& line) {
   return open;
 }
 
-// The event that the match belongs to, if it does not begin one.
+// Returns the event that the match belongs to, or null if it begins a new one.
 EventBuilder::OpenEvent* EventBuilder::find_event_for(const LogLine& line, const RuleMatch& match) {
   const Rule& rule = *match.rule;
   return latest(line, [&](const OpenEvent& earlier) {
@@ -113,7 +115,8 @@ EventBuilder::OpenEvent* EventBuilder::finish_wrapper(const LogLine& line) {
   return open;
 }
 
-// Under a frame stands its source line, such as: raise OSError("No space left on device")
+// Python prints a frame's source line under it. That line is no error, even if it reads: raise
+// OSError("No space left on device")
 bool EventBuilder::is_quoted_source(const LogLine& line, const RuleMatch& match) {
   const auto is_under_frame = [](const OpenEvent& one) {
     return one.awaits_text && one.idle_lines == 1 && one.event.rule->role == RuleRole::kFrame;
@@ -155,12 +158,12 @@ void EventBuilder::add_one_match(const LogLine& line, RuleMatch match, std::stri
     open->awaits_text = !rule.wraps.empty();
   }
   LogEvent& event = open->event;
-  const bool is_graver =
+  const bool is_more_severe =
       event.rule && rule.severity > event.rule->severity && rule.role != RuleRole::kFrame;
-  if (!event.rule || wrapper || is_graver) {
+  if (!event.rule || wrapper || is_more_severe) {
     event.rule = &rule;
     event.evidence = evidence_of(text, match.span);
-    event.is_conclusive = false;  // A true warning does not vouch for a graver line beside it.
+    event.is_conclusive = false;  // A real warning does not prove a more severe line beside it.
   }
   if (rule.role == RuleRole::kFrame)
     open->traceback.add(std::exchange(match.fields, {}), event.fields);
@@ -231,7 +234,7 @@ void EventBuilder::note_growth(OpenEvent& open) const {
   open.last_line = open.event.line = line_number_;
 }
 
-bool EventBuilder::may_await(std::string_view line) const {
+bool EventBuilder::may_concern(std::string_view line) const {
   return any_of(open_, [&](const OpenEvent& open) { return contains(line, open.event.host); });
 }
 
@@ -256,8 +259,8 @@ void EventBuilder::close_first() {
   // Users choose the names of processes and files, and the kernel prints those.
   const bool needs_proof =
       drains_on_kernel_line(rule.kind) || (rule.conclusive && !is_site_kind(rule.kind));
-  const bool is_believed = writer_ == Writer::kAny || event.is_conclusive || !needs_proof;
-  if (is_whole && is_believed) sink_(std::move(event));
+  const bool is_trusted = writer_ == Writer::kAny || event.is_conclusive || !needs_proof;
+  if (is_whole && is_trusted) sink_(std::move(event));
   open_.pop_front();
 }
 

@@ -1,4 +1,4 @@
-// The third stage of reading a log: from matched lines to the things that happened.
+// Joins matched lines into events. input/log_scanner.h describes the stages of reading a log.
 #pragma once
 
 #include <cstddef>
@@ -16,19 +16,20 @@
 
 namespace stepmortem {
 
-// One thing that happened, however many lines it took to say.
+// An event is one thing that happened, however many lines the log has about it.
 struct LogEvent {
-  const Rule* rule = nullptr;  // The gravest of those that matched its lines.
+  const Rule* rule = nullptr;  // This is the most severe of the rules that matched its lines.
   Fields fields;
   std::string host;
   std::string time;
-  std::string evidence;  // The text that the rule matched.
+  std::string evidence;  // This is the text that the rule matched.
   std::vector<std::string> call_trace;
-  std::optional<long> slurm_task, rank;  // By the labels of its first line.
-  std::uint64_t line = 0;                // The number of its last, among those that were read.
+  std::optional<long> slurm_task, rank;  // These come from the labels of its first line.
+  // This is the number of its last line. Lines that were skipped do not count.
+  std::uint64_t line = 0;
   bool is_conclusive = false;
   std::uint64_t count = 1;
-  std::uint64_t skipped = 0;  // The part of the count that the log only sums up.
+  std::uint64_t skipped = 0;  // This part of `count` comes from lines such as "Skipped 5 previous".
 };
 
 using EventSink = std::function<void(LogEvent&&)>;
@@ -42,21 +43,22 @@ class EventBuilder {
  public:
   EventBuilder(Writer writer, EventSink sink) : writer_(writer), sink_(std::move(sink)) {}
 
-  // `is_kernel_record` vouches that `text` is a whole record of the kernel's own.
+  // `is_kernel_record` must be true only if `text` is a whole record that the kernel itself wrote.
   void add_match(const LogLine& line, RuleMatch match, std::string_view text,
                  bool is_kernel_record);
-  // A line that no rule matched.
+  // Counts a line that no rule matched.
   void count_line(const LogLine& line);
-  // Unmatched text: `own_length` bytes of this line, and then the lines it may be wrapped over.
+  // Looks for an open event's fields and frames in text that no rule matched. The first
+  // `own_length` bytes are from this line, and the rest from the lines that it may be wrapped over.
   void add_text(const LogLine& line, std::string_view text, std::size_t own_length);
 
   std::uint64_t lines_counted() const { return line_number_; }
 
-  // Whether the next line may belong to an event.
-  bool is_listening() const { return !open_.empty(); }
-  // False if a raw line cannot be from the host of any open event.
-  bool may_await(std::string_view line) const;
-  // Whether an event of one of these rules has not reached the sink yet.
+  // Returns whether the next line may belong to an event.
+  bool has_open_events() const { return !open_.empty(); }
+  // Returns false if a raw line cannot be from the host of any open event.
+  bool may_concern(std::string_view line) const;
+  // Returns whether an event of one of these rules has not reached the sink yet.
   bool holds_any(const std::vector<std::string>& rule_names) const;
 
   void flush();
@@ -68,11 +70,13 @@ class EventBuilder {
     std::vector<const Rule*> rules;
     CallTrace trace;
     Traceback traceback;
-    bool awaits_text = false;     // The line that its rule wraps.
-    std::size_t lines = 0;        // How many of its writer's lines it waits for more.
-    std::size_t idle_lines = 0;   // Of its writer, since it last grew.
-    std::uint64_t last_line = 0;  // Of the whole log, when it last grew.
-    bool is_last_message = true;  // Of its writer.
+    bool awaits_text = false;  // It waits for a line that matches its rule's `wraps`.
+    // It takes fields and frames from this many more lines of its host and task.
+    std::size_t lines = 0;
+    // Its host and task have printed this many lines since it last grew.
+    std::size_t idle_lines = 0;
+    std::uint64_t last_line = 0;  // It last grew at this line of the whole log.
+    bool is_last_message = true;  // Its host and task have begun no other message since.
   };
 
   bool is_open(const OpenEvent& open) const;

@@ -11,7 +11,7 @@
 namespace stepmortem {
 namespace {
 
-// Who blames whom, among the groups of one kind.
+// These count how often the errors of one kind name each peer, and from which hosts.
 struct PeerShare {
   std::uint64_t count = 0;
   std::set<std::string_view> hosts;
@@ -36,7 +36,8 @@ Shares count_shares(const std::vector<EventGroup>& groups) {
   return shares;
 }
 
-// Many nodes that complain of one peer are its victims. Said once, with its first finding.
+// When many nodes log errors about one peer, the fault is likely that peer's. Only the peer's first
+// finding says so.
 void state_common_peer(Finding& finding, const Fields& fields, Shares& shares) {
   KindShares& kind = shares[finding.kind];
   const auto share = kind.peers.extract(field(fields, "peer"));
@@ -83,7 +84,7 @@ Blame blame_of(const Rule& rule, const Fields& fields, const CompletionStatus* s
     return Blame::kUnknown;
   if (rule.blame) return *rule.blame;
   if (!status) return Blame::kUnknown;
-  // Silence from nobody in particular points no further than the fabric.
+  // A timeout that names no peer can only be blamed on the fabric.
   const bool is_silence = status->name == "IBV_WC_RETRY_EXC_ERR";
   return is_silence && !fields.count("peer") ? Blame::kFabric : status->blame;
 }

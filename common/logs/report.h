@@ -1,4 +1,4 @@
-// The last stage of reading a log: it puts what was found into words.
+// Puts what was found into words, which is the last stage of reading a log.
 #pragma once
 
 #include <vector>
@@ -8,10 +8,11 @@
 
 namespace stepmortem {
 
-// One finding for each group, the likeliest cause first, and otherwise in the order of the log.
+// Returns one finding for each group. The likeliest cause comes first, and the others keep the
+// order of the log.
 std::vector<Finding> to_findings(const std::vector<EventGroup>& groups);
 
-// The same in the order of the groups.
+// Returns the same findings in the order of the groups.
 std::vector<Finding> to_findings_in_order(const std::vector<EventGroup>& groups);
 
 }  // namespace stepmortem

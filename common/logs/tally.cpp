@@ -37,7 +37,8 @@ bool is_flush(const EventGroup& group) {
   return field(group.first.fields, "wc_status") == kFlushStatus;
 }
 
-// The error with the same peer; where either names none, the last one before the flush.
+// Returns the error with the same peer. If either names no peer, it returns the last error before
+// the flush.
 EventGroup* cause_of(const EventGroup& flush, std::vector<EventGroup>& groups) {
   const auto peer = field(flush.first.fields, "peer");
   EventGroup* with_peer = nullptr;
@@ -113,7 +114,8 @@ void Tally::add_label(std::set<long>& numbers, std::optional<long> label) {
   if (label && names_ < kMaxNames && numbers.insert(*label).second) ++names_;
 }
 
-// A Lustre client's log can be full of "Connection restored", nearly all about no loss that it has.
+// A Lustre log can be full of "Connection restored", and nearly none of those lines end a loss that
+// the log has. Skipping them makes such a log several times as fast to read.
 bool Tally::may_recover(const Rule& recovery, std::string_view line) const {
   if (!any_of(recovery.clears,
               [&](const std::string& name) { return rules_seen_.count(name) > 0; }))
@@ -121,7 +123,7 @@ bool Tally::may_recover(const Rule& recovery, std::string_view line) const {
   // Only a NID is easy to find in a raw line.
   const auto at = line.rfind('@');
   if (at == line.npos) return true;
-  // Not find_first_of(), which calls memchr for each byte.
+  // find_first_of() would call memchr for each byte.
   const auto is_in_nid = [](char byte) { return byte > ')' && byte != '-' && byte != ','; };
   std::size_t start = at, end = at;
   while (start > 0 && is_in_nid(line[start - 1])) --start;

@@ -1,4 +1,4 @@
-// Counts like events of a log together, so that a million lines become one finding.
+// Counts similar events of a log together, so that a million lines become one finding.
 #pragma once
 
 #include <cstddef>
@@ -12,10 +12,10 @@
 
 namespace stepmortem {
 
-// Events that are alike: of one rule, and equal in the fields that the rule lists under `same`.
+// The events of a group have the same rule, and are equal in the fields that it lists under `same`.
 struct EventGroup {
   LogEvent first;
-  std::uint64_t order = 0;  // In which groups began.
+  std::uint64_t order = 0;  // Groups are numbered in the order in which they began.
   std::uint64_t count = 0;
   std::uint64_t skipped = 0;
   std::uint64_t recovered = 0;
@@ -27,7 +27,7 @@ struct EventGroup {
   std::set<long> slurm_tasks, ranks;
   std::uint64_t last_line = 0;
   bool names_are_cut = false;
-  bool is_remainder = false;  // Holds unlike events, for which there was no room.
+  bool is_remainder = false;  // It holds different events, for whose own groups there was no room.
 };
 
 // Folds events into groups, in bounded memory. When it is full, the rarer groups of the rule that
@@ -44,10 +44,12 @@ class Tally {
   void add(LogEvent&& event, const std::string& file = "");
   EventSink sink(const std::string& file = "");
 
-  // False if this raw line, which holds a key of `recovery`, surely ends nothing that is counted.
+  // `line` is a raw line that holds a key of `recovery`. Returns false if it surely ends no fault
+  // that has been counted.
   bool may_recover(const Rule& recovery, std::string_view line) const;
 
-  // In the order in which they began, with flushes folded under their cause. Empties the tally.
+  // Returns the groups in the order in which they began, and empties the tally. Flush errors are
+  // counted in the group of the error that caused them.
   std::vector<EventGroup> take_groups();
 
  private:
@@ -60,7 +62,7 @@ class Tally {
   const Catalogue& catalogue_;
   std::unordered_map<std::string, EventGroup> groups_;
   std::set<std::string_view> rules_seen_;
-  // By peer, for the groups that a message can say are over: their keys.
+  // For each peer, this has the keys of the groups whose fault a recovery can end.
   std::multimap<std::string, std::string, std::less<>> awaited_;
   std::uint64_t groups_begun_ = 0;
   std::size_t names_ = 0;

@@ -9,7 +9,8 @@ namespace stepmortem {
 
 class Traceback {
  public:
-  // `frame` has the fields "file" and "line". `place` takes them if they say more.
+  // `frame` has the fields "file" and "line". They are copied to `place`, unless it already has a
+  // place that is more useful to the job's owner.
   void add(const Fields& frame, Fields& place);
 
  private:

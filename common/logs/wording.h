@@ -1,4 +1,4 @@
-// A rule's summary and next step: "{interface} timed out[ after {seconds} s]".
+// Fills in a rule's summary or next step, such as "{interface} timed out[ after {seconds} s]".
 #pragma once
 
 #include <string>
@@ -9,7 +9,8 @@
 
 namespace stepmortem {
 
-// Text in square brackets is left out if a field in it is missing. Elsewhere "?" stands in.
+// Text in square brackets is left out if a field in it is missing. Elsewhere, a missing field is
+// replaced by `missing`.
 std::string fill_in(std::string_view wording, const Fields& fields, std::string_view missing = "?");
 
 std::vector<std::string> fields_named_in(std::string_view wording);

@@ -5,7 +5,7 @@
 namespace stepmortem {
 namespace {
 
-// By the start of the file's name.
+// A library is recognised by the start of its file's name.
 constexpr std::string_view kMpiLibraries[] = {
     "libmpi.", "libmpi_", "libmpich", "libmpifort.", "libmpicxx.", "libmpigf.", "libopen_mpi."};
 constexpr std::string_view kRuntimeLibraries[] = {
@@ -21,14 +21,14 @@ bool is_among(std::string_view path, const std::string_view (&libraries)[kCount]
   return any_of(libraries, [&](auto start) { return starts_with(base_name(path), start); });
 }
 
-// What follows "mpi_" in any binding's name, in lower case.
+// Returns what follows "mpi_" in the name of any binding, in lower case.
 std::string mpi_operation(std::string_view function) {
   std::string name(function);
   for (char& letter : name)
     letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   std::string_view rest = name;
-  if (rest == "ompi_mpi_finalize")
-    return "finalize";  // MPI_Finalize jumps there, and leaves no frame.
+  // MPI_Finalize jumps to this function, and leaves no frame of its own.
+  if (rest == "ompi_mpi_finalize") return "finalize";
   const auto family = take_field(rest, '_');
   while (ends_with(rest, "_")) rest.remove_suffix(1);
   const bool is_fortran = ends_with(rest, "_f") || ends_with(rest, "_f08");
@@ -37,7 +37,7 @@ std::string mpi_operation(std::string_view function) {
   return is_call ? std::string(rest) : "";
 }
 
-// One past the outermost frame of MPI, or 0.
+// Returns the index after the outermost frame of MPI, or 0.
 std::size_t end_of_mpi(const Stack& stack) {
   std::size_t end = 0;
   for (std::size_t index = 0; index < stack.size(); ++index) {
@@ -123,7 +123,7 @@ std::string place_key(const Stack& stack) {
       key += format("{}:{} ", frame.file, frame.line);
     } else if (frame.is_return_address) {
       key += format("{}:{} ", frame.build_id, location_of(frame));
-    } else {  // It runs, and is at another instruction each time.
+    } else {  // A running thread is at another instruction in each sample.
       key += format("{}:{} ", base_name(frame.path), frame.function);
     }
   }
@@ -151,7 +151,7 @@ std::string shorten_templates(std::string_view function) {
   std::string name;
   std::size_t depth = 0;
   for (std::string_view rest = function; !rest.empty();) {
-    // These hold brackets that open and close nothing.
+    // The brackets in these operators belong to no template.
     constexpr Replacement kOperators[] = {
         {"operator<=>", "operator<=>"}, {"operator<<", "operator<<"}, {"operator>>", "operator>>"},
         {"operator<", "operator<"},     {"operator>", "operator>"},   {"->", "->"}};

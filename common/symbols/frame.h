@@ -1,4 +1,4 @@
-// Stacks, as they are stored in events and compared.
+// Defines stacks as they are stored in events and compared.
 #pragma once
 
 #include <cstdint>
@@ -10,19 +10,20 @@
 namespace stepmortem {
 
 struct Frame {
-  std::string path;  // Of the module. Empty if the address lay in none.
+  std::string path;  // This is the module's path. It is empty if the address was in no module.
   std::string build_id;
-  std::uint64_t offset = 0;  // The address within the ELF file, as addr2line takes it.
+  std::uint64_t offset = 0;  // This is the address within the ELF file, as addr2line takes it.
   // A return address follows its call, so it is named by the byte before it.
   bool is_return_address = false;
-  // The file could not be read, so `offset` is a place in it, by which nothing may be named.
+  // The file could not be read, so `offset` is only a position in the file, and must not be used to
+  // look up a name.
   bool is_file_offset = false;
 
-  // Filled by name_frames, where symbols allow.
+  // name_frames fills these in if it finds symbols.
   std::string function;
   std::string file;
   int line = 0;
-  bool inlined = false;  // Into the next frame, which has the same offset.
+  bool inlined = false;  // It was inlined into the next frame, which has the same offset.
 
   template <typename Key>
   void keys(Key& key) {
@@ -44,7 +45,7 @@ struct Frame {
 using Stack = std::vector<Frame>;
 
 struct ThreadStack {
-  int tid = 0;  // Not in a stack that stands for several crashes.
+  int tid = 0;  // It is 0 in a stack that stands for several crashes.
   std::string name;
   Stack frames;
   bool complete = false;
@@ -60,21 +61,21 @@ struct ThreadStack {
   }
 };
 
-// Stands for a caller that the stack does not show.
+// This frame stands for a caller that the stack does not show.
 Frame gap_frame();
 bool is_gap(const Frame& frame);
 
-// "libslurmfull.so+0x179ed8".
+// Returns a text such as "libslurmfull.so+0x179ed8".
 std::string location_of(const Frame& frame);
-// "solver.c:12", or else its location.
+// Returns a text such as "solver.c:12", or the location if the frame has no source line.
 std::string place_of(const Frame& frame);
 
-// Equal for equal stacks, whether or not they have names.
+// Equal stacks have the same signature, whether or not their frames have names.
 std::string signature_of(const Stack& stack);
 
-// Of the C library, such as abort or raise.
+// Returns whether the frame is in the C library, as abort and raise are.
 bool is_on_way_to_signal(const Frame& frame);
-// The first frame that is not.
+// Returns the index of the first frame outside the C library, or 0 if there is none.
 std::size_t first_telling_frame(const Stack& stack);
 
 }  // namespace stepmortem

@@ -10,7 +10,7 @@ namespace {
 
 std::string readable_name(const char* symbol) {
   if (!symbol) return "";
-  std::string name(split(symbol, '@').front());  // Without the symbol's version.
+  std::string name(split(symbol, '@').front());  // This drops the symbol's version.
   if (!starts_with(name, "_Z")) return name;
   const Owned<char, std::free> demangled(
       abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr));
@@ -49,8 +49,8 @@ void move_to_call_site(Frame& frame, Dwarf_Die* unit, Dwarf_Die* inlined) {
   frame.line = static_cast<int>(line);
 }
 
-// The functions whose code holds `address`, outermost first. dwarf_getscopes would do, but it
-// does not look inside namespaces, where clang puts its functions.
+// Finds the functions whose code holds `address`, outermost first. dwarf_getscopes does not look
+// inside namespaces, where clang puts its functions.
 bool find_functions(Dwarf_Die* scope, Dwarf_Addr address, std::vector<Dwarf_Die>& found) {
   Dwarf_Die child;
   for (int rest = dwarf_child(scope, &child); rest == 0; rest = dwarf_siblingof(&child, &child)) {
@@ -66,8 +66,8 @@ bool find_functions(Dwarf_Die* scope, Dwarf_Addr address, std::vector<Dwarf_Die>
   return false;
 }
 
-// Not dwfl_module_addrdie, which needs the .debug_aranges that clang leaves out, and answers
-// with a neighbour for code that has no debug data.
+// dwfl_module_addrdie needs .debug_aranges, which clang leaves out. It also returns a neighbouring
+// unit for code that has no debug data.
 std::optional<Dwarf_Die> find_unit(Dwarf* debug, Dwarf_Addr address) {
   Dwarf_CU* unit = nullptr;
   Dwarf_Die die;

@@ -1,4 +1,4 @@
-// Names for addresses, through libdw.
+// Finds the function and source line of an address, with libdw.
 #pragma once
 
 #include <elfutils/libdwfl.h>
@@ -12,22 +12,23 @@
 namespace stepmortem {
 
 using DwflSession = Owned<Dwfl, dwfl_end>;
-// It never asks the network for debug files.
+// The session never asks the network for debug files.
 DwflSession begin_dwfl_session(const Dwfl_Callbacks& callbacks);
-// In hex; empty if the module has none.
+// Returns the id in hex, or an empty text if the module has none.
 std::string build_id_of(Dwfl_Module* module);
 
-// The symbols of one ELF file, and of its separate debug file if that is installed.
-// Reading may hang or crash on a bad file or mount, so use it inside a Child.
+// Holds the symbols of one ELF file, and of its separate debug file if that is installed. Reading
+// may hang or crash on a bad file or mount, so use it inside a Child.
 class ModuleSymbols {
  public:
   static std::optional<ModuleSymbols> open(const std::string& path);
   static std::optional<ModuleSymbols> read(const std::string& path, UniqueFd file);
 
   std::string build_id() const { return build_id_of(module_); }
-  // The frame with what names it, after one frame for each call inlined at its address.
+  // Returns one frame for each call that was inlined at this address, and then the frame itself,
+  // with their functions and lines.
   Stack name(const Frame& frame) const;
-  // From the table of symbols alone, which is much quicker. Empty if that has none.
+  // Uses only the symbol table, which is much quicker. Returns an empty text if that has no name.
   std::string symbol_of(const Frame& frame) const;
 
  private:

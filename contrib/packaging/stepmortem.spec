@@ -1,4 +1,4 @@
-# Built by contrib/packaging/build, which defines stepmortem_version.
+# Build this with contrib/packaging/build, which defines stepmortem_version.
 
 # Only "show" on thousands of nodes gains from these: build rpm --with simdjson --with tcmalloc
 %bcond_with simdjson
@@ -11,7 +11,7 @@
 
 Name:           stepmortem
 Version:        %{stepmortem_version}
-# It names the Slurm, so that dnf takes a rebuild for an upgrade.
+# The release names Slurm's version, so that dnf takes a rebuild for an upgrade.
 Release:        1.slurm%{slurm_release}%{?dist}
 Summary:        Why a Slurm job died, and a health check for InfiniBand and RoCE
 License:        GPL-2.0-or-later

@@ -1,4 +1,4 @@
-// `fleet` and `top` on a large site, and the gate beside a run of the health check.
+// Measures `fleet` and `top` on a large site, and compares the gate with a run of the health check.
 #include "common/base/hostlist.h"
 #include "common/base/signed_text.h"
 #include "common/events/archive_layout.h"
@@ -13,7 +13,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// An archive, and scripts that print what Slurm's commands would.
+// The site is an archive, and scripts that print what Slurm's commands would.
 class LargeSite {
  public:
   LargeSite() {
@@ -44,7 +44,7 @@ class LargeSite {
     print_for("sinfo", table);
   }
 
-  // The archive has the failed ones.
+  // The archive has only the failed jobs.
   void add_week(const SimulatedWeek& week) const {
     std::string accounted;
     std::uint32_t id = 0;
@@ -150,7 +150,7 @@ void measure_fleet(Scorecard& scorecard) {
 
 void measure_top(Scorecard& scorecard) {
   const LargeSite small, large;
-  // In a child, since a command's peak memory starts at ours.
+  // This runs in a child, because a command's peak memory starts at that of its parent.
   const auto simulate = [&](int /*output*/) {
     small.add_week(SimulatedWeek(1, 2000, 10000, 20));
     large.add_week(SimulatedWeek(1, 2000, 100000, 20));

@@ -1,5 +1,5 @@
-// What the commands cost as a spool, a node's history or a job's fabric grows. The argument may
-// name another `stepmortem` to measure.
+// Measures what the commands cost as a spool, a node's history or a job's fabric grows. The
+// argument may name another `stepmortem` to measure.
 #include <fcntl.h>
 #include <sys/stat.h>
 
@@ -12,7 +12,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// The run with the median CPU time.
+// Returns the run with the median CPU time.
 Cost typical_cost(const std::string& command) {
   std::vector<Cost> costs(3);
   for (auto& cost : costs)
@@ -21,7 +21,8 @@ Cost typical_cost(const std::string& command) {
   return costs[1];
 }
 
-// Eight ports, on the switches that follow `first_switch`. A Mellanox switch has such a name.
+// The node has eight ports, on the switches that follow `first_switch`. They are named as Mellanox
+// names its switches.
 Json eight_ports(int first_switch, int switches) {
   Json adapters;
   for (int index = 0; index < 8; ++index) {
@@ -50,8 +51,8 @@ void add_failed_node(MadeUpJob& job, int node, int nodes, int switches) {
   job.add(node, 5, "fabric", {{"at", "end"}, {"fabric", eight_ports(node, switches)}});
 }
 
-// A thousand failed jobs a day, the last of them now, and a finding of the health check with each.
-// Job 17 is 16_0. Returns the options that name the spool.
+// Writes a thousand failed jobs a day up to now, and a finding of the health check with each. Job
+// 17 is 16_0. Returns the options that name the spool.
 std::string write_spool(const Scratch& files, std::uint32_t jobs) {
   const Duration now = wall_time();
   const Json finding = {{"kind", "port.errors"},

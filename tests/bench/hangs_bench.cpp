@@ -1,4 +1,4 @@
-// What it costs to look at the stacks of a running job. It needs root.
+// Measures what it costs to sample the stacks of a running job. It needs root.
 #include <fstream>
 
 #include "cli/remote/node_answers.h"
@@ -39,10 +39,10 @@ class MpiNode : public SlurmCluster {
 // Returns the node's answer.
 event::NodeStacks measure_against_gdb(MpiNode& node, Scorecard& scorecard) {
   const int job = node.start_mpi(kRanksOnANode, "deadlock");
-  const auto look = format("stepmortem stacks {} | grep '^63 ranks wait in MPI_Barrier'", job);
-  wait_until("all ranks are seen", [&] { return node.run(look).status == 0; });
+  const auto sample = format("stepmortem stacks {} | grep '^63 ranks wait in MPI_Barrier'", job);
+  wait_until("all ranks are seen", [&] { return node.run(sample).status == 0; });
   std::vector<double> times(5);
-  for (double& time : times) time = node.seconds_for(look);
+  for (double& time : times) time = node.seconds_for(sample);
   event::NodeStacks answer;
   AnswerJoiner joiner([&](const std::string& /*node*/, std::string_view text) {
     answer = decode_answer<event::NodeStacks>(text).value_or({});
@@ -53,7 +53,7 @@ event::NodeStacks measure_against_gdb(MpiNode& node, Scorecard& scorecard) {
   const auto* rank = first_of(answer.seen.groups, [](auto& group) { return !group.ranks.empty(); });
   const auto process = rank ? read_process_status(rank->pid) : std::nullopt;
   if (!process) throw std::runtime_error("the answer has no rank");
-  // In parts, since a command has a deadline.
+  // This is done in parts, because a command has a deadline.
   double by_gdb = 0;
   const auto ranks = must(node.run(format("pgrep --parent {}", process->parent)));
   for (const auto pid : words(ranks))
@@ -92,11 +92,12 @@ void measure_merge(const event::NodeStacks& one_node, Scorecard& scorecard) {
   scorecard.at_most("peak memory in MB", large.peak_mb, 256);
 }
 
-// One rank, so that the looks have a CPU of their own, and only what they do to the job shows.
-void measure_hundred_looks(MpiNode& node, Scorecard& scorecard) {
-  const auto seconds_with = [&](int looks, long rounds) {
+// The job has one rank, so that the sampling has a CPU of its own, and only its effect on the job
+// is measured.
+void measure_hundred_samples(MpiNode& node, Scorecard& scorecard) {
+  const auto seconds_with = [&](int samples, long rounds) {
     const int job = node.start_mpi(1, format("deadlock solve {}", rounds));
-    for (int look = 0; look < looks; ++look)
+    for (int sample = 0; sample < samples; ++sample)
       must(node.run(format("stepmortem stacks {} --here --node n1 | grep solve", job)));
     node.wait_for_job_to_end(job);
     return std::stod(std::string(value_after(node.files().read(format("out.{}", job)), "seconds")));
@@ -108,14 +109,14 @@ void measure_hundred_looks(MpiNode& node, Scorecard& scorecard) {
   const double with = seconds_with(100, rounds);
   const double after = seconds_with(0, rounds);
   const double noise = std::max(before / after, after / before);
-  scorecard.at_most(format("run time under 100 looks, against none (noise {:.3f})", noise),
+  scorecard.at_most(format("run time under 100 samples, against none (noise {:.3f})", noise),
                     2 * with / (before + after), std::max(noise, 1.03));
 }
 
 void measure_hangs(Scorecard& scorecard) {
   MpiNode node;
   measure_merge(measure_against_gdb(node, scorecard), scorecard);
-  measure_hundred_looks(node, scorecard);
+  measure_hundred_samples(node, scorecard);
 }
 
 }  // namespace

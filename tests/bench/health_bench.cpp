@@ -1,5 +1,5 @@
-// health_bench [TREE]: the cost of a steady, healthy run of the health check. TREE is a copy of a
-// node's /sys/class/infiniband; without it, eight made-up adapters stand in.
+// health_bench [TREE] measures a steady, healthy run of the health check. TREE is a copy of a
+// node's /sys/class/infiniband. Without it, eight made-up adapters are used.
 #include <filesystem>
 
 #include "tests/bench/measure.h"
@@ -9,7 +9,7 @@ namespace stepmortem::test {
 namespace {
 
 void measure_health_check(Scorecard& scorecard, const char* captured_tree) {
-  const Scratch in_memory("/dev/shm");  // As /run is.
+  const Scratch in_memory("/dev/shm");  // /run is in memory too.
   SlurmCluster cluster;
   cluster.configure("RunDir=" + in_memory.path("run"));
   cluster.start(1);

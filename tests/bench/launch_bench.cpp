@@ -1,4 +1,4 @@
-// What the plugin and the recorder add to `srun true`.
+// Measures what the plugin and the recorder add to `srun true`.
 #include "tests/bench/measure.h"
 #include "tests/support/slurm_cluster.h"
 
@@ -31,7 +31,7 @@ class Launcher {
     return cost.wall_ms;
   }
 
-  // Spent in loading `plugins` and in their hooks, by program.
+  // Returns the time that each program spent in loading `plugins` and in their hooks.
   std::map<std::string, double> hooks_ms(const std::string& plugins) const {
     const auto stopwatch = [&](const char* side) {
       return format("required {}/libstopwatch_{}.so {}\n", built("tests"), side,
@@ -57,7 +57,7 @@ class Launcher {
 
  private:
   const Scratch& files() const { return cluster_.files(); }
-  Scratch in_memory_{"/dev/shm"};  // As /run is.
+  Scratch in_memory_{"/dev/shm"};  // /run is in memory too.
   SlurmCluster cluster_;
 };
 

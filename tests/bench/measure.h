@@ -21,14 +21,15 @@ namespace stepmortem::test {
 struct Cost {
   double wall_ms = 0;
   double cpu_ms = 0;
-  double peak_mb = 0;  // At least that of the benchmark, which Linux carries over an exec.
+  // Linux keeps the peak over an exec, so this is at least the benchmark's own.
+  double peak_mb = 0;
 };
 
 inline double milliseconds(const timeval& time) {
   return static_cast<double>(time.tv_sec) * 1e3 + static_cast<double>(time.tv_usec) / 1e3;
 }
 
-// With no shell in between, whose start would hide a small difference.
+// No shell is used, because its start would hide a small difference.
 inline Cost cost_of(const std::vector<std::string>& argv,
                     const std::vector<std::string>& environment = {}) {
   const Duration started = uptime();
@@ -50,7 +51,7 @@ inline double median(std::vector<double> values) {
   return (values.at((values.size() - 1) / 2) + values.at(values.size() / 2)) / 2;
 }
 
-// Of shell commands. They take turns, so that a change in the machine's speed hits them alike.
+// The shell commands take turns, so that a change in the machine's speed affects them alike.
 inline std::vector<Cost> median_costs(const std::vector<std::string>& commands) {
   std::vector<std::vector<Cost>> runs(commands.size());
   for (int round = 0; round < 5; ++round) {

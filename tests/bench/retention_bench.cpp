@@ -1,5 +1,6 @@
-// Whether the spool and the archive keep to their limits at 200 short steps a second. No Slurm
-// launches that many on two cores, so this program speaks to a real recorder as the plugin does.
+// Checks that the spool and the archive keep to their limits at 200 short steps a second. Slurm
+// cannot launch that many on two cores, so this program talks to a real recorder as the plugin
+// does.
 #include <sys/socket.h>
 
 #include "common/base/process.h"

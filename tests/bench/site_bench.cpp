@@ -1,5 +1,5 @@
-// The product's drain policy on every node of a large site at once, on a made-up clock. Each run
-// of the health check is a coroutine, and the controller is one queue.
+// Runs the product's drain policy on every node of a large site at once, on a made-up clock. Each
+// run of the health check is a coroutine, and the controller is one queue.
 #include <ucontext.h>
 
 #include <deque>
@@ -18,7 +18,7 @@ using namespace std::chrono_literals;
 constexpr Duration kInterval = 120s;
 constexpr int kRuns = 30;
 constexpr Duration kStartOfScontrol = 15ms;
-constexpr Duration kScontrolGivesUp = 10s;  // Slurm's MessageTimeout.
+constexpr Duration kScontrolGivesUp = 10s;  // This is Slurm's default MessageTimeout.
 constexpr Duration kSmallRequest = 200us;
 // slurmctld 22.05 took 7.5 ms for 2,004 nodes.
 constexpr Duration kTablePerThousandNodes = 3750us;
@@ -57,7 +57,8 @@ class Timeline {
   static constexpr std::size_t kStackSize = 1 << 17;
   struct Coroutine {
     std::function<void()> work;
-    std::unique_ptr<char[]> stack{new char[kStackSize]};  // Not zeroed, so mostly not resident.
+    // It is not zeroed, so most of it never takes memory.
+    std::unique_ptr<char[]> stack{new char[kStackSize]};
     ucontext_t context{};
   };
 

@@ -1,4 +1,4 @@
-// What taking the stacks of tasks costs a job and its node. It needs root.
+// Measures what taking the stacks of tasks costs a job and its node. It needs root.
 #include <csignal>
 
 #include "common/base/files.h"
@@ -109,7 +109,7 @@ void measure_time_to_stack(Node& node, Scorecard& scorecard) {
                     0.1);
 }
 
-// Its mounts end with it, so the recorder has to be quicker than its exit.
+// A container's mounts end with its last process, so the recorder must be quicker than that exit.
 void measure_last_process_of_container(Node& node, Scorecard& scorecard) {
   constexpr int kRounds = 20;
   must(node.run("mkdir inside"));

@@ -1,4 +1,4 @@
-// `stepmortem show` and `bundle` on a job of many nodes, and on an archive of many jobs.
+// Measures `stepmortem show` and `bundle` on a job of many nodes, and on an archive of many jobs.
 #include <fstream>
 
 #include "common/events/archive_layout.h"
@@ -11,7 +11,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// What a real node records of a step whose four tasks crash.
+// Returns what a real node records of a step whose four tasks crash.
 std::vector<Json> record_one_node(int ports) {
   SlurmCluster cluster;
   for (int index = 0; index < ports; ++index) {
@@ -32,7 +32,7 @@ std::vector<Json> record_one_node(int ports) {
   return cluster.events(1);
 }
 
-// As clush gives them: 64 nodes at a time, with their lines interleaved.
+// Writes the events as clush gives them: 64 nodes at a time, with their lines interleaved.
 std::string write_large_job(const Scratch& files, const std::vector<Json>& one_node, int nodes) {
   constexpr int kFanOut = 64;
   auto path = files.path(format("{}-nodes", nodes));
@@ -88,7 +88,7 @@ void measure_large_job(Scorecard& scorecard) {
   }
 }
 
-// A thousand a day, the last of them today. Returns the option that names its configuration.
+// Writes a thousand jobs a day, up to today. Returns the option that names the configuration.
 std::string write_archive(const Scratch& files, std::uint32_t jobs) {
   constexpr std::uint32_t kLastJob = 100000;
   Config config;

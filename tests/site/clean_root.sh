@@ -1,9 +1,10 @@
 # shellcheck shell=bash
-# Sourced, by root, at the top of the source tree. Minimal Debian systems below build/roots.
+# These functions make minimal Debian systems below build/roots. Source this file as root, at the
+# top of the source tree.
 
 roots=$PWD/build/roots
 
-# make_root NAME SUITE: a fresh one. No package in it can start a service.
+# make_root NAME SUITE: makes a fresh system. No package in it can start a service.
 make_root() {
   local root=$roots/$1 base=$roots/$2.base
   if [[ ! -e $base/.complete ]]; then
@@ -24,8 +25,8 @@ make_root() {
   apt-config dump Acquire::http Acquire::Check-Valid-Until > "$root/etc/apt/apt.conf.d/as-the-host"
 }
 
-# copy_sources NAME [FOLDER]: the files as they are now, to FOLDER or /src. One that differs gets the
-# time of the copy, as its own may be older than what was built from the one that it replaces.
+# copy_sources NAME [FOLDER]: copies the present sources to FOLDER or /src. A file that differs gets
+# the time of the copy, because its own may be older than what was built from the file it replaces.
 copy_sources() {
   local tree=$roots/$1${2:-/src} file
   mkdir -p "$tree"

@@ -1,4 +1,4 @@
-# The toolchain of "tests/run el8": conda-forge's GCC 8.5 with glibc 2.28 and Linux 4.18's headers.
+# "tests/run el8" builds with conda-forge's GCC 8.5, and the headers of glibc 2.28 and Linux 4.18.
 cmake_path(SET tools NORMALIZE ${CMAKE_CURRENT_LIST_DIR}/../../build/el8-tools)
 set(CMAKE_CXX_COMPILER ${tools}/bin/x86_64-conda-linux-gnu-g++)
 set(CMAKE_PREFIX_PATH ${tools})

@@ -53,7 +53,7 @@ void add_names(Json& site, const std::string& path, std::uint64_t address) {
   put(site, "build_id", symbols->build_id());
 }
 
-// The fields to add. Runs in the child.
+// Returns the fields to add to the finding. It runs in the child.
 Json look_up(const std::string& module, const CrashMapping& crash, const SymbolSearch& search) {
   auto paths = search.tree.empty() ? std::vector<std::string>() : find_in_tree(search.tree, module);
   if (paths.empty()) {
@@ -65,7 +65,7 @@ Json look_up(const std::string& module, const CrashMapping& crash, const SymbolS
   bool module_differs = false;
   for (const auto& path : paths) {
     const auto found = find_crash_address(path, crash);
-    // A debug file has no code to compare, so it shares the verdict on its module.
+    // A debug file has no code to compare, so it is trusted as far as its module is.
     const bool is_debug_file = base_name(path) != module;
     if (!found || (is_debug_file && module_differs && best == Agreement::kDiffers)) continue;
     module_differs = module_differs || (!is_debug_file && found->agreement == Agreement::kDiffers);

@@ -9,13 +9,14 @@
 
 namespace stepmortem {
 
-// Where to look for the module that a segfault line names.
+// The module that a segfault line names is searched for in these places.
 struct SymbolSearch {
-  std::string tree;                      // Searched to any depth, and first. May be empty.
-  std::vector<std::string> directories;  // Searched without their subdirectories.
+  // This is searched first, and to any depth. It may be empty.
+  std::string tree;
+  std::vector<std::string> directories;  // These are searched without their subdirectories.
 };
 
-// This machine's directories of programs and libraries.
+// Returns this machine's directories of programs and libraries.
 std::vector<std::string> system_module_directories();
 
 // Adds function, file and line to each segfault whose module can be found. The kernel prints no

@@ -18,7 +18,8 @@ bool holds(const GElf_Phdr& segment, std::uint64_t address) {
   return address >= segment.p_vaddr && address - segment.p_vaddr < segment.p_memsz;
 }
 
-// Whether the file has the bytes that the kernel printed; nothing if that cannot be told.
+// Returns whether the file has the bytes that the kernel printed, or nothing if that cannot be
+// told.
 std::optional<bool> has_same_code(int fd, const GElf_Phdr& segment, std::uint64_t address,
                                   std::string_view code) {
   const auto bytes = words(code);

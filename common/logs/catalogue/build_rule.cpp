@@ -95,7 +95,7 @@ Result<void> apply_setting(Rule& rule, std::string_view name, const std::string&
   return {};
 }
 
-// The kind's come first, so that the rule's own replace them.
+// The kind's settings come first, so that the rule's own replace them.
 std::vector<const RuleSetting*> settings_of(const RuleSection& section, const RuleSection* kind) {
   std::vector<const RuleSetting*> settings;
   for (const auto* source : {kind, &section}) {
@@ -181,7 +181,7 @@ Result<void> check_rule(const Rule& rule, const RuleSection& section, const Rule
     if (!names) return bad_setting(*setting, names.error().message);
     captured.insert(names->begin(), names->end());
   }
-  // Not the kind's wording, which may name fields that only some of its rules have.
+  // The kind's wording is not checked, because it may name fields that only some of its rules have.
   for (const auto& setting : section.settings) {
     Result<void> checked;
     if (setting.name == "example") checked = check_example(rule, setting);

@@ -10,7 +10,7 @@ namespace stepmortem {
 // Makes the rule of a section. `kind`, which may be null, gives what the section leaves out.
 Result<Rule> build_rule(const RuleSection& section, const RuleSection* kind, const Fields& parts);
 
-// The checks that need compiled patterns: syntax, the fields named, and the examples.
+// Checks what needs compiled patterns: their syntax, the fields that are named, and the examples.
 Result<void> check_rule(const Rule& rule, const RuleSection& section, const RuleSection* kind,
                         const Fields& parts);
 

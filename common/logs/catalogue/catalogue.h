@@ -1,4 +1,4 @@
-// The built-in rules, with a site's additions and changes.
+// Holds the built-in rules with a site's additions and changes, and finds the rule that matches.
 #pragma once
 
 #include <cstddef>
@@ -23,7 +23,7 @@ struct RuleMatch {
 };
 
 struct MatchLimits {
-  Writer writer = Writer::kAny;  // Whose rules to try, if the log's writer is known.
+  Writer writer = Writer::kAny;  // If the log's writer is known, only its rules are tried.
   std::size_t start_before = std::string_view::npos;
   bool use_fallbacks = true;
 };
@@ -32,16 +32,17 @@ class Catalogue {
  public:
   // `site_file` may be empty. An error names the file and the line.
   static Result<Catalogue> load(const std::string& site_file);
-  // Checks in full, and so compiles, only the rules that `site` adds or changes.
+  // Only the rules that `site` adds or changes are checked in full, because that compiles them.
   static Result<Catalogue> build(const std::vector<RuleText>& builtin, const RuleText& site);
 
   const std::vector<Rule>& rules() const { return rules_; }
   const Rule* rule_named(std::string_view name) const;
   const KeyFilter& keys() const { return keys_; }
-  // "FILE:LINE: CAUSE" for each thing in the site's file that is valid, but hardly what was meant.
+  // Returns "FILE:LINE: CAUSE" for each thing in the site's file that is valid, but likely a
+  // mistake.
   const std::vector<std::string>& warnings() const { return warnings_; }
 
-  // The first message in `text`. Of rules that match the same text, the first listed wins.
+  // Finds the first message in `text`. If several rules match it, the one listed first wins.
   std::optional<RuleMatch> match(std::string_view text, const MatchLimits& limits) const;
 
  private:

@@ -1,8 +1,9 @@
 // Finds many plain texts in one pass, so that patterns run only on the few lines that hold one.
 //
-// It hashes the 5 bytes at every fourth position. A key can lie against those in four ways, and
-// enters the table with its rarest sample for each. That takes a key of 8 bytes; a shorter one
-// costs a pass of its own. This needs no vector instructions and is set up in microseconds.
+// It hashes the 5 bytes at every fourth position of the text. Each such piece is called a sample. A
+// key may start at any position, so the table holds four samples of each key, one for each
+// remainder by 4. For "segfault" they are "segfa", "egfau", "gfaul" and "fault". A key of under 8
+// bytes does not have four, so it costs a search of its own.
 #pragma once
 
 #include <cstddef>
@@ -24,9 +25,10 @@ class KeyFilter {
   };
 
   void add(std::string_view key, std::size_t owner);
-  // Finds the same, but sooner in logs like `text`, by choosing samples that are rare there.
+  // Returns a filter that finds the same keys, but is faster on logs like `text`. A long key has
+  // many samples, and this chooses those that are rare in `text`.
   KeyFilter tuned_to(std::string_view text) const;
-  // Every occurrence of every key, in no particular order.
+  // Returns every occurrence of every key, in no particular order.
   std::vector<Hit> find(std::string_view text) const;
 
  private:
@@ -37,7 +39,7 @@ class KeyFilter {
   struct Sample {
     std::uint64_t bytes;
     std::size_t key;
-    std::size_t offset;  // Within the key.
+    std::size_t offset;  // The sample starts here in the key.
   };
 
   using Frequency = std::function<std::size_t(std::uint64_t sample)>;
@@ -48,7 +50,8 @@ class KeyFilter {
 
   std::vector<Key> keys_;
   std::vector<Key> short_keys_;
-  // By hash, the bucket of the samples; 0 for none. Bytes keep the table in the nearest caches.
+  // For each hash, this has the number of the bucket with its samples, or 0. One byte for each
+  // keeps the table in the processor's cache.
   std::vector<std::uint8_t> bucket_of_ = std::vector<std::uint8_t>(std::size_t{1} << 16);
   std::vector<std::vector<Sample>> buckets_ = std::vector<std::vector<Sample>>(256);
   std::size_t slots_used_ = 0;

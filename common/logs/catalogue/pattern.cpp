@@ -32,7 +32,7 @@ std::size_t class_length(std::string_view text) {
   return text.size();
 }
 
-// One escape, class, count, shared part or character.
+// A token is one escape, class, count, shared part or character.
 std::string_view first_token(std::string_view text) {
   switch (text[0]) {
     case '\\': return text.substr(0, 2);
@@ -125,8 +125,8 @@ std::optional<Span> Pattern::find(std::string_view text, std::size_t start_limit
 }
 
 std::string required_text(std::string_view source) {
-  for (const char* beyond_us : {"(?i", "\\Q", "\\x", "\\p", "\\P", "\\0", "\\1"}) {
-    if (contains(source, beyond_us)) return "";
+  for (const char* unsupported : {"(?i", "\\Q", "\\x", "\\p", "\\P", "\\0", "\\1"}) {
+    if (contains(source, unsupported)) return "";
   }
   std::string longest;
   std::string run;

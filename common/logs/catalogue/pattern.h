@@ -1,4 +1,4 @@
-// The expressions in log rules.
+// Compiles and matches the regular expressions of log rules.
 #pragma once
 
 #include <cstddef>
@@ -18,10 +18,10 @@ class RE2;
 
 namespace stepmortem {
 
-// What a message said, by the name of the group that captured it.
+// The fields of a message are keyed by the name of the group that captured them.
 using Fields = std::map<std::string, std::string, std::less<>>;
 
-// Empty if the field is missing.
+// Returns an empty text if the field is missing.
 std::string_view field(const Fields& fields, std::string_view name);
 
 struct Span {
@@ -29,9 +29,9 @@ struct Span {
   std::size_t end = 0;
 };
 
-// An RE2 expression in which %{name} and %{name:field} stand for shared parts, and a blank also
-// matches the line break of a wrapped message. It is compiled when first used, since most runs
-// need few rules or none. Not thread-safe.
+// A pattern is an RE2 expression in which %{name} and %{name:field} stand for shared parts. A blank
+// also matches the line break of a wrapped message. It is compiled when it is first used, because
+// most runs need few rules or none. It is not thread-safe.
 class Pattern {
  public:
   static Result<Pattern> parse(std::string_view source, const Fields& parts);
@@ -39,7 +39,8 @@ class Pattern {
   // Compiles it, and returns the names of its groups.
   Result<std::vector<std::string>> check() const;
 
-  // The leftmost match, if that starts before `start_limit`. Adds the fields that are missing.
+  // Returns the leftmost match, if that starts before `start_limit`. Its groups are added to
+  // `fields`, but replace nothing there.
   std::optional<Span> find(std::string_view text, std::size_t start_limit, Fields& fields) const;
 
  private:
@@ -50,7 +51,8 @@ class Pattern {
   mutable std::shared_ptr<const re2::RE2> compiled_;
 };
 
-// The longest plain text that every match of `source` holds; empty if none is certain.
+// Returns the longest plain text that every match of `source` holds, or an empty text if there may
+// be none.
 std::string required_text(std::string_view source);
 
 }  // namespace stepmortem

@@ -1,4 +1,4 @@
-// One family of messages. docs/logs.md describes each setting.
+// A rule describes one family of messages. docs/logs.md explains each setting.
 #pragma once
 
 #include <cstddef>
@@ -11,7 +11,7 @@
 
 namespace stepmortem {
 
-// Who prints a message. On a node, each log is read with the rules of its own writer only.
+// A writer is whoever prints a message. On a node, each log is read only with its writer's rules.
 enum class Writer { kAny, kKernel, kGpfs, kProgram };
 constexpr auto names_of(Writer /*any*/) {
   return std::array{"any", "kernel", "gpfs", "program"};
@@ -19,11 +19,11 @@ constexpr auto names_of(Writer /*any*/) {
 
 enum class RuleRole {
   kFinding,
-  kFallback,  // A finding, where no other rule matches the message.
-  kRepeat,    // Says how often the message before it was left out.
-  kRecovery,  // Says that what another rule found is over.
+  kFallback,  // It gives a finding only if no other rule matches the message.
+  kRepeat,    // The message says how often the one before it was left out.
+  kRecovery,  // The message says that a fault that another rule found is over.
   kIgnore,
-  kFrame,  // A place in a traceback, of which the innermost comes last.
+  kFrame,  // The message is a frame of a traceback whose innermost frame comes last.
 };
 constexpr auto names_of(RuleRole /*any*/) {
   return std::array{"finding", "fallback", "repeat", "recovery", "ignore", "frame"};
@@ -40,19 +40,19 @@ struct Rule {
   std::vector<Pattern> details;
   std::vector<Pattern> later;
   std::vector<Pattern> wraps;
-  std::string needs;  // A field.
+  std::string needs;  // The event is dropped if it lacks this field.
   std::size_t lines = 0;
   bool has_trace = false;
   bool conclusive = false;
   bool beside = false;
-  bool has_recovery = false;  // Some rule clears it.
+  bool has_recovery = false;  // Another rule names this one in `clears`.
 
-  std::vector<std::string> follows;  // Kinds.
-  std::vector<std::string> same;     // Fields.
-  std::vector<std::string> clears;   // Rules.
+  std::vector<std::string> follows;  // These name kinds.
+  std::vector<std::string> same;     // These name fields.
+  std::vector<std::string> clears;   // These name rules.
 
   Severity severity = Severity::kWarn;
-  std::optional<Blame> blame = Blame::kUnknown;  // Empty if the completion status decides.
+  std::optional<Blame> blame = Blame::kUnknown;  // It is empty if the completion status decides.
   std::string summary;
   std::string next;
 };

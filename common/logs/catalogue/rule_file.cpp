@@ -22,9 +22,9 @@ bool is_quoted(std::string_view text) {
   return text.size() > 1 && text[0] == text.back() && contains("\"'", text.substr(0, 1));
 }
 
-// Quotes are a part of a pattern or a sentence. But where every one of a rule's has them, they come
-// from the habit of other formats.
-void drop_habitual_quotes(RuleSection& section) {
+// Quotes normally belong to the pattern or the sentence. But if every text of a rule is in quotes,
+// its author wrote them as other formats require, and they are dropped.
+void drop_enclosing_quotes(RuleSection& section) {
   const auto is_text = [](const RuleSetting& setting) { return !has(kNameSettings, setting.name); };
   const auto& settings = section.settings;
   if (section.type == "parts" || std::count_if(settings.begin(), settings.end(), is_text) < 2 ||
@@ -35,7 +35,7 @@ void drop_habitual_quotes(RuleSection& section) {
   }
 }
 
-// What one line adds to the setting `name`.
+// Returns what one line adds to the setting `name`.
 std::string_view value_in(std::string_view text, std::string_view name,
                           const RuleSection& section) {
   const bool holds_names = has(kNameSettings, name);
@@ -96,7 +96,7 @@ Result<std::vector<RuleSection>> split_rule_file(const RuleText& source) {
       setting_indent = indent;
     }
   }
-  for (auto& section : sections) drop_habitual_quotes(section);
+  for (auto& section : sections) drop_enclosing_quotes(section);
   return sections;
 }
 

@@ -1,4 +1,4 @@
-// The syntax of rule files: [sections] of `name = value` lines.
+// Parses rule files, which are [sections] of `name = value` lines.
 #pragma once
 
 #include <string>
@@ -14,10 +14,10 @@ struct RuleText {
   std::string_view text;
 };
 
-// The files of common/logs/rules, embedded by the build.
+// Returns the files of common/logs/rules, which the build embeds.
 std::vector<RuleText> builtin_rule_texts();
 
-// Views refer to the RuleText.
+// The views in these structs point into the RuleText.
 struct Place {
   std::string_view file;
   int line = 0;
@@ -31,7 +31,7 @@ struct RuleSetting {
 
 struct RuleSection {
   Place place;
-  std::string_view type;  // "rule", "kind" or "parts".
+  std::string_view type;  // It is "rule", "kind" or "parts".
   std::string_view name;
   std::vector<RuleSetting> settings;
 };
@@ -41,7 +41,7 @@ Result<std::vector<RuleSection>> split_rule_file(const RuleText& source);
 
 bool holds_pattern(const RuleSection& section, const RuleSetting& setting);
 
-// "FILE:LINE: CAUSE".
+// The message is "FILE:LINE: CAUSE".
 Error error_at(const Place& place, std::string_view cause);
 
 }  // namespace stepmortem

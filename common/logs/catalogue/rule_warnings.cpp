@@ -22,7 +22,8 @@ bool is_usual_kind(std::string_view name) {
   });
 }
 
-// As when a setting is indented further than the one before it, and so continues that.
+// Returns the name of a setting that has become part of `value`. That happens when a setting is
+// indented further than the one before it, and so continues that one.
 std::string_view swallowed_setting(const RuleSection& section, std::string_view value) {
   for (const char* name : {"match", "key", "kind", "severity", "blame", "writer", "role", "same",
                            "summary", "next", "example"}) {
@@ -32,7 +33,7 @@ std::string_view swallowed_setting(const RuleSection& section, std::string_view 
   return "";
 }
 
-std::string doubt_about(const RuleSection& section, const RuleSetting& setting) {
+std::string warning_about(const RuleSection& section, const RuleSetting& setting) {
   const bool is_searched_for = holds_pattern(section, setting) || setting.name == "key";
   if (is_searched_for && contains(setting.value, kLikeAComment) &&
       !example_has(section, kLikeAComment)) {
@@ -69,7 +70,7 @@ std::vector<std::string> find_likely_mistakes(const std::vector<RuleSection>& se
     if (section.type == "kind" && !some_rule_has_kind(sections, section.name))
       warn(section.place, format("no rule has the kind {}, so this changes nothing", section.name));
     for (const auto& setting : section.settings) {
-      const auto doubt = setting.place.file == site_file ? doubt_about(section, setting) : "";
+      const auto doubt = setting.place.file == site_file ? warning_about(section, setting) : "";
       if (!doubt.empty()) warn(setting.place, format("{}: {}", setting.name, doubt));
     }
   }

@@ -10,7 +10,7 @@
 
 namespace stepmortem {
 
-// "FILE:LINE: CAUSE" for each. `sections` are all that are in force, the built-in ones too.
+// Returns "FILE:LINE: CAUSE" for each likely mistake. `sections` must include the built-in ones.
 std::vector<std::string> find_likely_mistakes(const std::vector<RuleSection>& sections,
                                               std::string_view site_file);
 

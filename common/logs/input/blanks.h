@@ -1,4 +1,4 @@
-// Gives a log's line, and a rule's pattern, the one spelling in which they are compared.
+// Spells a log's lines and a rule's patterns in the same way, so that they can be compared.
 #pragma once
 
 #include <string>

@@ -12,7 +12,8 @@ constexpr char kEscape = '\x1b';
 
 std::string_view ControlFilter::clean(std::string_view text) {
   constexpr char kControls[] = {'\0', '\r', kEscape};
-  std::size_t next[3];  // Where each occurs; find() is many times faster than a loop of ours.
+  // This holds the next position of each, because find() is much faster than a loop over the bytes.
+  std::size_t next[3];
   for (int which = 0; which < 3; ++which) next[which] = text.find(kControls[which]);
   if (state_ == State::kText && *std::min_element(next, next + 3) == text.npos) return text;
 

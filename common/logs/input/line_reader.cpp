@@ -29,12 +29,12 @@ bool continues(const LogLine& head, const LogLine& line) {
 
 void LineReader::flush() {
   while (!lines_.empty()) read_head();
-  heirs_left_ = 0;
+  lines_to_inherit_ = 0;
 }
 
-void LineReader::add(std::string_view text, bool was_mended) {
+void LineReader::add(std::string_view text, bool was_repaired) {
   const std::string squeezed = squeeze_blanks(text);
-  Line line{split_prefix(squeezed), text.size(), was_mended};
+  Line line{split_prefix(squeezed), text.size(), was_repaired};
   auto lost_break = find_lost_break(line.text);
   if (lost_break == std::string::npos) return push(std::move(line));
 
@@ -45,7 +45,7 @@ void LineReader::add(std::string_view text, bool was_mended) {
     rest.remove_prefix(lost_break);
     // Only the prefix is wanted, and copying all the rest each time would be quadratic.
     const auto start = rest.substr(0, kMaxRowBytes);
-    Line next{split_prefix(start), 0, was_mended};
+    Line next{split_prefix(start), 0, was_repaired};
     rest.remove_prefix(start.size() - next.text.size());
     if (next.host.empty()) next.host = line.host;
     push(std::exchange(line, std::move(next)));
@@ -72,9 +72,11 @@ void LineReader::push(Line line) {
   while (!lines_.empty() && wrapped_lines() + 1 < lines_.size()) read_head();
 }
 
-// The rest of a wrapped line, and the line under a wall header, come from where that came from.
+// The rest of a wrapped line, and the line under a wall header, get the host and time of the line
+// before them.
 void LineReader::inherit_origin(Line& line) {
-  if (line.host_is_guess && heirs_left_ > 0 && !origin_.time.empty() && line.host != origin_.host) {
+  if (line.host_is_guess && lines_to_inherit_ > 0 && !origin_.time.empty() &&
+      line.host != origin_.host) {
     line.text.insert(0, std::exchange(line.host, {}) + ": ");
     line.host_is_guess = false;
   }
@@ -82,13 +84,14 @@ void LineReader::inherit_origin(Line& line) {
     origin_.host = line.host;
     origin_.time = line.time;
     origin_had_text_ = !line.text.empty();
-    heirs_left_ = kMaxWrappedLines;
-  } else if (heirs_left_ > 0 && !line.text.empty() && !(line.starts_message && origin_had_text_)) {
+    lines_to_inherit_ = kMaxWrappedLines;
+  } else if (lines_to_inherit_ > 0 && !line.text.empty() &&
+             !(line.starts_message && origin_had_text_)) {
     line.host = origin_.host;
     line.time = origin_.time;
-    --heirs_left_;
+    --lines_to_inherit_;
   } else {
-    heirs_left_ = 0;
+    lines_to_inherit_ = 0;
   }
 }
 
@@ -135,12 +138,12 @@ std::optional<RuleMatch> LineReader::match_head(std::size_t wrapped, std::string
   if (!labelled) return match;
   text.insert(0, label);
   head.text.insert(0, label);
-  if (origin_.host == head.host) heirs_left_ = 0;
+  if (origin_.host == head.host) lines_to_inherit_ = 0;
   for (std::size_t index = 0; index <= wrapped; ++index) lines_[index].host.clear();
   return labelled;
 }
 
-// A terminal breaks lines within words. Joins its rows if that makes a message of them.
+// A terminal breaks lines within words. This joins its rows if the result matches a rule.
 bool LineReader::glue_terminal_rows(std::size_t wrapped) {
   std::string glued = lines_[0].text;
   std::size_t rows = 0;
@@ -151,7 +154,7 @@ bool LineReader::glue_terminal_rows(std::size_t wrapped) {
   if (rows == 0 || !catalogue_.match(glued, {writer_, lines_[0].text.size(), false})) return false;
   lines_[0].text = std::move(glued);
   lines_[0].width = 0;
-  lines_[0].was_mended = true;
+  lines_[0].was_repaired = true;
   lines_.erase(lines_.begin() + 1, lines_.begin() + 1 + static_cast<std::ptrdiff_t>(rows));
   return true;
 }
@@ -180,7 +183,7 @@ void LineReader::read_head() {
     return;
   }
   const Span span = match->span;
-  if (head.was_mended || span.end > head.text.size()) has_mended_ = true;
+  if (head.was_repaired || span.end > head.text.size()) has_repaired_ = true;
   add_details(*match, text);
   events_.add_text(head, std::string_view(text).substr(0, span.begin), span.begin);
   events_.add_match(head, std::move(*match), text, false);

@@ -24,22 +24,22 @@ class LineReader {
   LineReader(const Catalogue& catalogue, Writer writer, EventBuilder& events)
       : catalogue_(catalogue), writer_(writer), events_(events) {}
 
-  void add(std::string_view text, bool was_mended = false);
+  void add(std::string_view text, bool was_repaired = false);
   void add_parsed(LogLine line) { push({std::move(line)}); }
   std::size_t lines_held() const { return lines_.size(); }
 
-  // No line follows, or not the next one of the log.
+  // Call this at the end of the log, and before lines are skipped.
   void flush();
 
-  // Whether a message was found in mended lines since the last call. A search of the raw text can
-  // miss those.
-  bool take_mended() { return std::exchange(has_mended_, false); }
+  // Returns whether a message was found in repaired lines since the last call. A search of the raw
+  // text can miss such messages.
+  bool take_repaired() { return std::exchange(has_repaired_, false); }
 
  private:
   struct Line : LogLine {
-    std::size_t width = 0;  // Of the raw line.
-    bool was_mended = false;
-    bool is_rest = false;  // Of a line whose start was matched.
+    std::size_t width = 0;  // This is the length of the raw line.
+    bool was_repaired = false;
+    bool is_rest = false;  // It is what remains of a line whose start was matched.
   };
 
   void push(Line line);
@@ -58,10 +58,10 @@ class LineReader {
   EventBuilder& events_;
 
   std::deque<Line> lines_;
-  LogLine origin_;  // The host and time of the last line that had any.
-  std::size_t heirs_left_ = 0;
+  LogLine origin_;  // This holds the host and time of the last line that had either.
+  std::size_t lines_to_inherit_ = 0;
   bool origin_had_text_ = false;
-  bool has_mended_ = false;
+  bool has_repaired_ = false;
 };
 
 }  // namespace stepmortem

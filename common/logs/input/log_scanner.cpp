@@ -11,7 +11,8 @@ namespace {
 constexpr std::size_t kContextLines = LineReader::kMaxWrappedLines + 1;
 constexpr std::size_t kBytesToTuneOn = std::size_t{32} << 10;
 
-// The start of the line that is kContextLines - 1 above the one at `position`, at least `floor`.
+// Returns the start of the line that is kContextLines - 1 above the one at `position`, or `floor`
+// if that is later.
 std::size_t context_start(std::string_view block, std::size_t floor, std::size_t position) {
   for (std::size_t line = 0; line < kContextLines; ++line) {
     const void* newline = memrchr(block.data() + floor, '\n', position - floor);
@@ -48,7 +49,7 @@ std::string LogScanner::notice() const {
 }
 
 void LogScanner::take_text(std::string_view text) {
-  // In slices no longer than the limit, so that every line beyond it passes through hold().
+  // No slice is longer than the limit, so every line that is too long passes through hold().
   for (; !text.empty(); text.remove_prefix(std::min(text.size(), kMaxLineBytes))) {
     const auto slice = text.substr(0, kMaxLineBytes);
     const auto first_end = slice.find('\n');
@@ -83,9 +84,9 @@ std::vector<KeyFilter::Hit> LogScanner::find_keys(std::string_view block) {
   return hits;
 }
 
-bool LogScanner::is_idle_recovery(const KeyFilter::Hit& hit, std::string_view block) const {
+bool LogScanner::is_unneeded_recovery(const KeyFilter::Hit& hit, std::string_view block) const {
   const Rule& rule = catalogue_.rules()[hit.owner];
-  if (!tally_ || rule.role != RuleRole::kRecovery || lines_in_doubt_ > 0 ||
+  if (!tally_ || rule.role != RuleRole::kRecovery || lines_until_matched_ > 0 ||
       events_.holds_any(rule.clears))
     return false;
   const void* before = memrchr(block.data(), '\n', hit.position);
@@ -99,8 +100,8 @@ void LogScanner::read_lines(std::string_view block) {
   const auto hits = find_keys(block);
   auto hit = hits.begin();
   for (std::size_t position = 0; position < block.size();) {
-    if (lines_to_read_ == 0 && bytes_to_read_ == 0 && !events_.is_listening()) {
-      while (hit != hits.end() && is_idle_recovery(*hit, block)) ++hit;
+    if (lines_to_read_ == 0 && bytes_to_read_ == 0 && !events_.has_open_events()) {
+      while (hit != hits.end() && is_unneeded_recovery(*hit, block)) ++hit;
       // The last lines are read too, in case the next block starts with a key.
       const auto start =
           context_start(block, position, hit != hits.end() ? hit->position : block.size() - 1);
@@ -112,26 +113,27 @@ void LogScanner::read_lines(std::string_view block) {
       lines_to_read_ = kContextLines;
     }
     const std::size_t end = block.find('\n', position);
-    lines_in_doubt_ -= lines_in_doubt_ > 0;
+    lines_until_matched_ -= lines_until_matched_ > 0;
     bool has_key = false;
     for (; hit != hits.end() && hit->position < end; ++hit) {
-      has_key = has_key || !is_idle_recovery(*hit, block);
+      has_key = has_key || !is_unneeded_recovery(*hit, block);
       if (catalogue_.rules()[hit->owner].role != RuleRole::kRecovery)
-        lines_in_doubt_ = kContextLines + 1;
+        lines_until_matched_ = kContextLines + 1;
     }
     if (has_key) lines_to_read_ = kContextLines + 1;
     const auto line = block.substr(position, end - position);
-    if (has_key || !pass_over(line, block.substr(end + 1))) read_line(line);
+    if (has_key || !skip_if_unrelated(line, block.substr(end + 1))) read_line(line);
     lines_to_read_ -= lines_to_read_ > 0;
     position = end + 1;
   }
 }
 
-// Between two stamps lies one whole message. Without a key, it matters only to its host's events.
-bool LogScanner::pass_over(std::string_view line, std::string_view after) {
+// A line is a whole message if it and the next both start with a time stamp. If it has no key, it
+// matters only to an open event of its host. Returns whether the line was skipped.
+bool LogScanner::skip_if_unrelated(std::string_view line, std::string_view after) {
   if (bytes_to_read_ > 0 || calendar_length(line) == 0 || calendar_length(after) == 0) return false;
   reader_.flush();
-  if (events_.may_await(line)) return false;
+  if (events_.may_concern(line)) return false;
   events_.count_line({});
   return true;
 }
@@ -139,7 +141,7 @@ bool LogScanner::pass_over(std::string_view line, std::string_view after) {
 void LogScanner::read_line(std::string_view line) {
   decode_ ? decode_(line, reader_) : reader_.add(line);
   bytes_to_read_ -= std::min(bytes_to_read_, line.size() + 1);
-  if (reader_.take_mended()) bytes_to_read_ = kFullReadingBytes;
+  if (reader_.take_repaired()) bytes_to_read_ = kFullReadingBytes;
 }
 
 }  // namespace stepmortem

@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t kMaxHostLength = 100;
 constexpr std::size_t kMaxStampLength = 48;
 
-// Cut, so that a line of prefixes with no blank is not searched to its end for each of them.
+// The search is limited, or a line of prefixes with no blank would be searched to its end for each.
 std::string_view first_word(std::string_view text) {
   constexpr std::size_t kMaxWordLength = 512;
   text = text.substr(0, kMaxWordLength);
@@ -42,7 +42,7 @@ bool is_likely_node(std::string_view word) {
          word.find_first_of("_ABCDEFGHIJKLMNOPQRSTUVWXYZ") == word.npos && !ends_with(word, ".c");
 }
 
-// Of the writers whose messages start right after the tag.
+// These are the tags of the writers whose messages start right after the tag.
 std::size_t known_tag_length(std::string_view text) {
   for (const char* tag : {"kernel:", "kernel[#]:", "kernel - - -", "mmfs:", "mmfs[#]:"}) {
     if (const auto length = shape_length(text, tag)) return length;
@@ -57,7 +57,7 @@ bool is_tag(std::string_view text, bool is_syslog) {
          (ends_with(word, "]:") || std::islower(word[0] & 0xff) || word[0] == '/');
 }
 
-// The length of "HOST " or "HOST SEVERITY " before a tag, or 0.
+// Returns the length of "HOST " or "HOST SEVERITY " before a tag, or 0.
 std::size_t host_part_length(std::string_view text, bool is_syslog) {
   const auto host = first_word(text);
   if (!is_host_name(host)) return 0;
@@ -82,7 +82,7 @@ bool has_gpfs_level(std::string_view text) {
          (text[2] == ']' || text[2] == ':');
 }
 
-// "(Worker pid=812, ip=10.1.0.7)".
+// Ray's labels look like "(Worker pid=812, ip=10.1.0.7)".
 std::size_t ray_label_length(std::string_view text) {
   if (text[0] != '(') return 0;
   const auto label = text.substr(0, text.substr(0, kMaxHostLength).find(')') + 1);
@@ -136,11 +136,11 @@ class PrefixReader {
   bool take_marks() {
     if (text_[0] == '>') return skip(1);
     if (start_message(known_tag_length(text_))) return true;
-    // Raw levels, `dmesg -x`, the caller's id, and journalctl's export format.
+    // These marks are raw log levels, `dmesg -x`, the caller's id, and journalctl's export format.
     for (const char* mark : {"<#>", "kern~:@~:", "kern~:notice:", "[~T#]", "[~C#]", "MESSAGE="}) {
       if (start_message(shape_length(text_, mark))) return true;
     }
-    // An editor's or grep's line number.
+    // An editor or grep may have put a line number first.
     const auto number = std::max(shape_length(text_, "# "), shape_length(text_, "#:"));
     return number != 0 && has_stamp(text_.substr(number)) && skip(number);
   }
@@ -152,13 +152,14 @@ class PrefixReader {
          {"[#,#]<stderr>:", "[#,#]<stdout>:", "[#]<stderr>:", "[#]<stdout>:", "[rank#]:"}) {
       if (take_label(shape, &line_.rank)) return true;
     }
-    if (line_.starts_message) return skip(shape_length(text_, "[#.#] "));  // slurmd's job step.
+    // slurmd names the job step.
+    if (line_.starts_message) return skip(shape_length(text_, "[#.#] "));
     if (line_.task.empty() && take_label("#: ", &line_.slurm_task)) return true;
     if (line_.task.empty() && take_label("[#] ", &line_.rank)) return true;
     return take_label("[default#]:") || take_label_of_length(ray_label_length(text_));
   }
 
-  // Sets `number` to the label's last.
+  // Sets `number` to the last number in the label.
   bool take_label(std::string_view shape, std::optional<long>* number = nullptr) {
     const auto label = text_.substr(0, shape_length(text_, shape));
     if (!take_label_of_length(label.size())) return false;
@@ -174,7 +175,7 @@ class PrefixReader {
     return skip(length);
   }
 
-  // /dev/kmsg and extended netconsole: "3,812,5140900,-;".
+  // /dev/kmsg and extended netconsole start a record like "3,812,5140900,-;".
   bool take_record_header() {
     const auto end = shape_length(text_, "#,#,#,") != 0 ? first_word(text_).find(';') : text_.npos;
     if (end == text_.npos) return false;
@@ -202,7 +203,7 @@ class PrefixReader {
     return skip(length);
   }
 
-  // pdsh, clush and mmdsh.
+  // pdsh, clush and mmdsh start each line with "HOST: ".
   bool take_host_label() {
     auto host = first_word(text_);
     if (line_.starts_message || !line_.host.empty() || !ends_with(host, ":")) return false;
@@ -235,7 +236,7 @@ bool starts_stamped_line(std::string_view text) {
   return starts_with(rest, ": ") || host_part_length(after(rest, 0), true) != 0;
 }
 
-// As find_lost_break(), for a break at `from` or later, and before `to`.
+// Works like find_lost_break(), but only finds a break at `from` or later, and before `to`.
 std::size_t find_break_between(std::string_view text, std::size_t from, std::size_t to) {
   const auto searched = text.substr(0, to);
   auto bracket = searched.find('[', from);
@@ -259,7 +260,8 @@ LogLine split_prefix(std::string_view line) {
 }
 
 std::size_t find_lost_break(std::string_view text) {
-  // Stretch by stretch: the caller asks again after each break, and the line may have thousands.
+  // The text is searched in short pieces, because the caller asks again after each break, and a
+  // line may have thousands.
   constexpr std::size_t kStretch = 256;
   for (std::size_t from = 1; from < text.size(); from += kStretch) {
     const auto found = find_break_between(text, from, from + kStretch);

@@ -17,7 +17,7 @@ std::size_t number_length(std::string_view text) {
   return length;
 }
 
-// "Jan", "janv.", or a month in Cyrillic, or a number and the sign for "month".
+// A name may be "Jan", "janv.", a month in Cyrillic, or a number and the sign for "month".
 std::size_t date_name_length(std::string_view text) {
   std::size_t length = number_length(text);
   bool is_ascii = true;
@@ -41,7 +41,7 @@ std::size_t any_shape_length(std::string_view text, std::initializer_list<std::s
   return 0;
 }
 
-// Counts from 0; npos if `name` is not among the three-letter `names`.
+// Counts from 0. Returns npos if `name` is not among the three-letter `names`.
 std::size_t index_among(std::string_view names, std::string_view name) {
   const auto found = name.size() == 3 ? names.find(name) : names.npos;
   return found != names.npos && found % 3 == 0 ? found / 3 : names.npos;
@@ -53,15 +53,15 @@ std::size_t weekday_length(std::string_view text) {
 }
 
 struct CalendarTime {
-  long year = 0;    // Zero if not printed.
-  long second = 0;  // Of a year of 31-day months, which is good enough to sort by.
+  long year = 0;    // It is 0 if the stamp has no year.
+  long second = 0;  // This counts as if each month had 31 days, which is enough for sorting.
 };
 
 std::optional<CalendarTime> read_calendar(std::string_view stamp) {
   if (calendar_length(stamp) == 0) return std::nullopt;
   stamp.remove_prefix(weekday_length(stamp));
   const bool year_first = is_digit(stamp[0]);
-  long parts[6] = {};  // From year to second.
+  long parts[6] = {};  // They run from the year to the second.
   if (!year_first) {
     const auto month = index_among("JanFebMarAprMayJunJulAugSepOctNovDec", stamp.substr(0, 3));
     if (month == stamp.npos) return std::nullopt;
@@ -107,20 +107,20 @@ std::size_t calendar_length(std::string_view text) {
   length += any_shape_length(text.substr(length), {".#", ",#"});
   length += any_shape_length(text.substr(length), {"Z", "+#:#", "-#:#", "+#", "-#"});
   if (weekday == 0) return length;
-  // The year of ctime(), or the zone of `journalctl -o short-full`.
+  // After a weekday and a time, ctime() prints the year, and `journalctl -o short-full` the zone.
   const bool year_first = is_digit(text[weekday]);
   return length + any_shape_length(text.substr(length), {year_first ? " @" : " #"});
 }
 
 BracketedStamp bracketed_stamp(std::string_view text) {
-  constexpr std::size_t kShortest = 9;  // Which rules out a pid.
+  constexpr std::size_t kShortest = 9;  // A pid in brackets is shorter.
   constexpr std::size_t kLongest = 48;
   if (text.empty() || text[0] != '[') return {};
   const auto close = text.substr(0, kLongest).find(']');
   if (close == text.npos || close < kShortest) return {};
   const auto inside = trim(text.substr(1, close - 1));
   const auto is_all = [&](std::size_t length) { return length != 0 && length == inside.size(); };
-  // Not "[15.0]", which is a job step.
+  // A time since boot has six decimals, which tells it from a job step such as "[15.0]".
   const auto uptime = inside.substr(0, shape_length(inside, "#.#"));
   if (!uptime.empty() && uptime.size() - uptime.find('.') > 6) return {close + 1, uptime};
   if (is_all(any_shape_length(inside, {"+#.#", "<~#.#>"}))) return {close + 1, {}};

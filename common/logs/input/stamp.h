@@ -1,4 +1,5 @@
-// Time stamps, which are kept as they were printed: most lack the year or the zone.
+// Recognises time stamps. They are kept as they were printed, because most lack the year or the
+// zone.
 #pragma once
 
 #include <cstddef>
@@ -7,20 +8,21 @@
 
 namespace stepmortem {
 
-// The length of the start of `text` that has this shape, or 0. In a shape '#' is a number, '@' the
-// name of a month or day in any language, '~' an optional blank; all else stands for itself.
+// Returns the length of the start of `text` that has this shape, or 0. In a shape, '#' is a number,
+// '@' is the name of a month or day in any language, and '~' is an optional blank. Every other
+// character stands for itself.
 std::size_t shape_length(std::string_view text, std::string_view shape);
 
-// The length of the date and time that start `text`, or 0.
+// Returns the length of the date and time that start `text`, or 0.
 std::size_t calendar_length(std::string_view text);
 
 struct BracketedStamp {
-  std::size_t length = 0;  // Zero if there is none.
-  std::string_view time;   // Empty if it only gives the time since the line before.
+  std::size_t length = 0;  // It is 0 if there is no stamp.
+  std::string_view time;   // It is empty if the stamp only gives the time since the line before.
 };
 BracketedStamp bracketed_stamp(std::string_view text);
 
-// Nothing if they cannot be compared, as with times since boot.
+// Returns nothing if the stamps cannot be compared, as with times since boot.
 std::optional<bool> is_earlier(std::string_view stamp, std::string_view other);
 
 }  // namespace stepmortem

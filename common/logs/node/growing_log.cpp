@@ -21,7 +21,8 @@ struct LogFile {
   std::string path;
   UniqueFd fd;
   std::uint64_t inode = 0;
-  std::uint64_t size = 0;  // When it was opened, so that a busy writer cannot keep us.
+  // This is the size when it was opened, so that a busy writer cannot keep us reading.
+  std::uint64_t size = 0;
   time_t written_at = 0;
 };
 
@@ -55,7 +56,7 @@ std::uint64_t line_start_before(const LogFile& file, std::uint64_t offset) {
   return begin == 0 ? 0 : offset;
 }
 
-// The file that `position` is in, if that was renamed, or else a copy of it.
+// Returns the file that `position` is in, if that was renamed, or else a copy of it.
 std::optional<LogFile> find_rotated(const GrowingLog& log, const FilePosition& position) {
   std::optional<LogFile> copy;
   for (const auto& name : list_directory(log.directory).value_or({})) {
@@ -104,7 +105,8 @@ Result<FilePass> read_from(const LogFile& file, std::uint64_t offset, Deadline d
     auto block = read_range(file, offset, std::min(file.size, offset + kBlockBytes));
     if (!block) return block.error();
     const auto last_break = block->rfind('\n');
-    if (last_break == std::string::npos && block->size() < kBlockBytes) break;  // Being written.
+    // The last line is still being written.
+    if (last_break == std::string::npos && block->size() < kBlockBytes) break;
     if (last_break != std::string::npos) block->resize(last_break + 1);
     take(*block);
     offset += block->size();

@@ -12,11 +12,11 @@ namespace stepmortem {
 namespace {
 
 constexpr std::size_t kMaxRecordBytes = 16384;  // The kernel's own limit is half of this.
-// Several times the largest ring in use, so only a flood that never ends reaches it.
+// This is several times the largest ring buffer in use, so only an endless flood reaches it.
 constexpr std::uint64_t kMaxKernelLogBytes = std::uint64_t{256} << 20;
 constexpr unsigned kLevelsPerFacility = 8;
 
-// "PRIORITY,SEQUENCE,MICROSECONDS,FLAGS;TEXT". The kernel gives no program facility 0.
+// A record is "PRIORITY,SEQUENCE,MICROSECONDS,FLAGS;TEXT". No program can write with facility 0.
 std::optional<KernelRecord> parse_record(std::string_view line) {
   const auto semicolon = line.find(';');
   auto header = line.substr(0, semicolon);
@@ -33,7 +33,8 @@ std::optional<KernelRecord> parse_record(std::string_view line) {
 
 void take_record_line(std::string_view line, std::uint64_t first_sequence, KernelLogPass& pass,
                       const std::function<void(const KernelRecord&)>& take) {
-  if (line.empty() || line[0] == ' ') return;  // The record's "SUBSYSTEM=" and the like.
+  // Indented lines hold a record's properties, such as "SUBSYSTEM=".
+  if (line.empty() || line[0] == ' ') return;
   const auto record = parse_record(line);
   if (!record) {
     ++pass.malformed_lines;
@@ -73,7 +74,8 @@ Result<KernelLogPass> continue_kernel_log(int fd, std::uint64_t first_sequence, 
   char buffer[kMaxRecordBytes];
   for (std::uint64_t total = 0; total < kMaxKernelLogBytes && !deadline.passed();) {
     const ssize_t got = TEMP_FAILURE_RETRY(read(fd, buffer, sizeof buffer));
-    if (got < 0 && errno == EPIPE) continue;  // The ring overtook us; the sequence shows how far.
+    // Unread records were overwritten. The next sequence number shows how many.
+    if (got < 0 && errno == EPIPE) continue;
     if (got < 0 && errno != EAGAIN) return errno_error("read", "the kernel's log");
     pass.reached_end = got <= 0;
     if (pass.reached_end) break;

@@ -15,15 +15,16 @@ namespace stepmortem {
 struct KernelRecord {
   std::uint64_t sequence = 0;
   Duration uptime{};
-  // Not written by a program, and not the loose end of another message, which may be a user's text.
+  // It is false if a program wrote the record. It is also false if the record continues another
+  // message, because it may then start with a user's text.
   bool is_kernels_own = false;
   bool is_from_program = false;
-  std::string_view text;  // With control characters escaped, so always one line.
+  std::string_view text;  // The kernel escapes control characters, so this is always one line.
 };
 
 struct KernelLogPass {
-  std::uint64_t next_sequence = 0;  // After the last record seen; 0 if there was none.
-  std::uint64_t lost_records = 0;   // Overwritten before they were read.
+  std::uint64_t next_sequence = 0;  // This follows the last record seen. It is 0 if there was none.
+  std::uint64_t lost_records = 0;   // These were overwritten before they were read.
   std::uint64_t malformed_lines = 0;
   bool reached_end = false;
 };
@@ -34,7 +35,8 @@ Result<KernelLogPass> read_kernel_log(const std::string& path, std::uint64_t fir
                                       Deadline deadline,
                                       const std::function<void(const KernelRecord&)>& take);
 
-// The same in two halves. A device that is kept open goes on where the last pass ended.
+// These are the two halves of read_kernel_log(). A device that is kept open goes on where the last
+// pass ended.
 Result<UniqueFd> open_kernel_log(const std::string& path);
 Result<KernelLogPass> continue_kernel_log(int fd, std::uint64_t first_sequence, Deadline deadline,
                                           const std::function<void(const KernelRecord&)>& take);

@@ -13,7 +13,7 @@ constexpr const char* kLustreRoots[] = {"/sys/fs/lustre", "/proc/fs/lustre",
                                         "/sys/kernel/debug/lustre"};
 constexpr const char* kLnetRoots[] = {"/sys/kernel/debug/lnet", "/proc/sys/lnet"};
 
-// Empty if it is in none of them.
+// Returns an empty text if the file is under none of the roots.
 template <std::size_t kCount>
 std::string read_under(const Config& config, const char* const (&roots)[kCount],
                        std::string_view name) {
@@ -94,14 +94,15 @@ std::set<std::string> list_imports(const Config& config) {
   return imports;
 }
 
-// One finding for each server and state, since a server has many targets.
+// Adds one finding for each server and state, because a server has many targets.
 void add_imports(const Config& config, std::vector<Finding>& findings) {
   std::map<std::string, std::size_t> listed;
   for (const auto& import : list_imports(config)) {
     const std::string history = read_under(config, kLustreRoots, import + "/state");
     const auto state = value_after(history, "current_state:");
     if (!is_broken(state, history)) continue;
-    if (read_under(config, kLustreRoots, import + "/active") == "0") continue;  // Retired.
+    // The admin has deactivated this target.
+    if (read_under(config, kLustreRoots, import + "/active") == "0") continue;
     const std::string details = read_under(config, kLustreRoots, import + "/import");
     auto peer = value_after(details, "current_connection:");
     if (peer.size() > 2 && peer[0] == '"') peer = peer.substr(1, peer.size() - 2);

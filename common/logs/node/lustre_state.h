@@ -8,16 +8,16 @@
 
 namespace stepmortem {
 
-// Whether Lustre or LNet is loaded. Cannot block.
+// Returns whether Lustre or LNet is loaded. It cannot block.
 bool has_lustre(const Config& config);
 
-// What Lustre says of itself now: lustre.lbug, lustre.unhealthy, lnet.interface_down, and for each
-// server lustre.connection_lost or lustre.evicted. Only lustre.lbug is graver than a warning.
-// These files take Lustre's locks, which an LBUG may hold for ever, so call it in a Child.
+// Returns Lustre's present faults: lustre.lbug, lustre.unhealthy, lnet.interface_down, and for each
+// server lustre.connection_lost or lustre.evicted. Only lustre.lbug is more than a warning. These
+// files take Lustre's locks, which an LBUG may hold for ever, so call it in a Child.
 std::vector<Finding> read_lustre_state(const Config& config);
 
-// The catastrophe flag alone, which takes no lock and so can be read anywhere. It lasts until the
-// next boot, but needs debugfs.
+// Reads only the catastrophe flag, which takes no lock, and so needs no Child. The flag stays set
+// until the next boot. It can only be read if debugfs is mounted.
 std::optional<Finding> read_lustre_catastrophe(const Config& config);
 
 }  // namespace stepmortem

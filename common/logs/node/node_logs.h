@@ -1,4 +1,4 @@
-// This node's kernel log and GPFS log, under SysRoot. A log that is absent is no fault.
+// Reads this node's kernel log and GPFS log, under SysRoot. A missing log is not a fault.
 //
 // The deadline bounds the work, but a read from a dead root file system blocks: where that can
 // happen, call these in a Child and pass the result back as JSON.
@@ -20,12 +20,12 @@ namespace stepmortem {
 
 std::string kernel_log_path(const Config& config);
 
-// The catalogue with RulesFile. A mistake in that must not blind a node, so it costs only the
-// site's own rules, and adds a notice.
+// Loads the built-in rules and RulesFile. A mistake in that file must not keep a node from reading
+// its logs, so it only costs the site's own rules, and adds a notice.
 Catalogue load_node_rules(const Config& config, std::vector<std::string>& notices);
 
-// How far each log has been read. Where it is not known, as by default, old lines cannot be told
-// from new ones.
+// A cursor says how far each log has been read. Where that is not known, as by default, old lines
+// cannot be told from new ones.
 struct LogCursor {
   std::string boot;
   std::optional<std::uint64_t> kernel_sequence;
@@ -52,12 +52,13 @@ struct LogCursor {
 };
 
 struct LogReading {
-  // Logged since the cursor. Only the kernel's own words yield hca.fatal or lustre.lbug.
+  // These were logged since the cursor. Only the kernel's own records give hca.fatal or
+  // lustre.lbug.
   std::vector<Finding> findings;
-  // Logged at some time before a first run. They may be long over, so must not drain.
+  // These were logged before a first run. They may be long over, so they must not drain.
   std::vector<Finding> earlier;
-  std::vector<std::string> notices;  // What was lost, cut or unreadable.
-  LogCursor cursor;                  // For the next call.
+  std::vector<std::string> notices;  // These say what was lost, cut or unreadable.
+  LogCursor cursor;                  // Pass this to the next call.
 
   template <typename Key>
   void keys(Key& key) {
@@ -68,8 +69,8 @@ struct LogReading {
   }
 };
 
-// The end of the kernel's log, for the start of a step's window. It loads no rule, reads each
-// record once however often it is asked, and never blocks on the device.
+// Finds the end of the kernel's log when a step starts. It loads no rule, reads each record once
+// however often it is asked, and never blocks on the device.
 class KernelLogEnd {
  public:
   explicit KernelLogEnd(const Config& config);
@@ -87,11 +88,11 @@ class KernelLogEnd {
   std::uint64_t next_sequence_ = 0;
 };
 
-// The same for the GPFS log. It opens a file, and so can hang.
+// Finds the end of the GPFS log. It opens a file, and so can hang.
 Result<FilePosition> find_end_of_gpfs_log(const Config& config);
 
-// Loads the rules only if there is a new line. Times in kernel findings are seconds since boot. A
-// call for each log keeps one that hangs from costing the other's findings.
+// Loads the rules only if there is a new line. Times in kernel findings are seconds since boot.
+// Call it once for each log if one that hangs must not cost the findings of the other.
 LogReading read_node_logs(const Config& config, const LogCursor& since, Deadline deadline,
                           std::initializer_list<Writer> logs = {Writer::kKernel, Writer::kGpfs});
 

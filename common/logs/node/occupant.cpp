@@ -7,9 +7,10 @@ namespace {
 
 // NVIDIA's driver has a folder for each GPU, named by its PCI address.
 struct NvidiaGpus {
-  std::vector<std::string> addresses;  // In order.
-  std::vector<int> minors;             // Of /dev/nvidiaN. Empty if they could not be read.
-  bool are_split = false;              // By MIG.
+  std::vector<std::string> addresses;  // They are sorted.
+  // Each is the N of /dev/nvidiaN. It is empty if they could not be read.
+  std::vector<int> minors;
+  bool are_split = false;  // MIG divides them into instances.
 };
 
 NvidiaGpus list_gpus(const Config& config) {
@@ -29,8 +30,7 @@ NvidiaGpus list_gpus(const Config& config) {
   return gpus;
 }
 
-// Slurm then numbers the instances, and nothing outside NVIDIA's library says on which GPU each
-// lies.
+// Under MIG, Slurm numbers the instances, and only NVIDIA's library knows which GPU each is on.
 bool uses_mig(const Config& config, const std::string& allocated, const NvidiaGpus& gpus) {
   const auto is_beyond_the_gpus = [&](std::string_view number) {
     const auto index = parse_integer<int>(number);

@@ -10,16 +10,16 @@
 
 namespace stepmortem {
 
-// One step on this node.
+// This is what a step occupies on this node.
 struct Occupant {
-  std::set<pid_t> processes;   // Living, or lately so.
-  std::set<pid_t> neighbours;  // The same of other jobs.
-  std::string gpus;            // As in StepStart.
+  std::set<pid_t> processes;   // These are running, or have lately ended.
+  std::set<pid_t> neighbours;  // These are the processes of other jobs.
+  std::string gpus;            // The format is that of StepStart.
 };
 
-// Drops the findings that are another job's. The field "held" is true for those that are surely
-// this step's, and false where the node has GPUs and nothing shows that the step held this one.
-// "mig" says that MIG is why. It can take a second, and forks.
+// Drops the findings that belong to another job. The field "held" is true for those that are surely
+// this step's. It is false if the node has GPUs and nothing shows that the step held this one. The
+// field "mig" says that MIG is why that is not known. The call forks, and can take a second.
 void keep_occupants_faults(const Config& config, const Occupant& occupant,
                            std::vector<Finding>& findings);
 

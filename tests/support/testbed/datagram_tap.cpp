@@ -1,7 +1,7 @@
-// Preloaded into the health check. It prints the class and method of each datagram sent to the
-// file TAP_LOG. With TAP_DROP_PORT_FILTER set, it makes OpenSM answer as an administrator would
-// that ignores the PortGID of a query. With TAP_PROTECTED_SWITCH set, subnet management packets
-// get no answer, as from a switch that wants an M_Key.
+// This is preloaded into the health check. It writes the class and method of each datagram that is
+// sent to the file TAP_LOG. With TAP_DROP_PORT_FILTER set, it makes OpenSM answer like an
+// administrator that ignores the PortGID of a query. With TAP_PROTECTED_SWITCH set, subnet
+// management packets get no answer, as from a switch that wants an M_Key.
 #include <dlfcn.h>
 #include <infiniband/umad.h>
 #include <infiniband/umad_sa.h>

@@ -1,4 +1,4 @@
-// A SPANK plugin that misbehaves inside slurmstepd when the job's environment has FAULT=WHAT@HOOK.
+// This SPANK plugin misbehaves inside slurmstepd when the job's environment has FAULT=WHAT@HOOK.
 #include <link.h>
 #include <pthread.h>
 #include <unistd.h>
@@ -77,7 +77,7 @@ void unwind_as_a_clean_plugin_would() {
   slurm_spank_log("destructors run: %d", destroyed);
 }
 
-// On the step's second node alone.
+// This fault happens only on the step's second node.
 bool refuses(spank_t spank, const std::string& hook) {
   std::uint32_t node = 0;
   return "refuse@" + hook == wanted &&

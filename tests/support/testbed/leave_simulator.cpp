@@ -1,5 +1,5 @@
-// Preloaded beside ibsim's library. The simulator has ten places for clients, and frees one only
-// from the client's exit handlers, which a forked probe does not run.
+// This is preloaded beside ibsim's library. The simulator has ten places for clients, and frees one
+// only from the client's exit handlers, which a forked probe does not run.
 #include <cxxabi.h>
 #include <sys/syscall.h>
 #include <unistd.h>

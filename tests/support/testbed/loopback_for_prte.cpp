@@ -1,6 +1,6 @@
-// Preloaded into the test cluster. The daemons of Open MPI 5 refuse to talk over an interface that
-// calls itself a loopback, yet need one for their clients. So they are shown lo a second time, as
-// an ordinary interface.
+// This is preloaded into the test cluster. The daemons of Open MPI 5 refuse to talk over a loopback
+// interface, yet need one for their clients. So they are shown lo a second time, as an ordinary
+// interface.
 #include <net/if.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>

@@ -1,5 +1,5 @@
-// Preloaded into the test cluster. Slurm has no setting that keeps all its listeners, srun's
-// included, off the machine's real addresses.
+// This is preloaded into the test cluster. Slurm has no setting that keeps all its listeners,
+// srun's included, off the machine's real addresses.
 #include <netinet/in.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>

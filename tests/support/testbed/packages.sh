@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced. Gets what the tests and the demo need from Debian's packages.
+# These functions get what the tests and the demo need from Debian's packages. Source this file.
 
 as_root() {
   if ((EUID == 0)); then "$@"; else sudo "$@"; fi
@@ -15,7 +15,8 @@ update_package_lists() {
   package_lists_updated=yes
 }
 
-# install_packages NAME...: for compilers, libraries and tools, which bring no service along.
+# install_packages NAME...: installs compilers, libraries and tools. Use it for no package that
+# brings a service.
 install_packages() {
   local name missing=()
   for name; do
@@ -46,7 +47,8 @@ unpack_only() {
   rm -r "$dir/.debs"
 }
 
-# unpack_packages DIR NAME...: the same, with the dependencies that the machine lacks, and only once.
+# unpack_packages DIR NAME...: also unpacks the dependencies that the machine lacks. A second call
+# does nothing.
 unpack_packages() {
   local dir=$1 dependencies
   shift
@@ -76,7 +78,7 @@ use_debian() {
   apt-get -qq update
 }
 
-# unpack_daemons DIR: Slurm, MUNGE, OpenSM and the fabric simulator, to be run from DIR/run.
+# unpack_daemons DIR: unpacks Slurm, MUNGE, OpenSM and the fabric simulator, to be run from DIR/run.
 unpack_daemons() {
   local dir=$1 program libraries rpath loopback=${1%/*}/tests/libloopback_only.so
   unpack_packages "$dir" slurmd slurmctld slurm-client slurm-wlm-basic-plugins libslurm-dev \
@@ -114,13 +116,14 @@ unpack_daemons() {
   done
 }
 
-# unpack_accounting DIR: slurmdbd and its database.
+# unpack_accounting DIR: unpacks slurmdbd and its database.
 unpack_accounting() {
   unpack_packages "$1" slurmdbd slurm-wlm-basic-plugins slurm-wlm-mysql-plugin mariadb-server-core
 }
 
-# configure_build BUILD OPTION...: against the Slurm in BUILD/daemons. Run it at the top of the
-# source tree. Line tables are all that the tests need of debug data, and build much faster.
+# configure_build BUILD OPTION...: configures a build against the Slurm in BUILD/daemons. Run it at
+# the top of the source tree. The tests need only line tables, which build much faster than full
+# debug data.
 configure_build() {
   local extra
   read -ra extra <<< "${CMAKE_OPTIONS:-}"
@@ -129,7 +132,7 @@ configure_build() {
     -DSTEPMORTEM_TCMALLOC=ON "${@:2}" "${extra[@]}"
 }
 
-# get_from_conda_forge DIR PACKAGE...: for what Debian lacks.
+# get_from_conda_forge DIR PACKAGE...: installs what Debian lacks into DIR.
 get_from_conda_forge() {
   [[ -e $1/.complete && $(< "$1/.complete") == "${*:2}" ]] && return
   command -v micromamba > /dev/null || { echo "Getting ${*:2} needs micromamba." >&2 && return 1; }

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced.
+# Source this file.
 
 # wait_until SECONDS COMMAND...: polls until COMMAND succeeds, and fails loudly if it never does.
 wait_until() {
