@@ -17,7 +17,7 @@ constexpr std::size_t kFramesShown = 12;
 constexpr std::size_t kFindingsShownPerKind = 10;
 constexpr std::size_t kFilesShown = 3;
 
-struct Explanation {
+struct ExplainResult {
   std::vector<Finding> findings;
   std::vector<std::string> notices;
   bool is_complete = true;
@@ -31,7 +31,7 @@ struct Explanation {
 
 // Returns false if the file is empty.
 bool read_log(const Catalogue& catalogue, const UnpackedFile& file, TextStream& text,
-              const EventSink& sink, const Tally& tally, Explanation& explanation) {
+              const EventSink& sink, const Tally& tally, ExplainResult& result) {
   bool has_events = false;
   const auto take = [&](LogEvent&& event) {
     has_events = true;
@@ -43,13 +43,12 @@ bool read_log(const Catalogue& catalogue, const UnpackedFile& file, TextStream& 
   scanner.finish();
   if (text.is_blank()) return false;
   if (text.looks_binary() && !has_events) {
-    explanation.fail(
-        format("cannot read {}: it is neither text nor in a known compression", file.name));
+    result.fail(format("cannot read {}: it is neither text nor in a known compression", file.name));
     return true;
   }
-  explanation.has_read_text = true;
+  result.has_read_text = true;
   if (!scanner.notice().empty())
-    explanation.notices.push_back(format("{}: {}", file.name, scanner.notice()));
+    result.notices.push_back(format("{}: {}", file.name, scanner.notice()));
   return true;
 }
 
@@ -66,25 +65,24 @@ void tie_victims_to_cause(std::vector<Finding>& findings) {
   }
 }
 
-Explanation read_logs(const Catalogue& catalogue, const std::vector<std::string>& paths) {
-  Explanation explanation;
-  explanation.notices = catalogue.warnings();
+ExplainResult read_logs(const Catalogue& catalogue, const std::vector<std::string>& paths) {
+  ExplainResult result;
+  result.notices = catalogue.warnings();
   Tally tally(catalogue);
   for (const auto& path : paths) {
     bool has_content = false;
     const auto errors = read_input(path, [&](const UnpackedFile& file, TextStream& text) {
       const bool is_only_file = paths.size() == 1 && file.member.empty();
-      has_content |= read_log(catalogue, file, text, tally.sink(is_only_file ? "" : file.name),
-                              tally, explanation);
+      has_content |=
+          read_log(catalogue, file, text, tally.sink(is_only_file ? "" : file.name), tally, result);
     });
-    for (const auto& error : errors) explanation.fail(error.message);
+    for (const auto& error : errors) result.fail(error.message);
     // This alone is not a failure, because a log that was just rotated is empty.
-    if (errors.empty() && !has_content)
-      explanation.notices.push_back(input_name(path) + " is empty");
+    if (errors.empty() && !has_content) result.notices.push_back(input_name(path) + " is empty");
   }
-  explanation.findings = to_findings(tally.take_groups());
-  tie_victims_to_cause(explanation.findings);
-  return explanation;
+  result.findings = to_findings(tally.take_groups());
+  tie_victims_to_cause(result.findings);
+  return result;
 }
 
 std::string files_of(const Json& fields) {
@@ -153,17 +151,17 @@ std::set<const Finding*> choose_findings(const std::vector<Finding>& findings) {
   return chosen;
 }
 
-void print_text(const Explanation& explanation) {
-  if (explanation.findings.empty() && explanation.has_read_text) {
-    print(explanation.is_complete ? "No known fault was found.\n"
-                                  : "No known fault was found in what could be read.\n");
+void print_text(const ExplainResult& result) {
+  if (result.findings.empty() && result.has_read_text) {
+    print(result.is_complete ? "No known fault was found.\n"
+                             : "No known fault was found in what could be read.\n");
   }
-  const auto chosen = choose_findings(explanation.findings);
+  const auto chosen = choose_findings(result.findings);
   std::map<std::string, std::size_t> left_out;
   const char* separator = "";
   std::vector<const Finding*> shown;
   std::vector<const Finding*> victims;
-  for (const auto& finding : explanation.findings) {
+  for (const auto& finding : result.findings) {
     if (chosen.count(&finding) == 0) {
       ++left_out[finding.kind];
     } else {
@@ -188,23 +186,23 @@ int run_explain(const Config& config, const Request& request) {
   const auto symbols = list_directory(request.symbols_dir.empty() ? "/" : request.symbols_dir);
   if (!catalogue) return give_up(catalogue.error(), kExitUsage);
   if (!symbols) return give_up(symbols.error(), kExitUsage);
-  Explanation explanation = read_logs(*catalogue, request.files);
-  for (const auto& notice : explanation.notices) complain(notice);
+  ExplainResult result = read_logs(*catalogue, request.files);
+  for (const auto& notice : result.notices) complain(notice);
 
   SymbolSearch search{request.symbols_dir, system_module_directories()};
   for (const char* beside : {"/../sbin", "/../lib/slurm", "/../lib64/slurm"}) {
     search.directories.push_back(config.slurm_bin_dir + beside);
   }
-  name_crash_sites(explanation.findings, search, Deadline::after(kTimeForSymbols));
+  name_crash_sites(result.findings, search, Deadline::after(kTimeForSymbols));
 
   if (request.json) {
-    Json document = {{"format", kFormatVersion}, {"notices", explanation.notices}};
-    document["findings"] = to_json(explanation.findings);
+    Json document = {{"format", kFormatVersion}, {"notices", result.notices}};
+    document["findings"] = to_json(result.findings);
     print(to_document(document));
   } else {
-    print_text(explanation);
+    print_text(result);
   }
-  return explanation.is_complete && explanation.has_read_text ? 0 : kExitFailure;
+  return result.is_complete && result.has_read_text ? 0 : kExitFailure;
 }
 
 }  // namespace stepmortem
