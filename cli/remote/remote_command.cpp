@@ -11,10 +11,7 @@ constexpr std::string_view kHostlistMark = "%H";
 
 // The remote shell may be of any kind, so a word is left unquoted only if all shells read it alike.
 std::string quote_for_shell(std::string_view word) {
-  const auto is_plain = [](char letter) {
-    return std::isalnum(static_cast<unsigned char>(letter)) || contains("/._+-", {&letter, 1});
-  };
-  if (!word.empty() && all_of(word, is_plain)) return std::string(word);
+  if (!word.empty() && is_alphanumeric(word, "/._+-")) return std::string(word);
   std::string quoted = "'";
   for (const char letter : word) {
     const bool is_special = letter == '\'' || letter == '!';

@@ -44,10 +44,7 @@ std::string find_node_list(const Config& config, std::uint32_t job) {
 // Root will paste this command into a shell, and the list of nodes may come from a job's
 // environment, so the list is checked.
 std::string suggest_collect(const JobName& name, std::string nodes) {
-  const auto is_safe = [](char letter) {
-    return std::isalnum(static_cast<unsigned char>(letter)) || contains("[],-_.", {&letter, 1});
-  };
-  if (nodes.empty() || !all_of(nodes, is_safe)) nodes = "NODES";
+  if (nodes.empty() || !is_alphanumeric(nodes, "[],-_.")) nodes = "NODES";
   return format(
       "Ask the nodes instead, with --collect or by: clush -N -w '{}' stepmortem export {} | "
       "stepmortem show -",

@@ -53,6 +53,12 @@ std::string in_lower_case(std::string_view text) {
   return lower;
 }
 
+bool is_alphanumeric(std::string_view text, std::string_view punctuation) {
+  return all_of(text, [&](char letter) {
+    return std::isalnum(letter & 0xff) || punctuation.find(letter) != punctuation.npos;
+  });
+}
+
 std::string_view trim(std::string_view text) {
   const auto first = text.find_first_not_of(kWhiteSpace);
   if (first == std::string_view::npos) return {};

@@ -29,6 +29,8 @@ bool starts_with(std::string_view text, std::string_view prefix);
 bool ends_with(std::string_view text, std::string_view suffix);
 bool contains(std::string_view text, std::string_view part);
 bool equal_ignoring_case(std::string_view left, std::string_view right);
+// Whether the text has nothing but letters, digits and the given punctuation.
+bool is_alphanumeric(std::string_view text, std::string_view punctuation);
 std::string_view trim(std::string_view text);
 std::string in_lower_case(std::string_view text);
 

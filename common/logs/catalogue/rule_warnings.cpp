@@ -16,12 +16,6 @@ bool example_has(const RuleSection& section, std::string_view text) {
   });
 }
 
-bool is_usual_kind(std::string_view name) {
-  return all_of(name, [](char letter) {
-    return std::isalnum(letter & 0xff) || letter == '.' || letter == '_' || letter == '-';
-  });
-}
-
 // Returns the name of a setting that has become part of `value`. That happens when a setting is
 // indented further than the one before it, and so continues that one.
 std::string_view swallowed_setting(const RuleSection& section, std::string_view value) {
@@ -46,7 +40,7 @@ std::string warning_about(const RuleSection& section, const RuleSetting& setting
   }
   if (const auto other = swallowed_setting(section, setting.value); !other.empty())
     return format("`{} =` is read as part of this value; indent both lines alike", other);
-  if (!is_searched_for && setting.name == "kind" && !is_usual_kind(setting.value))
+  if (!is_searched_for && setting.name == "kind" && !is_alphanumeric(setting.value, "._-"))
     return format("all of '{}' is taken for the kind; expected a name like gpu.xid", setting.value);
   return "";
 }

@@ -25,11 +25,8 @@ std::string_view after(std::string_view text, std::size_t length) {
 }
 
 bool is_host_name(std::string_view word) {
-  const auto fits = [](char letter) {
-    return std::isalnum(letter & 0xff) || letter == '-' || letter == '.' || letter == '_';
-  };
   return !word.empty() && word.size() <= kMaxHostLength && std::isalnum(word[0] & 0xff) &&
-         all_of(word, fits);
+         is_alphanumeric(word, "-._");
 }
 
 // Node names are lower case with a number. So are interfaces, which start messages in the same way.
