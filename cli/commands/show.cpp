@@ -34,10 +34,6 @@ Result<void> print_job(const Config& config, const JobChoice& choice, const Requ
             (has_own_record ? "\n" : ""));
     if (has_own_record) print(summary_to_text(*summary, request.full, terminal_takes_colour()));
   }
-  // The summary is leaked on purpose. The process is about to exit, and freeing a large job piece
-  // by piece takes a tenth of a second.
-  [[maybe_unused]] static const Summary* volatile kept;
-  kept = new Summary(std::move(*summary));
   return {};
 }
 

@@ -94,29 +94,13 @@ std::vector<std::string> describe_fabric(const std::vector<Step>& steps) {
       if (node_step.fabric) node_steps.push_back(&node_step);
     }
   }
-  // Most nodes have exactly the same lines, so each set of nodes is made into a hostlist only once.
-  using Nodes = std::set<std::string>;
-  std::map<std::vector<std::string>, Nodes> alike;
+  std::map<std::string, std::set<std::string>> nodes_by_line;
   for (const auto& [node, node_steps] : by_node) {
-    Nodes& nodes = alike[describe_node(node_steps)];
-    nodes.insert(nodes.end(), node);
+    for (const auto& line : describe_node(node_steps)) nodes_by_line[line].insert(node);
   }
-  std::map<std::string, std::set<const Nodes*>> groups_by_line;
-  for (const auto& [lines, nodes] : alike) {
-    for (const auto& line : lines) groups_by_line[line].insert(&nodes);
-  }
-  std::map<std::set<const Nodes*>, std::pair<std::size_t, std::string>> hostlists;
   std::multimap<std::size_t, std::string> by_rarity;
-  for (const auto& [line, groups] : groups_by_line) {
-    auto& [count, hostlist] = hostlists[groups];
-    if (count == 0) {
-      Nodes nodes;
-      for (const Nodes* group : groups) nodes.insert(group->begin(), group->end());
-      count = nodes.size();
-      hostlist = compress_hostlist(nodes);
-    }
-    by_rarity.emplace(count, format("{}: {}", hostlist, line));
-  }
+  for (const auto& [line, nodes] : nodes_by_line)
+    by_rarity.emplace(nodes.size(), format("{}: {}", compress_hostlist(nodes), line));
   auto lines = values_of(std::move(by_rarity));
   if (auto congestion = describe_congestion(by_node)) lines.push_back(std::move(*congestion));
   return lines;

@@ -69,11 +69,6 @@ struct Line {
   event::Envelope envelope;
 };
 
-// The function is flattened, so that each key's name is a constant where it is looked up.
-[[gnu::flatten]] event::Envelope read_envelope(const Line& line) {
-  return line.read<event::Envelope>();
-}
-
 void take_task_exit(const Line& line, NodeStep& node_step) {
   const auto exit = line.read<event::TaskExit>();
   if (exit.rank)
@@ -120,7 +115,6 @@ class Collector::State {
     for (const auto& [source, skipped] : skipped_) describe_skipped(skipped, source, result.notes);
     result.node_steps.reserve(node_steps_.size());
     std::vector<ClockReadings> clocks;
-    clocks.reserve(node_steps_.size());
     auto in_order = pointers_to(node_steps_);
     sort_by(in_order, [](const auto* entry) { return std::string_view(entry->first); });
     for (auto* entry : in_order) {
@@ -217,7 +211,7 @@ class Collector::State {
   // The result is valid only until the next call.
   Line parse(std::string_view text) {
     Line line{text, parser_.parse(text)};
-    line.envelope = read_envelope(line);
+    line.envelope = line.read<event::Envelope>();
     // The health check reports a panic after the reboot, so its uptime belongs to another boot.
     if (starts_with(line.envelope.writer, "health")) line.envelope.uptime = {};
     return line;
@@ -225,8 +219,7 @@ class Collector::State {
 
   template <typename Body>
   Recorded<Body> fact_of(const Line& line) {
-    std::string& text = body_text_;
-    text.clear();
+    std::string text;
     parser_.for_each_member_as_text([&](std::string_view key, std::string_view value) {
       const auto is_plain = [](char one) { return one == '_' || (one >= 'a' && one <= 'z'); };
       if (keys_of_one_node<Body>().count(key) > 0 || !all_of(key, is_plain)) return;
@@ -260,7 +253,7 @@ class Collector::State {
 
   OpenStep& node_step_of(const Line& line) {
     const auto stepd = line.is<event::NodeClean>() ? line.envelope.writer : line.envelope.stepd;
-    OpenStep& open = node_steps_[key_.assign(line.envelope.node).append(1, ' ').append(stepd)];
+    OpenStep& open = node_steps_[format("{} {}", line.envelope.node, stepd)];
     if (open.node_step.node.empty()) {
       open.node_step.node = line.envelope.node;
       open.node_step.stepd = stepd;
@@ -359,8 +352,6 @@ class Collector::State {
 
   FastParser parser_;
   bool archive_was_cut_ = false;
-  // These are kept between lines, so that most lines allocate nothing.
-  std::string key_, body_text_;
   std::unordered_map<std::string, OpenStep> node_steps_;  // The key is the node and the slurmstepd.
   // The key is the body's text, which includes its type.
   std::unordered_map<std::string_view, std::shared_ptr<const void>> bodies_;

@@ -13,20 +13,13 @@ namespace stepmortem {
 
 #ifdef HAVE_SIMDJSON
 
+class FastMembers;
+
 // This has the same interface as JsonSource.
-struct FastMembers {
+struct FastSource {
   bool is_object() const { return value.is_object(); }
 
-  std::size_t item_count() const {
-    return value.is_array() ? value.get_array().value_unsafe().size() : 0;
-  }
-  FastMembers members() const { return *this; }
-
-  std::optional<FastMembers> member(std::string_view name) const {
-    FastMembers found;
-    const auto error = value.at_key(name).get(found.value);
-    return error == simdjson::SUCCESS ? std::optional(found) : std::nullopt;
-  }
+  FastMembers members() const;
 
   template <typename T>
   std::optional<T> get() const {
@@ -53,6 +46,53 @@ struct FastMembers {
   simdjson::dom::element value;
 };
 
+// This is a hash table of an object's members. simdjson itself searches the object from its start
+// for each key, and a struct asks for many keys that the object lacks.
+class FastMembers {
+ public:
+  FastMembers() = default;
+  explicit FastMembers(const FastSource& object) : object_(object) {
+    object.for_each_member([this](std::string_view name, const FastSource& member) {
+      const std::size_t place = place_of(name);
+      if (places_[place] != 0 || count_ == members_.size()) {
+        places_[place] = kShared;
+        return;
+      }
+      members_[count_] = {name, member};
+      places_[place] = ++count_;
+    });
+  }
+
+  std::optional<FastSource> member(std::string_view name) const {
+    const std::uint8_t number = places_[place_of(name)];
+    if (number == kShared) {
+      FastSource found;
+      const auto error = object_.value.at_key(name).get(found.value);
+      return error == simdjson::SUCCESS ? std::optional(found) : std::nullopt;
+    }
+    if (number == 0 || members_[number - 1].first != name) return std::nullopt;
+    return members_[number - 1].second;
+  }
+
+ private:
+  static constexpr std::size_t kPlaces = 256;
+  static constexpr std::uint8_t kShared = 255;
+
+  static std::size_t place_of(std::string_view name) {
+    if (name.empty()) return 0;
+    return (name.size() * 61 + static_cast<std::size_t>(name.front() * 7 + name.back())) % kPlaces;
+  }
+
+  FastSource object_;
+  std::array<std::uint8_t, kPlaces> places_{};  // Each is a place in `members_`, from 1.
+  std::array<std::pair<std::string_view, FastSource>, 24> members_;
+  std::uint8_t count_ = 0;
+};
+
+inline FastMembers FastSource::members() const {
+  return FastMembers(*this);
+}
+
 class FastParser {
  public:
   FastParser() {
@@ -63,27 +103,32 @@ class FastParser {
   // The result is valid until the next call. Text that is not a JSON object has no members.
   FastMembers parse(std::string_view text) {
     padded_.assign(text).append(simdjson::SIMDJSON_PADDING, ' ');
-    const auto error = parser_.parse(padded_.data(), text.size(), false).get(parsed_.value);
-    if (error != simdjson::SUCCESS) parsed_.value = parser_.parse("{}", 2);
-    return parsed_;
+    FastSource parsed;
+    const auto error = parser_.parse(padded_.data(), text.size(), false).get(parsed.value);
+    return error == simdjson::SUCCESS ? FastMembers(parsed) : FastMembers();
   }
 
   // Calls `take` with each member of the object that was last parsed, and with its value as JSON.
+  // Cutting the value out of the line takes a fraction of the time that writing it anew would.
   template <typename Take>
-  void for_each_member_as_text(const Take& take) const {
-    parsed_.for_each_member([&](std::string_view name, const FastMembers& member) {
-      take(name, simdjson::minify(member.value));
-    });
+  void for_each_member_as_text(const Take& take) {
+    const std::size_t size = padded_.size() - simdjson::SIMDJSON_PADDING;
+    auto line = cutter_.iterate(padded_.data(), size, padded_.size());
+    for (auto member : line.get_object()) {
+      const std::string_view name = member.unescaped_key();
+      take(name, simdjson::to_json_string(member.value()).value());
+    }
   }
 
  private:
   simdjson::dom::parser parser_;
+  simdjson::ondemand::parser cutter_;
   std::string padded_;
-  FastMembers parsed_;
 };
 
 #else
 
+using FastSource = JsonSource;
 using FastMembers = JsonSource;
 
 class FastParser {

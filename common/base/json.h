@@ -60,7 +60,6 @@ Json to_json(const T& value) {
 
 struct JsonSource {
   bool is_object() const { return json.is_object(); }
-  std::size_t item_count() const { return json.is_array() ? json.size() : 0; }
   JsonSource members() const { return *this; }
   std::optional<JsonSource> member(std::string_view name) const;
 

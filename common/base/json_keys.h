@@ -143,7 +143,6 @@ bool read_value(const Source& source, T& value) {
     if (!read_value(source, value.emplace())) value.reset();
     return value.has_value();
   } else if constexpr (kIsList<T>) {
-    if constexpr (kIs<T, std::vector>) value.reserve(value.size() + source.item_count());
     return source.for_each_item([&](const Source& item) {
       if (auto read = read_as<typename T::value_type>(item))
         value.insert(value.end(), std::move(*read));

@@ -58,8 +58,7 @@ auto values_of(Map map) {
   return transformed(map, [](auto& entry) { return std::move(entry.second); });
 }
 
-// Sorts by the result of `key` for each element, and keeps equal ones in order. Elements can be
-// large, so each is moved only about once.
+// Sorts by the result of `key` for each element, and keeps equal ones in order.
 template <typename Vector, typename Key, typename Order = std::less<>>
 void sort_by(Vector& vector, const Key& key, Order comes_first = {}) {
   const auto keys = transformed(vector, key);
@@ -68,15 +67,7 @@ void sort_by(Vector& vector, const Key& key, Order comes_first = {}) {
   std::stable_sort(sources.begin(), sources.end(), [&](std::size_t left, std::size_t right) {
     return comes_first(keys[left], keys[right]);
   });
-  for (std::size_t start = 0; start < sources.size(); ++start) {
-    if (sources[start] == start) continue;
-    auto first = std::move(vector[start]);
-    std::size_t place = start;
-    for (; sources[place] != start; place = std::exchange(sources[place], place))
-      vector[place] = std::move(vector[sources[place]]);
-    vector[place] = std::move(first);
-    sources[place] = place;
-  }
+  vector = transformed(sources, [&](std::size_t source) { return std::move(vector[source]); });
 }
 
 }  // namespace stepmortem
