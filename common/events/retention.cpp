@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <deque>
 #include <map>
 
 #include "common/base/files.h"
@@ -137,52 +136,27 @@ void remove_old_records(const Config& config, std::vector<SpooledRecord>& record
   records = std::move(kept);
 }
 
-// A record that another process has just removed would otherwise look like a step that never ended.
-void drop_vanished(std::vector<SpooledRecord>& records) {
-  erase_if(records, [](const SpooledRecord& record) { return !path_exists(record.paths.front()); });
-}
-
 std::uint64_t total_bytes(const std::vector<SpooledRecord>& records) {
   std::uint64_t total = 0;
   for (const auto& record : records) total += record.bytes;
   return total;
 }
 
-// Chooses the records to remove, in order, to bring the total down to `target_bytes`. Clean ones go
-// first, and troubled ones that are not yet archived go last. Within each group it takes the oldest
-// of whichever user has most, so that one user's flood pushes out only that user's records. Running
-// steps stay.
+// Chooses the records to remove, in order, to bring `total` down to `target_bytes`. Clean ones go
+// first, and troubled ones that are not yet archived go last. Running steps stay.
 std::vector<const SpooledRecord*> choose_evictions(const std::vector<SpooledRecord>& records,
-                                                   std::uint64_t target_bytes) {
-  struct UserShare {
-    std::uint64_t bytes = 0;
-    std::deque<const SpooledRecord*> oldest_first;
-  };
-  std::vector<const SpooledRecord*> by_age;
-  for (const auto& record : records) {
-    if (!record.running) by_age.push_back(&record);
-  }
-  sort_by(by_age, [](auto* record) { return record->modified; });
-
+                                                   std::uint64_t target_bytes,
+                                                   std::uint64_t& total) {
+  const auto uid_and_bytes = [](auto* record) { return std::pair(record->uid, record->bytes); };
   std::vector<const SpooledRecord*> evictions;
-  std::uint64_t total = total_bytes(records);
   for (const int worth : {0, 1, 2}) {
-    std::map<std::int64_t, UserShare> users;
-    for (const auto* record : by_age) {
-      if ((record->clean ? 0 : record->unarchived ? 2 : 1) != worth) continue;
-      users[record->uid].bytes += record->bytes;
-      users[record->uid].oldest_first.push_back(record);
-    }
-    while (total > target_bytes && !users.empty()) {
-      const auto user = std::max_element(users.begin(), users.end(), [](auto& a, auto& b) {
-        return a.second.bytes < b.second.bytes;
-      });
-      evictions.push_back(user->second.oldest_first.front());
-      total -= evictions.back()->bytes;
-      user->second.bytes -= evictions.back()->bytes;
-      user->second.oldest_first.pop_front();
-      if (user->second.oldest_first.empty()) users.erase(user);
-    }
+    auto group = pointers_to(records);
+    erase_if(group, [&](auto* record) {
+      return record->running || (record->clean ? 0 : record->unarchived ? 2 : 1) != worth;
+    });
+    sort_by(group, [](auto* record) { return record->modified; });
+    const auto chosen = choose_from_largest_users(group, uid_and_bytes, target_bytes, total);
+    evictions.insert(evictions.end(), chosen.begin(), chosen.end());
   }
   return evictions;
 }
@@ -202,12 +176,12 @@ Trimmed enforce_retention(const Config& config) {
   std::uint64_t total = total_bytes(records);
   if (total > spool_trim_threshold(config)) {
     for (auto& record : records) classify(record);
-    drop_vanished(records);
+    // A record that another process has just removed would look like a step that never ended.
+    erase_if(records, [](const auto& record) { return !path_exists(record.paths.front()); });
     total = total_bytes(records);
     // The target is well below the limit, so that the next step does not set off another pass.
-    const auto evictions = choose_evictions(records, config.spool_max_bytes / 8 * 5);
+    const auto evictions = choose_evictions(records, config.spool_max_bytes / 8 * 5, total);
     remove_records(config, evictions, event::CutBy::kSpoolSize, log);
-    for (const auto* record : evictions) total -= record->bytes;
   }
   return {total, log.lines("from the spool failed steps of ")};
 }

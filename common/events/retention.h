@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 
 #include "common/config/config.h"
 
@@ -11,6 +12,40 @@ namespace stepmortem {
 // A spool is trimmed from this size on, which leaves room for what is written meanwhile.
 inline std::uint64_t spool_trim_threshold(const Config& config) {
   return config.spool_max_bytes / 8 * 7;
+}
+
+// Chooses what to remove, in order, to bring `total_bytes` down to `target_bytes`, and takes its
+// size off that total. It takes the oldest item of whichever user has most, so that one user's
+// flood pushes out only that user's items. `uid_and_bytes` returns that pair for an item.
+template <typename Item, typename Measure>
+std::vector<Item*> choose_from_largest_users(const std::vector<Item*>& oldest_first,
+                                             const Measure& uid_and_bytes,
+                                             std::uint64_t target_bytes,
+                                             std::uint64_t& total_bytes) {
+  struct Share {
+    std::uint64_t bytes = 0;
+    std::deque<std::pair<Item*, std::uint64_t>> items;
+  };
+  std::map<std::optional<std::int64_t>, Share> users;
+  for (Item* item : oldest_first) {
+    const auto [uid, bytes] = uid_and_bytes(item);
+    users[uid].bytes += bytes;
+    users[uid].items.emplace_back(item, bytes);
+  }
+  std::vector<Item*> chosen;
+  while (total_bytes > target_bytes && !users.empty()) {
+    const auto user = std::max_element(users.begin(), users.end(), [](auto& one, auto& other) {
+      return one.second.bytes < other.second.bytes;
+    });
+    Share& share = user->second;
+    const auto [item, bytes] = share.items.front();
+    chosen.push_back(item);
+    total_bytes -= bytes;
+    share.bytes -= bytes;
+    share.items.pop_front();
+    if (share.items.empty()) users.erase(user);
+  }
+  return chosen;
 }
 
 struct Trimmed {

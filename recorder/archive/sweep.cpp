@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <deque>
 #include <filesystem>
 
 #include "common/base/files.h"
@@ -10,6 +9,7 @@
 #include "common/events/archive_access.h"
 #include "common/events/archive_layout.h"
 #include "common/events/removal_mark.h"
+#include "common/events/retention.h"
 #include "recorder/archive/holdings.h"
 #include "recorder/archive/limits.h"
 #include "recorder/archive/writing.h"
@@ -78,31 +78,17 @@ class Sweeper {
     return true;
   }
 
-  // It takes the oldest job of whichever user holds most, so that one user's flood pushes out only
-  // that user's jobs.
   void make_room(bool clean) {
-    struct Share {
-      std::uint64_t bytes = 0;
-      std::deque<const HeldJob*> oldest_first;
+    auto jobs = pointers_to(holdings_.jobs);
+    erase_if(jobs, [&](const HeldJob* job) {
+      return (job->usage.records == 0) != clean || job->usage.bytes == 0;
+    });
+    const auto uid_and_bytes = [](auto* job) {
+      return std::pair(job->usage.uid, job->usage.bytes);
     };
-    std::map<std::optional<std::int64_t>, Share> users;
-    for (const auto& job : holdings_.jobs) {
-      if ((job.usage.records == 0) != clean || job.usage.bytes == 0) continue;
-      users[job.usage.uid].bytes += job.usage.bytes;
-      users[job.usage.uid].oldest_first.push_back(&job);
-    }
-    while (bytes_ > limits_.max_bytes / 8 * 5 && !users.empty()) {
-      const auto user = std::max_element(users.begin(), users.end(), [](auto& one, auto& other) {
-        return one.second.bytes < other.second.bytes;
-      });
-      Share& share = user->second;
-      const HeldJob& job = *share.oldest_first.front();
-      share.oldest_first.pop_front();
-      share.bytes -= job.usage.bytes;
-      bytes_ -= job.usage.bytes;
-      remove_job(job, event::CutBy::kArchiveSize);
-      if (share.oldest_first.empty()) users.erase(user);
-    }
+    const std::uint64_t target = limits_.max_bytes / 8 * 5;
+    for (const HeldJob* job : choose_from_largest_users(jobs, uid_and_bytes, target, bytes_))
+      remove_job(*job, event::CutBy::kArchiveSize);
   }
 
   void remove_job(const HeldJob& job, event::CutBy by) {
