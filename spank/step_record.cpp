@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include <new>
-
 #include "common/base/trusted_directory.h"
 #include "common/events/plugin_events.h"
 #include "common/events/step_hold.h"

@@ -1,8 +1,6 @@
 // What the archive holds: each job with its owner, size and age, and its entries in the index.
 #pragma once
 
-#include <map>
-
 #include "common/config/config.h"
 
 namespace stepmortem {

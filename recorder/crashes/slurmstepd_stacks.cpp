@@ -37,14 +37,11 @@ Result<std::map<pid_t, bool>> stop_threads(pid_t pid) {
   // A thread in uninterruptible sleep does not stop, and must not cost us the others.
   const auto deadline = Deadline::after(kStopTimeout);
   for (std::size_t waiting = threads.size(); waiting > 0 && !deadline.passed();) {
-    siginfo_t change{};
     // Left unreaped, a signal that a thread was just taking is still delivered once we are gone.
+    constexpr int kOptions = WSTOPPED | WNOHANG | WNOWAIT | __WALL;
     for (auto& [thread, stopped] : threads) {
-      change.si_pid = 0;
-      if (stopped || waitid(P_PID, static_cast<id_t>(thread), &change,
-                            WSTOPPED | WNOHANG | WNOWAIT | __WALL) != 0) {
-        continue;
-      }
+      siginfo_t change{};
+      if (stopped || waitid(P_PID, static_cast<id_t>(thread), &change, kOptions) != 0) continue;
       stopped = change.si_pid != 0;
       if (stopped) --waiting;
     }

@@ -34,8 +34,7 @@ event::JobState wait_for_state(const Config& config, std::uint32_t job) {
     const auto answer = ask_controller(config, job, Deadline::after(3s));
     if (!answer) break;
     reported = *answer;
-    const bool is_final = shows_end_of_run(reported.state());
-    if (is_final || reported.reason() == SlurmReason::kTimeLimit ||
+    if (shows_end_of_run(reported.state()) || reported.reason() == SlurmReason::kTimeLimit ||
         reported.reason() == SlurmReason::kNonZeroExitCode)
       break;
   }

@@ -69,18 +69,15 @@ struct UnkillableTimeout {
   Duration span = kSlurmsDefaultTimeout;
   Duration ask_again_at{};
 };
-UnkillableTimeout& unkillable_timeout() {
-  static UnkillableTimeout timeout;
-  return timeout;
-}
+UnkillableTimeout unkillable_timeout;
 
 void refresh_unkillable_timeout(const Config& config, Helpers& helpers) {
-  if (uptime() < unkillable_timeout().ask_again_at) return;
-  unkillable_timeout().ask_again_at = uptime() + kTimeoutRemembered;
+  if (uptime() < unkillable_timeout.ask_again_at) return;
+  unkillable_timeout.ask_again_at = uptime() + kTimeoutRemembered;
   const auto ask = [&config] { return ask_for_unkillable_timeout(config); };
   const auto remember = [](const Result<Duration>& span) {
-    if (span) unkillable_timeout().span = *span;
-    if (!span) unkillable_timeout().ask_again_at = uptime() + kSlurmsDefaultTimeout / 2;
+    if (span) unkillable_timeout.span = *span;
+    if (!span) unkillable_timeout.ask_again_at = uptime() + kSlurmsDefaultTimeout / 2;
   };
   helpers.submit(question("controller", kScontrolTimeout + 1s, as_root<Duration>(ask), remember),
                  8);
@@ -95,7 +92,7 @@ Duration time_spent_dying(WatchedStep& step, pid_t pid) {
 void poll_dying(const StepPointer& step, const std::set<pid_t>& processes, Duration pause);
 
 void judge_dying(const StepPointer& step, const Dying& dying) {
-  const Duration timeout = unkillable_timeout().span;
+  const Duration timeout = unkillable_timeout.span;
   Dying stuck;
   std::set<pid_t> pids;
   Duration longest{};

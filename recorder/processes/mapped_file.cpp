@@ -44,13 +44,6 @@ Duration precision_of(const timespec& stamp) {
   return to_duration(tick) + std::chrono::seconds(stamp.tv_nsec == 0 ? 1 : 0);
 }
 
-// It does not use the time of change, which removing the file also moves.
-std::pair<Duration, off_t> last_write(int fd) {
-  struct stat status {};
-  fstat(fd, &status);
-  return {to_duration(status.st_mtim), status.st_size};
-}
-
 }  // namespace
 
 UniqueFd find_without_links(int root, std::string_view path) {
@@ -73,10 +66,10 @@ bool is_the_mapped_file(int fd, const MappedFile& file, Duration mapped_at, Dura
   return changed <= mapped_at && changed + precision_of(status.st_ctim) <= alive_at;
 }
 
-WriteWatch::WriteWatch(int fd) : fd_(fd), first_(last_write(fd)) {}
-
-bool WriteWatch::saw_write() const {
-  return last_write(fd_) != first_;
+LastWrite last_write_to(int fd) {
+  struct stat status {};
+  fstat(fd, &status);
+  return {to_duration(status.st_mtim), status.st_size};
 }
 
 }  // namespace stepmortem

@@ -15,15 +15,9 @@ UniqueFd find_without_links(int root, std::string_view path);
 // lived until `alive_at`. Both are on the wall clock.
 bool is_the_mapped_file(int fd, const MappedFile& file, Duration mapped_at, Duration alive_at);
 
-// Notices a write to a file while it is being read.
-class WriteWatch {
- public:
-  explicit WriteWatch(int fd);
-  bool saw_write() const;
-
- private:
-  int fd_;
-  std::pair<Duration, off_t> first_;
-};
+// The time of a file's last write, and its size. A change in them shows a write while the file is
+// being read. The time of change is not used, since removing the file also moves it.
+using LastWrite = std::pair<Duration, off_t>;
+LastWrite last_write_to(int fd);
 
 }  // namespace stepmortem

@@ -82,7 +82,7 @@ Result<Dwfl_Module*> ProcessModules::load(std::uint64_t start, const Mapping& ma
   auto file = open_file(mapping);
   was_refused_a_file_ |= !file && file.error().code == EACCES;
   if (!file) return file.error();
-  const WriteWatch watch(file->get());
+  const LastWrite when_opened = last_write_to(file->get());
   const char* path = mapping.file->path.c_str();
   const auto bias = find_load_bias(file->get(), address, address - start + mapping.file_offset);
   if (!bias) return Error{format("{} is not a well-formed ELF file", path)};
@@ -92,7 +92,7 @@ Result<Dwfl_Module*> ProcessModules::load(std::uint64_t start, const Mapping& ma
   dwfl_report_end(session(), nullptr, nullptr);
   if (!module) return Error{format("cannot read {}: {}", path, dwfl_errmsg(-1))};
   for_libdw.release();
-  files_.insert_or_assign(path + build_id_of(module), OpenFile{std::move(*file), watch});
+  files_.insert_or_assign(path + build_id_of(module), OpenFile{std::move(*file), when_opened});
   return module;
 }
 
@@ -166,7 +166,8 @@ Stack ProcessModules::with_names(const Stack& stack, SymbolFiles& symbols) const
 
 Result<void> ProcessModules::check_for_writes() const {
   for (const auto& [key, file] : files_) {
-    if (file.watch.saw_write()) return Error{"a file was overwritten while the stack was read"};
+    if (last_write_to(file.fd.get()) != file.when_opened)
+      return Error{"a file was overwritten while the stack was read"};
   }
   return {};
 }

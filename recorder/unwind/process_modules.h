@@ -36,7 +36,7 @@ class ProcessModules {
  private:
   struct OpenFile {
     UniqueFd fd;
-    WriteWatch watch;
+    LastWrite when_opened;
   };
   const Mappings::value_type* mapping_at(std::uint64_t address) const;
   Result<UniqueFd> open_file(const Mapping& mapping) const;
