@@ -141,10 +141,7 @@ Result<void> set_severities(Config& config, std::string_view text) {
     const auto name = pair.substr(0, pair.find(':'));
     if (kind_named(name).drains == Drains::kNever)
       return Error{format("{} never drains a node, so its severity cannot be set", name)};
-  }
-  for (const auto pair : config.takes_site_kinds ? split(text, ',') : Names()) {
-    const auto name = pair.substr(0, pair.find(':'));
-    if (!name.empty() && is_site_kind(name)) kinds.push_back(name);
+    if (config.takes_site_kinds && !name.empty() && is_site_kind(name)) kinds.push_back(name);
   }
   const auto set = [&](const std::string& name, std::string_view value) -> Result<void> {
     const auto severity = parse_name<Severity>(value);

@@ -88,11 +88,8 @@ Result<std::string> parse_port_name(std::string_view text) {
 
 std::string replace_node_name(std::string_view text, const std::string& node) {
   std::string replaced;
-  for (auto at = text.find("%n"); at != std::string_view::npos; at = text.find("%n")) {
-    replaced.append(text.substr(0, at)).append(node);
-    text.remove_prefix(at + 2);
-  }
-  return replaced.append(text);
+  while (!text.empty()) replaced += take_replacement(text, {{"%n", node}});
+  return replaced;
 }
 
 }  // namespace stepmortem

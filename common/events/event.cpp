@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "common/events/event.h"
-
 namespace stepmortem {
 namespace {
 

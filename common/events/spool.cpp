@@ -77,18 +77,15 @@ std::optional<Event> stand_in_for(const std::string& path, const struct stat& st
   const auto name = parse_step_file_name(base_name(path));
   const auto stepd = job && name ? find_stepd_of(*name, directory) : "";
   if (stepd.empty()) return std::nullopt;
-  return make_event({{},
-                     "",
-                     config.node,
-                     "",
-                     name->writer,
-                     0,
-                     to_duration(status.st_mtim),
-                     {},
-                     *job,
-                     name->step,
-                     stepd},
-                    event::RecordCut());
+  event::Envelope envelope;
+  envelope.node = config.node;
+  envelope.writer = name->writer;
+  envelope.sequence = 0;
+  envelope.time = to_duration(status.st_mtim);
+  envelope.job = *job;
+  envelope.step = name->step;
+  envelope.stepd = stepd;
+  return make_event(envelope, event::RecordCut());
 }
 
 // For a file whose writer has exited, returns whether it lacks events that it should have.
@@ -182,13 +179,10 @@ void read_event_file(const std::string& path, const Config& config, Events& even
 std::string read_first_line(const std::string& path) {
   const auto file = open_regular_file(path);
   std::string line;
-  char buffer[2048];
   while (file && line.size() <= event::kMaxLineSize) {
-    const ssize_t got = TEMP_FAILURE_RETRY(read(file->get(), buffer, sizeof buffer));
-    if (got <= 0) break;
-    const std::string_view block(buffer, static_cast<std::size_t>(got));
+    const auto block = read_at(file->get(), line.size(), 2048, path).value_or("");
     line += block.substr(0, block.find('\n'));
-    if (contains(block, "\n")) break;
+    if (block.empty() || contains(block, "\n")) break;
   }
   return line;
 }

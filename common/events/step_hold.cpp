@@ -11,16 +11,12 @@ namespace {
 constexpr off_t kHelpersByte = 0, kPluginsByte = 1;
 
 bool set_lock(int file, off_t byte, short type) {
-  struct flock lock {
-    type, SEEK_SET, byte, 1, 0
-  };
+  struct flock lock = {type, SEEK_SET, byte, 1, 0};
   return fcntl(file, F_OFD_SETLK, &lock) == 0;
 }
 
 bool is_locked(int file, off_t byte) {
-  struct flock lock {
-    F_WRLCK, SEEK_SET, byte, 1, 0
-  };
+  struct flock lock = {F_WRLCK, SEEK_SET, byte, 1, 0};
   return fcntl(file, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
