@@ -44,8 +44,7 @@ std::string reason_not_to_touch(const NodeRecord& node) {
 bool may_drain_on_its_way_up(const NodeRecord& node, bool fault_came_with_boot) {
   NodeRecord once_up = node;
   const auto clear = [&](std::string_view state) {
-    auto& states = once_up.states;
-    states.erase(std::remove(states.begin(), states.end(), state), states.end());
+    erase_if(once_up.states, [&](const std::string& one) { return one == state; });
   };
   if (has_state(node, "REBOOT_ISSUED")) {
     clear("REBOOT_ISSUED");

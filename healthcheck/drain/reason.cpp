@@ -74,15 +74,12 @@ std::string sign_reason(const Reason& reason) {
 std::optional<Reason> parse_our_reason(std::string_view text) {
   const auto ours = signed_part_of_reason(text);
   if (!ours) return std::nullopt;
-  auto body = *ours;
-  for (std::size_t index = std::size(kNoteTexts); index-- > 0;) {
-    if (!ends_with(body, kNoteTexts[index])) continue;
-    body.remove_suffix(kNoteTexts[index].size());
-    Reason reason = split_reason(body);
-    reason.note = static_cast<DrainNote>(index);
-    return reason;
-  }
-  return std::nullopt;
+  // The first text is empty, so the search ends there at the latest.
+  std::size_t note = std::size(kNoteTexts) - 1;
+  while (!ends_with(*ours, kNoteTexts[note])) --note;
+  Reason reason = split_reason(ours->substr(0, ours->size() - kNoteTexts[note].size()));
+  reason.note = static_cast<DrainNote>(note);
+  return reason;
 }
 
 }  // namespace stepmortem

@@ -95,8 +95,7 @@ int run_forget(const Config& config, const std::string& port) {
   auto dropped = forget_ports(port, saved);
   if (forget_logged_fault(port, saved)) dropped.push_back(port);
   if (dropped.empty() && port != "all") {
-    std::vector<std::string> known;
-    for (const auto& [name, learned] : saved.ports) known.push_back(name);
+    const auto known = transformed(saved.ports, [](const auto& entry) { return entry.first; });
     return give_up({format("nothing was learned about {}; the learned ports are: {}", port,
                            known.empty() ? "none" : join(known, " "))},
                    kExitCouldNotWork);

@@ -41,7 +41,7 @@ void CheckRun::probe() {
 
 bool CheckRun::save_state() {
   const auto done = files_.save(saved_);
-  record_if_failed(done);
+  if (!done) log_.record_failure(done.error());
   for (const auto& warning : files_.take_warnings()) log_.record_warning(warning);
   return bool(done);
 }
@@ -81,11 +81,10 @@ void CheckRun::finish(Deadline deadline) {
     const auto text = format_metrics(seen_, result_, saved_, observe_recording(config_));
     // The collector's directory may be on a shared file system.
     const auto write = [&] { return replace_file(config_.metrics_file, text, 0644); };
-    const auto done = run_in_child<void>(write, deadline.within(std::chrono::seconds(2)));
-    record_if_failed(
-        done || done.error().code != ETIMEDOUT
-            ? done
-            : Error{format("cannot write {}: {}", config_.metrics_file, done.error().message)});
+    auto done = run_in_child<void>(write, deadline.within(std::chrono::seconds(2)));
+    if (!done && done.error().code == ETIMEDOUT)
+      done = Error{format("cannot write {}: {}", config_.metrics_file, done.error().message)};
+    if (!done) log_.record_failure(done.error());
   }
   const bool has_records =
       path_exists(jobs_directory(config_)) || path_exists(node_events_directory(config_));
@@ -95,10 +94,6 @@ void CheckRun::finish(Deadline deadline) {
         run_in_child<Trimmed>([&] { return enforce_retention(config_); }, deadline);
     for (const auto& line : trimmed.value_or({}).log) syslog(LOG_NOTICE, "%s", line.c_str());
   }
-}
-
-void CheckRun::record_if_failed(const Result<void>& result) {
-  if (!result) log_.record_failure(result.error());
 }
 
 }  // namespace stepmortem

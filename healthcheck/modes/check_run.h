@@ -43,7 +43,6 @@ class CheckRun {
  private:
   void remember_logs();
   void publish();
-  void record_if_failed(const Result<void>& result);
 
   const Config& config_;
   Purpose purpose_;

@@ -56,12 +56,15 @@ bool is_turn_to_archive_report(const Config& config, const SavedState& saved) {
          (saved.runs + checksum(config.node)) % event::HealthReport::kRunsBetweenCopies == 0;
 }
 
-void have_report_archived(const Config& config) {
-  if (config.archive_dir.empty()) return;
+void tell_recorder(const Config& config, std::string_view message) {
   const auto address = recorder_address(config);
   const UniqueFd recorder = address ? connect_to_recorder(*address) : UniqueFd();
-  const auto message = line_from_this_node(config, message::NodeReported());
   if (recorder) send(recorder.get(), message.data(), message.size(), MSG_NOSIGNAL);
+}
+
+void have_report_archived(const Config& config) {
+  if (config.archive_dir.empty()) return;
+  tell_recorder(config, line_from_this_node(config, message::NodeReported()));
 }
 
 }  // namespace stepmortem

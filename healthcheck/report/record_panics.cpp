@@ -1,13 +1,12 @@
 #include "healthcheck/report/record_panics.h"
 
-#include <sys/socket.h>
-
 #include "common/events/event.h"
 #include "common/events/health_events.h"
 #include "common/events/recorder_socket.h"
 #include "common/events/spool.h"
 #include "common/fabric/probe_pool.h"
 #include "healthcheck/observe/previous_panic.h"
+#include "healthcheck/report/node_report.h"
 
 namespace stepmortem {
 namespace {
@@ -28,15 +27,6 @@ struct NewPanics {
 bool was_cut_off(const Event& event) {
   if (const auto cut = event.as<event::RecordCut>()) return cut->rebooted;
   return event.as<event::StepVanished>().value_or(event::StepVanished()).rebooted;
-}
-
-// Makes the recorder copy the job to the archive again. It never blocks.
-void tell_recorder(const Config& config, const EventWriter& writer) {
-  const auto address = recorder_address(config);
-  const UniqueFd socket = address ? connect_to_recorder(*address) : UniqueFd();
-  char buffer[kMaxRecorderMessage];
-  const auto message = writer.encode_message({buffer, sizeof buffer}, message::RecordGrew());
-  if (socket) send(socket.get(), message.data(), message.size(), MSG_NOSIGNAL);
 }
 
 // Returns the steps that never ended in the previous boot. If the health check has not saved that
@@ -70,7 +60,9 @@ std::set<std::uint32_t> record_against_steps(const Config& config, const Previou
     if (create_event_file(config, writer) &&
         write_event(writer, event::Log{event::LogSource::kPanic, {panic.finding}})) {
       jobs.insert(step.origin.step->job);
-      tell_recorder(config, writer);
+      // This makes the recorder copy the job to the archive again.
+      char buffer[kMaxRecorderMessage];
+      tell_recorder(config, writer.encode_message({buffer, sizeof buffer}, message::RecordGrew()));
     }
   }
   return jobs;
