@@ -9,7 +9,6 @@
 #include <atomic>
 #include <cerrno>
 #include <list>
-#include <new>
 
 #include "common/base/process.h"
 #include "common/base/trusted_directory.h"
@@ -22,11 +21,6 @@ using namespace std::chrono_literals;
 
 // The probes behind a slow one wait this long before another child takes them.
 constexpr Duration kWaitBeforeNextChild = 100ms;
-
-// A child reports with lines of one of these letters, the probe's index, a blank and any text.
-constexpr char kStarted = 'S';
-constexpr char kHung = 'H';
-constexpr char kDone = 'D';
 
 // The children take probes by counting up one index in shared memory.
 using SharedIndex = std::atomic<std::size_t>;
@@ -67,7 +61,7 @@ class ProbePool {
 
   std::vector<ProbeAnswer> run() {
     // Each child takes at least one probe, unless it dies first.
-    for (std::size_t started = 0; started <= probes_.size() || !workers_.empty();) {
+    for (std::size_t started = 0;;) {
       const bool wanted = next_ < probes_.size() && started <= probes_.size();
       if (!wanted && workers_.empty()) break;
       if (wanted &&
@@ -88,23 +82,21 @@ class ProbePool {
     std::optional<std::size_t> busy_with;
   };
 
+  // A child answers twice for each probe: first with its index, and then with what it read.
   void work(int output) {
     for (std::size_t index = next_++; index < probes_.size(); index = next_++) {
-      const auto report = [&](char what, std::string_view text = "") {
-        write_all(output, format("{}{} {}\n", what, index, trim(text)));
-      };
-      report(kStarted);
+      write_all(output, encode_answer(Result(index)));
       const auto path = format("{}/{}.lock", lock_directory_, probes_[index].name);
       constexpr int kFlags = O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC;
       const UniqueFd lock(lock_directory_.empty() ? -1 : open(path.c_str(), kFlags, 0600));
       if (lock && !take_lock(lock.get(), timeout_)) {
-        report(kHung);
+        write_all(output, encode_answer<void>(Error{"an earlier probe is stuck", ETIMEDOUT}));
         continue;
       }
       stamp_lock(lock.get(), uptime());
       const std::string text = probes_[index].read();
       stamp_lock(lock.get(), Duration());
-      report(kDone, text);
+      write_all(output, text);
     }
   }
 
@@ -122,14 +114,15 @@ class ProbePool {
   }
 
   void take_report(std::string_view line, Worker& worker) {
-    const auto blank = line.find(' ');
-    const auto index = parse_integer<std::size_t>(line.substr(1, blank - 1));
-    if (!index || *index >= answers_.size()) return;
     last_report_at_ = uptime();
     worker.child.renew_time_limit();
-    worker.busy_with = line[0] == kStarted ? index : std::nullopt;
-    if (line[0] == kHung) answers_[*index].reading = Reading::kHung;
-    if (line[0] == kDone) answers_[*index] = {Reading::kDone, std::string(line.substr(blank + 1))};
+    if (const auto index = std::exchange(worker.busy_with, std::nullopt)) {
+      const bool is_hung = read_json<Answer<void>>(parse_object(line)).error.code == ETIMEDOUT;
+      answers_[*index] = {is_hung ? Reading::kHung : Reading::kDone, std::string(line)};
+    } else if (const auto started = decode_answer<std::size_t>(line);
+               started && *started < answers_.size()) {
+      worker.busy_with = *started;
+    }
   }
 
   // Returns false when the worker has ended, or has been given up.
@@ -161,7 +154,6 @@ std::string make_lock_directory(const Config& config) {
 
 std::vector<ProbeAnswer> run_probes(const std::vector<Probe>& probes,
                                     const std::string& lock_directory, Duration timeout) {
-  if (probes.empty()) return {};
   const Owned<SharedIndex, unmap_index> next(make_shared_with_children<SharedIndex>());
   if (!next) return std::vector<ProbeAnswer>(probes.size());
   *next = 0;

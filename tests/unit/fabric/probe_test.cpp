@@ -1,3 +1,5 @@
+#include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -13,13 +15,30 @@ namespace {
 
 TEST(Probes, OneThatHangsOrCrashesCostsOnlyItsOwnAnswer) {
   const Scratch locks;
-  const auto answers = run_probes({{"hangs", [] { return std::to_string(pause()); }},
-                                   {"crashes", [] { return std::to_string(raise(SIGKILL)); }},
-                                   {"works", [] { return "answer"; }}},
+  const auto answers = run_probes({make_probe("hangs", [] { return pause(); }),
+                                   make_probe("crashes", [] { return raise(SIGKILL); }),
+                                   make_probe("works", [] { return 42; })},
                                   locks.path(), 3s);
   EXPECT_EQ(answers.at(0).reading, Reading::kHung);
   EXPECT_EQ(answers.at(1).reading, Reading::kFailed);
-  EXPECT_EQ(answers.at(2).text, "answer");
+  EXPECT_EQ(answers.at(2).as<int>(), 42);
+}
+
+TEST(Probes, OneWhoseLockIsHeldIsHungAndTheNextStillRuns) {
+  const Scratch locks;
+  const UniqueFd lock(open(locks.path("held.lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
+  ASSERT_EQ(flock(lock.get(), LOCK_EX), 0);
+  // The holder's start time lies so far back that the child need not wait for its time limit.
+  const Duration held_since{1};
+  ASSERT_GT(write(lock.get(), &held_since, sizeof held_since), 0);
+  const auto began = uptime();
+  const auto answers =
+      run_probes({make_probe("held", [] { return 1; }), make_probe("works", [] { return 2; })},
+                 locks.path(), 10s);
+  EXPECT_LT(uptime() - began, 10s);
+  EXPECT_EQ(answers.at(0).reading, Reading::kHung);
+  EXPECT_EQ(answers.at(0).as<int>(), 0);
+  EXPECT_EQ(answers.at(1).as<int>(), 2);
 }
 
 TEST(DriverTable, IsJudgedByTheBroadcastEntryAlone) {
