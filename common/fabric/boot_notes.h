@@ -5,6 +5,8 @@
 #include <string_view>
 #include <utility>
 
+#include "common/base/process.h"
+
 namespace stepmortem {
 
 class BootNotes {
@@ -18,6 +20,8 @@ class BootNotes {
 
  private:
   std::string directory_;
+  // The directory may outlast a reboot, so each note carries the id of its boot.
+  std::string heading_ = boot_id() + ' ';
 };
 
 }  // namespace stepmortem

@@ -114,14 +114,10 @@ std::vector<IpoibInterface> read_ipoib_interfaces(const std::string& sys_root) {
 }
 
 void match_interfaces_to_ports(Snapshot& snapshot) {
-  std::vector<const Port*> ports;
-  bool all_read = true;
-  for (const auto& adapter : snapshot.adapters) {
-    all_read = all_read && adapter.reading == Reading::kDone;
-    for (const auto& port : adapter.ports) {
-      if (port.link_layer != kEthernet) ports.push_back(&port);
-    }
-  }
+  auto ports = all_ports(snapshot);
+  erase_if(ports, [](const Port* port) { return port->link_layer == kEthernet; });
+  const bool all_read =
+      all_of(snapshot.adapters, [](auto& one) { return one.reading == Reading::kDone; });
   for (auto& interface : snapshot.interfaces) {
     const auto own = parse_gid(interface.port_gid);
     for (const Port* port : ports) {

@@ -99,13 +99,11 @@ void add_interfaces(const ProbeAnswer& answer, Snapshot& snapshot) {
     snapshot.problems.push_back(format("reading the interfaces {}", name_of(answer.reading)));
   snapshot.interfaces = std::move(found.interfaces);
   match_interfaces_to_ports(snapshot);
-  for (auto& adapter : snapshot.adapters) {
-    for (auto& port : adapter.ports) {
-      if (const Port* below = find_port(found, port_name(port))) {
-        merge_ethernet_link(*below, port);
-      } else if (port.link_layer == kEthernet && answer.reading != Reading::kDone) {
-        port.rate_gbps.reset();  // The port may be a bond, whose own rate means nothing.
-      }
+  for (Port* port : all_ports(snapshot)) {
+    if (const Port* below = find_port(found, port_name(*port))) {
+      merge_ethernet_link(*below, *port);
+    } else if (port->link_layer == kEthernet && answer.reading != Reading::kDone) {
+      port->rate_gbps.reset();  // The port may be a bond, whose own rate means nothing.
     }
   }
 }

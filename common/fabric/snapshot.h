@@ -299,6 +299,16 @@ std::string describe(const SwitchPort& peer);
 bool same_switch_port(const std::optional<SwitchPort>& left,
                       const std::optional<SwitchPort>& right);
 
+// Returns pointers to the ports of all adapters. They are const if the snapshot is.
+template <typename SnapshotType>
+auto all_ports(SnapshotType& snapshot) {
+  std::vector<decltype(snapshot.adapters.front().ports.data())> ports;
+  for (auto& adapter : snapshot.adapters) {
+    for (auto& port : adapter.ports) ports.push_back(&port);
+  }
+  return ports;
+}
+
 const Adapter* find_adapter(const Snapshot& snapshot, std::string_view name);
 const Port* find_port(const Snapshot& snapshot, std::string_view name);
 const IpoibInterface* find_interface(const Snapshot& snapshot, std::string_view name);

@@ -40,10 +40,8 @@ CounterChanges compare_ports(const Port& before, const Port& after) {
 }
 
 bool has_active_infiniband(const Snapshot& snapshot) {
-  return any_of(snapshot.adapters, [](const Adapter& adapter) {
-    return any_of(adapter.ports, [](const Port& port) {
-      return port.link_layer == kInfiniBand && port.state == PortState::kActive;
-    });
+  return any_of(all_ports(snapshot), [](const Port* port) {
+    return port->link_layer == kInfiniBand && port->state == PortState::kActive;
   });
 }
 
@@ -55,10 +53,8 @@ class SnapshotComparison {
       : before_(before), after_(fabric.latest), is_fresh_(is_fresh), fabric_(fabric) {}
 
   void judge() {
-    for (const auto& adapter : before_.adapters) {
-      for (const auto& port : adapter.ports) {
-        if (port.state == PortState::kActive) judge_active_port(port);
-      }
+    for (const Port* port : all_ports(before_)) {
+      if (port->state == PortState::kActive) judge_active_port(*port);
     }
     for (const auto& adapter : after_.adapters) {
       const Adapter* earlier = find_adapter(before_, adapter.name);
@@ -133,13 +129,11 @@ StepFabric compare_snapshots(StepSnapshots snapshots) {
                                : snapshots[is_fresh ? SnapshotTime::kStart : SnapshotTime::kBefore];
   if (fabric.latest_at == SnapshotTime::kEnd) SnapshotComparison(before, is_fresh, fabric).judge();
   fabric.port_use = compare_port_use(before, fabric.latest, is_fresh);
-  for (auto& adapter : fabric.latest.adapters) {
-    for (auto& port : adapter.ports) {
-      port.counters.clear();
-      if (port.peer) port.peer->counters.clear();
-      if (!port.ethernet) continue;
-      for (auto& leg : port.ethernet->legs) leg.counters.clear();
-    }
+  for (Port* port : all_ports(fabric.latest)) {
+    port->counters.clear();
+    if (port->peer) port->peer->counters.clear();
+    if (!port->ethernet) continue;
+    for (auto& leg : port->ethernet->legs) leg.counters.clear();
   }
   return fabric;
 }

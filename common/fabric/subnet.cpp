@@ -72,18 +72,13 @@ bool takes_datagrams(const Config& config, const Port& port) {
 void probe_subnet(const Config& config, ExtraQueries queries, const std::string& lock_directory,
                   Snapshot& snapshot) {
   const BootNotes notes(lock_directory);
-  std::vector<Probe> probes;
-  std::vector<Port*> ports;
-  for (auto& adapter : snapshot.adapters) {
-    for (auto& port : adapter.ports) {
-      if (!takes_datagrams(config, port)) continue;
-      ports.push_back(&port);
-      probes.push_back(make_probe("subnet." + port_name(port), [&] {
-        return ask_subnet(config, queries, port, snapshot, notes);
-      }));
-    }
-  }
-  if (probes.empty()) return;
+  auto ports = all_ports(snapshot);
+  erase_if(ports, [&](const Port* port) { return !takes_datagrams(config, *port); });
+  if (ports.empty()) return;
+  const auto probes = transformed(ports, [&](const Port* port) {
+    const auto ask = [&, port] { return ask_subnet(config, queries, *port, snapshot, notes); };
+    return make_probe("subnet." + port_name(*port), ask);
+  });
   sleep_for(queries.subnet_delay);
   if (queries.administrator) snapshot.administrator_asked = uptime();
   const auto answers = run_probes(probes, lock_directory, kSubnetProbeTimeout);

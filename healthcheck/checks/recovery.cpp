@@ -27,11 +27,9 @@ bool has_active_port(const Adapter& adapter) {
 
 // This is the test for recovery if the log did not show which adapter had failed.
 bool any_adapter_has_a_link(const Snapshot& fabric) {
-  const auto shows_link = [](const Port& port) {
-    return port.state == PortState::kActive && port.link_layer != kUnknownLinkLayer;
-  };
-  return any_of(fabric.adapters,
-                [&](const Adapter& adapter) { return any_of(adapter.ports, shows_link); });
+  return any_of(all_ports(fabric), [](const Port* port) {
+    return port->state == PortState::kActive && port->link_layer != kUnknownLinkLayer;
+  });
 }
 
 bool is_a_whole_bond(const Port& port) {

@@ -46,10 +46,7 @@ Labels port_labels(const Port& port) {
 
 void add_fabric_metrics(const Snapshot& fabric, const CheckResult& result, const SavedState& saved,
                         std::string& text) {
-  std::vector<const Port*> ports;
-  for (const auto& adapter : fabric.adapters) {
-    for (const auto& port : adapter.ports) ports.push_back(&port);
-  }
+  const auto ports = all_ports(fabric);
   Gauge active(text, "port_active", "Whether the port is ACTIVE.");
   for (const Port* port : ports) {
     if (port->state != PortState::kUnknown)
