@@ -90,7 +90,7 @@ class ProbePool {
       constexpr int kFlags = O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC;
       const UniqueFd lock(lock_directory_.empty() ? -1 : open(path.c_str(), kFlags, 0600));
       if (lock && !take_lock(lock.get(), timeout_)) {
-        write_all(output, encode_answer<void>(Error{"an earlier probe is stuck", ETIMEDOUT}));
+        write_all(output, answer_if_stuck_);
         continue;
       }
       stamp_lock(lock.get(), uptime());
@@ -117,7 +117,7 @@ class ProbePool {
     last_report_at_ = uptime();
     worker.child.renew_time_limit();
     if (const auto index = std::exchange(worker.busy_with, std::nullopt)) {
-      const bool is_hung = read_json<Answer<void>>(parse_object(line)).error.code == ETIMEDOUT;
+      const bool is_hung = line == trim(answer_if_stuck_);
       answers_[*index] = {is_hung ? Reading::kHung : Reading::kDone, std::string(line)};
     } else if (const auto started = decode_answer<std::size_t>(line);
                started && *started < answers_.size()) {
@@ -137,6 +137,7 @@ class ProbePool {
   const std::vector<Probe>& probes_;
   const std::string& lock_directory_;
   const Duration timeout_;
+  const std::string answer_if_stuck_ = encode_answer<void>(Error{"an earlier probe is stuck"});
   SharedIndex& next_;
   std::vector<ProbeAnswer> answers_;
   std::list<Worker> workers_;
