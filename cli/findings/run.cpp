@@ -13,6 +13,7 @@ bool is_final(const event::JobState* answer) {
 
 void add_step(const Step& step, Run& run) {
   run.steps.push_back(&step);
+  if (is_sruns(step)) run.last_of_srun = &step;
   run.has_batch_step |= step.name == kBatchStep;
   for (const auto& node_step : step.node_steps) {
     if (const Task* script = script_of(node_step)) run.script = script;

@@ -10,7 +10,8 @@ namespace stepmortem {
 struct Run {
   int restart = 0;
   std::vector<const Step*> steps;
-  const Task* script = nullptr;  // It is null unless a batch script has ended.
+  const Step* last_of_srun = nullptr;  // It is null if srun started no step.
+  const Task* script = nullptr;        // It is null unless a batch script has ended.
   bool has_batch_step = false;
   bool lacks_batch_step = false;  // It is a batch job, but no event of its batch step has arrived.
   // This is what the controller said about the job. It may be null.

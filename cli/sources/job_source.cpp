@@ -1,6 +1,5 @@
 #include "cli/sources/job_source.h"
 
-#include <cctype>
 #include <cerrno>
 
 #include "cli/files/event_input.h"

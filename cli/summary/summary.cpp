@@ -8,7 +8,6 @@
 #include "cli/summary/slurms_answer.h"
 #include "common/base/hostlist.h"
 #include "common/events/event.h"
-#include "common/events/job_query.h"
 
 namespace stepmortem {
 namespace {

@@ -17,10 +17,8 @@ std::int64_t lines_after(const JobFinding& finding) {
 }
 
 bool ran_tasks_on(const Run& run, const std::string& node) {
-  const auto last = std::find_if(run.steps.rbegin(), run.steps.rend(),
-                                 [](auto* step) { return is_sruns(*step); });
-  return last != run.steps.rend() && (*last)->state == StepState::kFailed &&
-         any_of((*last)->node_steps, [&](const NodeStep& node_step) {
+  return run.last_of_srun && run.last_of_srun->state == StepState::kFailed &&
+         any_of(run.last_of_srun->node_steps, [&](const NodeStep& node_step) {
            return node_step.node == node && !node_step.tasks.empty();
          });
 }
@@ -168,8 +166,7 @@ bool only_victims_failed(const OutputEvidence& output, const JobFinding& failure
     lines = std::max(lines, victim->count);
   }
   const auto ranks = expand_numbers(failure.facts.ranks);
-  if (!labelled.empty())
-    return std::includes(labelled.begin(), labelled.end(), ranks.begin(), ranks.end());
+  if (!labelled.empty()) return includes(labelled, ranks);
   std::uint64_t others = 0;
   for (const auto* finding : later) {
     if (finding->steps == failure.steps && finding->meaning().role == Role::kFailure)

@@ -110,8 +110,7 @@ FindingList find_lost_links(const FailedJob& job) {
   const bool any_is_new = any_of(lost, is_new);
   erase_if(lost, [&](const JobFinding* finding) {
     return (any_is_new && !is_new(finding)) ||
-           (!finding->is_timed && std::includes(too_late.begin(), too_late.end(),
-                                                finding->nodes.begin(), finding->nodes.end()));
+           (!finding->is_timed && includes(too_late, finding->nodes));
   });
   return lost;
 }
@@ -234,10 +233,7 @@ std::optional<OutsideCause> find_outside_cause(const FailedJob& job) {
       // A node that was cut off from the start has every reason to complain of its servers.
       const auto cut_off =
           looser && was_used(*looser, job) ? nodes_in(looser->evidence) : std::set<std::string>();
-      const auto complaining = nodes_in(cause->evidence);
-      return std::includes(cut_off.begin(), cut_off.end(), complaining.begin(), complaining.end())
-                 ? looser
-                 : cause;
+      return includes(cut_off, nodes_in(cause->evidence)) ? looser : cause;
     }
     if (!looser) looser = std::move(cause);
   }

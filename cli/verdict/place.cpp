@@ -50,13 +50,11 @@ std::set<std::string> find_nodes_of(const std::set<long>& ranks, const PlaceCont
     if (!nodes.empty()) return nodes;
   }
   RankMap map(ranks);
-  const auto last = std::find_if(context.run.steps.rbegin(), context.run.steps.rend(),
-                                 [](auto* step) { return is_sruns(*step); });
   const bool is_scripts = context.effect().is_in_batch_step();
   for (const Step* step : context.run.steps) {
     // mpirun in a batch script starts ranks itself, and through a step of its daemons.
     const bool has_daemons =
-        is_scripts && last != context.run.steps.rend() && step == *last && runs_a_launcher(*step);
+        is_scripts && step == context.run.last_of_srun && runs_a_launcher(*step);
     const bool is_mpirun = step->name == kBatchStep && context.output.has_launcher;
     if (context.effect().steps.count(step->name) == 0 && !has_daemons && !is_mpirun) continue;
     for (const auto& node_step : step->node_steps) {
@@ -122,12 +120,11 @@ std::set<std::string> find_nodes_that_failed_first(const PlaceContext& context) 
     nodes = find_nodes_of(context.output.reported_ranks, context);
     if (nodes.empty()) return {};
   }
-  const bool has_steps = any_of(context.run.steps, [](auto* step) { return is_sruns(*step); });
   for (const auto* failure : context.order.earliest) {
     // A launcher or a script exits on its own node, wherever its ranks failed.
     const bool only_passes_it_on =
         failure->kind != kind::kTaskCrashed &&
-        (context.output.has_launcher || (has_steps && failure->is_in_batch_step()));
+        (context.output.has_launcher || (context.run.last_of_srun && failure->is_in_batch_step()));
     if (!only_passes_it_on) nodes.insert(failure->nodes.begin(), failure->nodes.end());
   }
   return nodes;

@@ -8,9 +8,7 @@ namespace {
 // A crash of slurmstepd is Slurm's fault, and a reboot under a job the node's, whatever was lost.
 bool stands_without(const JobFinding& failure, const std::set<std::string>& with_losses) {
   return failure.kind == kind::kStepdCrashed ||
-         (failure.kind == kind::kNodeRebooted &&
-          std::includes(failure.nodes.begin(), failure.nodes.end(), with_losses.begin(),
-                        with_losses.end()));
+         (failure.kind == kind::kNodeRebooted && includes(failure.nodes, with_losses));
 }
 
 // Whichever rule decided, all that came after the first failure is a consequence.

@@ -25,6 +25,12 @@ bool has(const Range& range, const Value& value) {
   return std::find(std::begin(range), std::end(range), value) != std::end(range);
 }
 
+// Both must be sorted.
+template <typename Range>
+bool includes(const Range& whole, const Range& part) {
+  return std::includes(whole.begin(), whole.end(), part.begin(), part.end());
+}
+
 // Returns null if no element passes the test.
 template <typename Range, typename Test>
 auto* first_of(Range& range, const Test& test) {

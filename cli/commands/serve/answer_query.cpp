@@ -10,7 +10,6 @@
 #include "cli/commands/serve/query.h"
 #include "cli/sources/archive_reader.h"
 #include "common/base/child.h"
-#include "common/base/console.h"
 #include "common/base/user_rights.h"
 #include "common/events/archive_cluster.h"
 #include "common/events/spool.h"

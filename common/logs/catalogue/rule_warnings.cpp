@@ -1,7 +1,5 @@
 #include "common/logs/catalogue/rule_warnings.h"
 
-#include <cctype>
-
 #include "common/base/ranges.h"
 #include "common/base/text.h"
 

@@ -2,7 +2,6 @@
 
 #include <cctype>
 
-#include "common/base/ranges.h"
 #include "common/base/text.h"
 #include "common/logs/input/stamp.h"
 
