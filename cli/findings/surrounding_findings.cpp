@@ -13,6 +13,9 @@
 namespace stepmortem {
 namespace {
 
+// Makes one finding of those that say the same on several nodes or steps. A stored finding does not
+// tell which of its fields matter and which, like a pid, differ by chance. Its rule made that
+// choice when it worded the finding, so the sentence is compared here, and never taken apart.
 class Merger {
  public:
   // Steps that ran side by side on a node all report the same fault, so a node's count is the

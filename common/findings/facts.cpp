@@ -1,6 +1,19 @@
 #include "common/findings/facts.h"
 
+#include "common/findings/finding.h"
+
 namespace stepmortem {
+
+// This is defined here so that every field which can change a verdict is named in one file.
+const Kind& Finding::meaning() const {
+  const Kind& own = kind_named(kind);
+  if (!own.name.empty()) return own;
+  // A site's rule may match a message that a built-in rule knows too. The site's kind then means
+  // what the built-in one does, unless that one says that the message is no such fault.
+  static constexpr Kind kOverruled{"", Severity::kWarn, Blame::kUnknown, Role::kContext,
+                                   Scope::kGpu};
+  return fields.contains("overruled_by") ? kOverruled : kind_named(text_at(fields, "same_as"));
+}
 
 FindingFacts read_facts(const Json& fields) {
   FindingFacts facts;

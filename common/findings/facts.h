@@ -1,8 +1,8 @@
 // Gives types to those fields of a finding that can change a job's verdict.
 //
 // A finding's `fields` are open JSON, because a log rule may capture a group of any name. The
-// verdict never reads them. It reads this struct, so a group counts only if read_facts() names it,
-// and docs/logs.md lists all such names. A field of the wrong type counts as missing.
+// verdict reads only this struct and Finding::meaning(). So a group counts only if facts.cpp names
+// it, and docs/logs.md lists all such names. A field of the wrong type counts as missing.
 #pragma once
 
 #include "common/base/json.h"

@@ -15,16 +15,6 @@ Finding::Finding(std::string_view kind_name, std::string its_object, FaultType i
       detail(std::move(what_was_seen)),
       next(std::move(next_step)) {}
 
-const Kind& Finding::meaning() const {
-  const Kind& own = kind_named(kind);
-  if (!own.name.empty()) return own;
-  // A site's rule may match a message that a built-in rule knows too. The site's kind then means
-  // what the built-in one does, unless that one says that the message is no such fault.
-  static constexpr Kind kOverruled{"", Severity::kWarn, Blame::kUnknown, Role::kContext,
-                                   Scope::kGpu};
-  return fields.contains("overruled_by") ? kOverruled : kind_named(text_at(fields, "same_as"));
-}
-
 std::string Finding::summary() const {
   return fault == FaultType::kNone ? detail : format("{} {}: {}", object, name_of(fault), detail);
 }

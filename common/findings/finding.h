@@ -58,7 +58,7 @@ struct Finding {
   std::string detail;
   std::string next;
   std::uint64_t count = 1;
-  Json fields = Json::object();  // The verdict reads these only through facts.h.
+  Json fields = Json::object();  // The verdict reads these only through facts.cpp.
 
   template <typename Key>
   void keys(Key& key) {

@@ -112,8 +112,8 @@ TEST_F(Sources, OfTheVerdictUseNoKeysAndNoSentences) {
 
 // The code that prepares findings for the verdict may set their fields, for JSON output.
 TEST_F(Sources, BelowTheVerdictReadFieldsOnlyAsFacts) {
-  for (const auto& file :
-       files_in({"cli/findings/", "cli/record/", "common/findings/causal_rank"})) {
+  for (const auto& file : files_in({"cli/findings/", "cli/record/", "common/findings/"})) {
+    if (file == "common/findings/facts.cpp") continue;
     EXPECT_THAT(
         matches(R"((_at\([^,)]*fields|fields\.\w+|fields\[[^\]]*\](?: ==|[^ ])))", code_of(file)),
         IsEmpty())
