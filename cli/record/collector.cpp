@@ -221,8 +221,8 @@ class Collector::State {
   Recorded<Body> fact_of(const Line& line) {
     std::string text;
     parser_.for_each_member_as_text([&](std::string_view key, std::string_view value) {
-      const auto is_plain = [](char one) { return one == '_' || (one >= 'a' && one <= 'z'); };
-      if (keys_of_one_node<Body>().count(key) > 0 || !all_of(key, is_plain)) return;
+      // No event has a key that would need escaping, so such a key is left out.
+      if (keys_of_one_node<Body>().count(key) > 0 || !is_alphanumeric(key, "_")) return;
       text.append(text.empty() ? "{\"" : ",\"").append(key).append("\":").append(value);
     });
     auto known = bodies_.find(text += '}');

@@ -2,9 +2,9 @@
 // CheckInput, and never a file, a clock or Slurm.
 //
 // To add a check of a port:
-// 1. If it needs a new value, add a field to common/fabric/snapshot.h and read it in
-//    common/fabric/probe.cpp. If it compares with earlier runs, add a field to state/saved_state.h
-//    and set it in learn/learn.cpp.
+// 1. If it needs a new value, add a field to a struct in common/fabric/snapshot.h and to its
+//    keys(), and read it in common/fabric/probe.cpp. If it compares with earlier runs, add a field
+//    to state/saved_state.h and to its keys(), and set it in learn/learn.cpp.
 // 2. Give its finding a kind in common/findings/kinds.h, kinds.cpp and docs/findings.md. If no
 //    FaultType in common/findings/finding.h describes the fault, add one.
 // 3. Write the check in a new file of this folder; rates.cpp is a short example. Declare it below,
