@@ -128,7 +128,6 @@ class FastParser {
 
 #else
 
-using FastSource = JsonSource;
 using FastMembers = JsonSource;
 
 class FastParser {
