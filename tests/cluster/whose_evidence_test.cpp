@@ -155,6 +155,9 @@ TEST_F(WhoseEvidence, AfterAColdStartANewJobDoesNotGetTheVerdictOfAnOldOne) {
   };
   accounted("FAILED");
   const auto failed = wall_time();
+  // The recorder would archive the new job too, since it shares the old one's folder.
+  kill(recorder("n1"), SIGTERM);
+  wait_until("the recorder has ended", [&] { return !is_alive(recorder("n1")); });
   start_cold();
   wait_until("a second has passed", [&] { return wall_time() > failed + 1s; });
   ASSERT_EQ(submit_as(kAnn, "", "true"), 1);
