@@ -19,8 +19,10 @@ add_library(cli STATIC
   commands/explain/pasted_log.cpp
   commands/export.cpp
   commands/fleet.cpp
+  commands/fleet/cables.cpp
   commands/fleet/drains.cpp
   commands/fleet/screen.cpp
+  commands/fleet/siblings.cpp
   commands/fleet/survey.cpp
   commands/list.cpp
   commands/node.cpp
@@ -39,6 +41,7 @@ add_library(cli STATIC
   files/spill_file.cpp
   files/text_stream.cpp
   files/unpack.cpp
+  findings/cable_findings.cpp
   findings/gaps.cpp
   findings/job_end.cpp
   findings/lost_nodes.cpp
@@ -93,6 +96,7 @@ add_library(cli STATIC
   summary/verdict_wording.cpp
   verdict/blame.cpp
   verdict/failure_order.cpp
+  verdict/lossy_links.cpp
   verdict/output_evidence.cpp
   verdict/outside_causes.cpp
   verdict/place.cpp

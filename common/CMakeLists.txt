@@ -41,6 +41,7 @@ add_library(common STATIC
   events/trouble.cpp
   fabric/administrator.cpp
   fabric/boot_notes.cpp
+  fabric/cables.cpp
   fabric/counters.cpp
   fabric/ethernet.cpp
   fabric/ethtool.cpp
@@ -48,8 +49,12 @@ add_library(common STATIC
   fabric/gid.cpp
   fabric/inventory.cpp
   fabric/ipoib.cpp
+  fabric/leaf_faults.cpp
+  fabric/leaf_watch.cpp
   fabric/link_queries.cpp
   fabric/mad.cpp
+  fabric/own_switch.cpp
+  fabric/pci_cards.cpp
   fabric/pcie.cpp
   fabric/port_use.cpp
   fabric/probe.cpp
@@ -58,6 +63,8 @@ add_library(common STATIC
   fabric/step_fabric.cpp
   fabric/subnet.cpp
   fabric/sysfs.cpp
+  fabric/uplink_faults.cpp
+  fabric/uplink_shares.cpp
   fabric/verbs.cpp
   findings/facts.cpp
   findings/finding.cpp

@@ -1,12 +1,15 @@
 add_library(healthcheck STATIC
   checks/adapters.cpp
+  checks/cables.cpp
   checks/errors.cpp
   checks/flapping.cpp
   checks/links.cpp
   checks/logs.cpp
   checks/membership.cpp
+  checks/never_active.cpp
   checks/orphaned_tasks.cpp
   checks/pcie.cpp
+  checks/port_settings.cpp
   checks/ports.cpp
   checks/rates.cpp
   checks/readings.cpp
@@ -18,6 +21,7 @@ add_library(healthcheck STATIC
   drain/node_state.cpp
   drain/policy.cpp
   drain/reason.cpp
+  learn/archived_ports.cpp
   learn/follow_cards.cpp
   learn/learn.cpp
   modes/admin_modes.cpp
@@ -33,6 +37,7 @@ add_library(healthcheck STATIC
   report/node_report.cpp
   report/record_panics.cpp
   report/run_log.cpp
+  report/traits.cpp
   slurm/failed_hooks.cpp
   slurm/scontrol.cpp
   slurm/starting_job.cpp

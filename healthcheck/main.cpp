@@ -32,7 +32,8 @@ int run_mode(int argc, char** argv) {
       .flag("--print-config", print_config, "Print Port= lines for this node's active ports")
       .texts("--forget", forget,
              "Drop what was learned about a port (mlx5_0:1), a device, a lost card's PCI address, "
-             "or all; or a gpu.fault that was fixed without a reboot")
+             "or all; the bad cables between switches (cables); or a gpu.fault that was fixed "
+             "without a reboot")
       .exclusive({"--check-only", "--prolog", "--print-config", "--forget"});
   if (const auto status = command_line.parse(argc, argv, kExitUnknown)) return *status;
   if (json && !check_only) return give_up({"--json needs --check-only"}, kExitUnknown);

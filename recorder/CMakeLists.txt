@@ -31,6 +31,7 @@ add_library(recorder STATIC
   evidence/snapshot_taker.cpp
   evidence/step_output.cpp
   evidence/stuck_processes.cpp
+  evidence/uplinks.cpp
   hangs/final_samples.cpp
   hangs/groups.cpp
   hangs/hang_watcher.cpp

@@ -37,6 +37,8 @@ struct JobFinding : Finding {
   std::optional<event::LogSource> log;  // It is set if the finding comes from a log.
   std::string quote;  // For a finding from a log, this is its sentence without the nodes.
   std::set<std::string> nodes;
+  // For a finding about a leaf's uplinks, `nodes` have a port on that leaf, and these on another.
+  std::set<std::string> nodes_elsewhere;
   std::set<std::string> steps;
   int restart = 0;
   // It first happened at this time, on this node. If `is_timed` is false, the time is only an
@@ -47,6 +49,7 @@ struct JobFinding : Finding {
   Duration last_known = Duration::max();  // Nothing shows that the fault lasted beyond this time.
   std::optional<Duration> over_at;        // The fault was seen to end at this time.
   Use use = Use::kYes;
+  bool has_few_errors = false;  // A bad cable had too few for them to break a connection for sure.
   bool follows_cancel = false;  // It comes after slurmstepd's notice in the job's output.
   SlurmState ended_as = SlurmState::kUnknown;     // Only a job.ended has this.
   std::optional<AssertionSite> failed_assertion;  // Only a task.crashed has this.

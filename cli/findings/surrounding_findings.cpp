@@ -8,6 +8,7 @@
 #include "common/base/hostlist.h"
 #include "common/base/ranges.h"
 #include "common/base/text.h"
+#include "common/fabric/faults.h"
 #include "common/findings/kinds.h"
 
 namespace stepmortem {
@@ -38,6 +39,7 @@ class Merger {
     const auto last_known =
         is_new ? finding.last_known : std::max(finding.last_known, all.last_known);
     const Use use = is_new ? finding.use : std::max(finding.use, all.use);
+    const bool has_timed_out = finding.facts.has_timed_out || all.facts.has_timed_out;
     auto steps = std::move(all.steps);
     steps.insert(node_step.step);
     if (is_new || rank(finding) < rank(all)) {
@@ -47,6 +49,7 @@ class Merger {
     all.over_at = over_at;
     all.last_known = last_known;
     all.use = use;
+    all.facts.has_timed_out = has_timed_out;
     all.steps = std::move(steps);
   }
 
@@ -208,15 +211,50 @@ void add_queue_pairs(const NodeStep& node_step, Merger& merger) {
   }
 }
 
-void add_snapshots(const NodeStep& node_step, Merger& merger) {
+bool lasts_as_long_as_job(const Step& step) {
+  return step.name == kBatchStep || step.name == kExternStep;
+}
+
+// Returns the nodes whose ports counted time-outs under a step that completed all the same.
+std::set<std::string> find_survived_timeouts(const std::vector<Step>& steps) {
+  std::set<std::string> nodes;
+  const auto timed_out = [](const Finding& one) { return read_facts(one.fields).has_timed_out; };
+  for (const auto& step : steps) {
+    if (step.state != StepState::kCompleted || lasts_as_long_as_job(step)) continue;
+    for (const auto& node_step : step.node_steps) {
+      if (node_step.fabric && any_of(node_step.fabric->findings, timed_out))
+        nodes.insert(node_step.node);
+    }
+  }
+  return nodes;
+}
+
+void add_snapshots(const NodeStep& node_step, bool survived_timeouts, Merger& merger) {
   if (!node_step.fabric) return;
   for (const auto& found : node_step.fabric->findings) {
     JobFinding finding = sometime_in(node_step, found);
+    if (survived_timeouts) finding.facts.has_timed_out = false;
     if (finding.kind == kind::kPortErrors && node_step.other_jobs > 0) {
       finding.detail += ", while other jobs shared the node";
       finding.fields["shared_node"] = true;
     }
     merger.add(std::move(finding), node_step);
+  }
+}
+
+// Only the job's size and environment show whether a port that was dead all along mattered.
+void add_dead_ports(const NodeStep& node_step, Merger& merger) {
+  if (!node_step.fabric || node_step.fabric->latest.time < node_step.started - kRetryTime) return;
+  for (const auto& use : node_step.fabric->port_use) {
+    const Need need = judge_dead_port(use, node_step);
+    if (need == Need::kNone) continue;
+    const Port* port = find_port(node_step.fabric->latest, port_name(use.device, use.number));
+    auto finding = port ? judge_link(*port, std::nullopt) : std::nullopt;
+    if (!finding) continue;
+    finding->detail += "; it was so before the step began";
+    finding->fields["during_step"] = false;
+    if (need == Need::kOnlyPort) finding->fields["only_port"] = true;
+    merger.add(sometime_in(node_step, std::move(*finding)), node_step);
   }
 }
 
@@ -256,10 +294,15 @@ void check_memlock(JobFinding& finding, const std::vector<Step>& steps) {
 
 std::vector<JobFinding> judge_surroundings(const std::vector<Step>& steps) {
   Merger merger;
+  const auto survived = find_survived_timeouts(steps);
   for (const auto& step : steps) {
+    // The counters around the batch script include those of its steps.
+    const bool may_have_survived =
+        step.state == StepState::kCompleted || lasts_as_long_as_job(step);
     for (const auto& node_step : step.node_steps) {
+      add_snapshots(node_step, may_have_survived && survived.count(node_step.node) > 0, merger);
       for (const auto add :
-           {add_snapshots, add_port_events, add_logs, add_running_step, add_queue_pairs})
+           {add_dead_ports, add_port_events, add_logs, add_running_step, add_queue_pairs})
         add(node_step, merger);
     }
   }

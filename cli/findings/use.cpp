@@ -9,10 +9,14 @@ constexpr const char* kDeviceVariables[] = {"UCX_NET_DEVICES", "NCCL_IB_HCA",
                                             "OMPI_MCA_btl_openib_if_include", "MV2_IBA_HCA",
                                             "FI_VERBS_DEVICE_NAME"};
 
-// Returns nothing if the job leaves the choice of ports to its libraries.
-std::optional<bool> environment_selects(const PortUse& port, const NodeStep& node_step) {
-  std::optional<bool> selected;
-  if (!node_step.start->environment) return selected;
+struct DeviceList {
+  std::vector<std::string_view> items;
+  bool avoids = false;
+};
+
+std::vector<DeviceList> device_lists_of(const NodeStep& node_step) {
+  std::vector<DeviceList> lists;
+  if (!node_step.start->environment) return lists;
   for (const char* name : kDeviceVariables) {
     const auto found = node_step.start->environment->find(name);
     if (found == node_step.start->environment->end() || found->second.empty() ||
@@ -21,11 +25,20 @@ std::optional<bool> environment_selects(const PortUse& port, const NodeStep& nod
     std::string_view list = found->second;
     const bool avoids = starts_with(list, "^");
     list.remove_prefix(std::min(list.find_first_not_of("^="), list.size()));
+    lists.push_back({split(list, ','), avoids});
+  }
+  return lists;
+}
+
+// Returns nothing if the job leaves the choice of ports to its libraries.
+std::optional<bool> environment_selects(const PortUse& port, const NodeStep& node_step) {
+  std::optional<bool> selected;
+  for (const auto& list : device_lists_of(node_step)) {
     // NCCL takes a name as a prefix.
     const auto names_it = [&](std::string_view item) {
       return starts_with(port_name(port.device, port.number), item) || has(port.interfaces, item);
     };
-    selected = selected == true || any_of(split(list, ','), names_it) != avoids;
+    selected = selected == true || any_of(list.items, names_it) != list.avoids;
   }
   return selected;
 }
@@ -34,13 +47,37 @@ bool spans_nodes(const NodeStep& node_step) {
   return node_step.start->node_count > 1 || node_step.job_spans_nodes();
 }
 
-Use judge_port(const PortUse& port, const NodeStep& node_step) {
-  if (!port.was_active) return Use::kNo;
-  if (port.traffic == Traffic::kBusy) return Use::kYes;
-  const auto works_instead = [&](const PortUse& other) {
+// A prefix or a list of devices to avoid also covers ports that nobody has cabled.
+bool environment_names(const PortUse& port, const NodeStep& node_step) {
+  return any_of(device_lists_of(node_step), [&](const DeviceList& list) {
+    return !list.avoids && (has(list.items, port_name(port.device, port.number)) ||
+                            (port.number == 1 && has(list.items, port.device)));
+  });
+}
+
+bool has_working_substitute(const PortUse& port, const NodeStep& node_step) {
+  return any_of(node_step.fabric->port_use, [&](const PortUse& other) {
     return &other != &port && other.is_active && (!other.is_ethernet || port.is_ethernet);
+  });
+}
+
+// A port that nobody has cabled has no link, no LID and no address.
+bool seems_cabled(const PortUse& use, const Snapshot& snapshot) {
+  const Port* port = find_port(snapshot, port_name(use.device, use.number));
+  if (!port || port->state == PortState::kUnknown) return false;
+  const auto has_address = [&](const std::string& name) {
+    const IpoibInterface* interface = find_interface(snapshot, name);
+    return interface && interface->has_address == true;
   };
-  const bool has_another = any_of(node_step.fabric->port_use, works_instead);
+  return port->state != PortState::kDown || has_lid(*port) || any_of(use.interfaces, has_address) ||
+         (port->ethernet && port->ethernet->has_address == true);
+}
+
+Use judge_port(const PortUse& port, const NodeStep& node_step) {
+  if (!port.was_active)
+    return judge_dead_port(port, node_step) == Need::kNone ? Use::kNo : Use::kYes;
+  if (port.traffic == Traffic::kBusy) return Use::kYes;
+  const bool has_another = has_working_substitute(port, node_step);
   const bool is_idle = port.traffic == Traffic::kIdle;
   // A job can hang on its only link before it has sent much.
   if (!has_another) return is_idle && !spans_nodes(node_step) ? Use::kUnlikely : Use::kYes;
@@ -103,12 +140,32 @@ Use judge_shared_device(const JobFinding& finding, const NodeStep& node_step) {
 
 }  // namespace
 
+Need judge_dead_port(const PortUse& port, const NodeStep& node_step) {
+  if (port.was_active || port.is_active) return Need::kNone;
+  const auto& ports = node_step.fabric->port_use;
+  const auto serves = [&](const PortUse& other) {
+    return other.is_active &&
+           (other.traffic == Traffic::kBusy || environment_selects(other, node_step) == true);
+  };
+  if (environment_names(port, node_step))
+    return spans_nodes(node_step) && !any_of(ports, serves) ? Need::kOnlyPort : Need::kNamedByJob;
+  if (!spans_nodes(node_step) || any_of(ports, serves) || has_working_substitute(port, node_step) ||
+      environment_selects(port, node_step) == false) {
+    return Need::kNone;
+  }
+  // If no port seems cabled, an InfiniBand port is taken for the one that should have been.
+  const auto is_cabled = [&](auto& one) { return seems_cabled(one, node_step.fabric->latest); };
+  const bool is_needed = is_cabled(port) || (!port.is_ethernet && !any_of(ports, is_cabled));
+  return is_needed ? Need::kOnlyPort : Need::kNone;
+}
+
 Use judge_use(const JobFinding& finding, const NodeStep& node_step) {
   if (finding.is_from_output()) return Use::kYes;
   if (is_site_kind(finding.kind) && node_step.site_findings_are_unchecked) return Use::kNo;
   switch (finding.meaning().scope) {
     case Scope::kAdapter:
     case Scope::kPort:
+    case Scope::kCable:
     case Scope::kIpoibGroup:
     case Scope::kRoceAddress: return judge_ports(finding, node_step);
     case Scope::kGpu: return judge_shared_device(finding, node_step);

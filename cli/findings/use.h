@@ -8,4 +8,8 @@ namespace stepmortem {
 
 Use judge_use(const JobFinding& finding, const NodeStep& node_step);
 
+// This says what the job lost with a port that was down from its start to its end.
+enum class Need { kNone, kNamedByJob, kOnlyPort };
+Need judge_dead_port(const PortUse& port, const NodeStep& node_step);
+
 }  // namespace stepmortem

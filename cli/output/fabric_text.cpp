@@ -9,14 +9,18 @@ namespace {
 using NodeSteps = std::vector<const NodeStep*>;
 
 // Steps overlap in time, so this gives each counter's largest rise in any step, and not the sum.
-std::string describe_counters(const NodeSteps& node_steps, const std::string& port) {
+// Returns nothing if that end of the cable was not read.
+std::optional<std::vector<std::string>> describe_end(
+    const NodeSteps& node_steps, const std::string& port,
+    std::map<std::string, CounterChanges> StepFabric::*end) {
   Counters rose;
   std::set<std::string> oddities;
   bool compared = false;
   bool shared = false;
   for (const auto* node_step : node_steps) {
-    const auto changes = node_step->fabric->changes.find(port);
-    if (changes == node_step->fabric->changes.end()) continue;
+    const auto& by_port = *node_step->fabric.*end;
+    const auto changes = by_port.find(port);
+    if (changes == by_port.end()) continue;
     compared = true;
     shared = shared || (node_step->other_jobs > 0 && !changes->second.rose.empty());
     for (const auto& [name, amount] : changes->second.rose)
@@ -24,12 +28,23 @@ std::string describe_counters(const NodeSteps& node_steps, const std::string& po
     for (const auto& name : changes->second.reset) oddities.insert(name + " was reset");
     for (const auto& name : changes->second.saturated) oddities.insert(name + " is saturated");
   }
-  if (!compared) return "counters not compared";
-  std::vector<std::string> pieces;
-  for (const auto& [name, amount] : rose) pieces.push_back(format("{} +{}", name, amount));
-  if (pieces.empty()) pieces.emplace_back("no new errors");
-  pieces.insert(pieces.end(), oddities.begin(), oddities.end());
-  return join(pieces, ", ") + (shared ? " (other jobs shared the node)" : "");
+  if (!compared) return std::nullopt;
+  std::vector<std::string> pieces(oddities.begin(), oddities.end());
+  if (!rose.empty()) pieces.insert(pieces.begin(), describe_rises(rose));
+  if (shared) pieces.back() += " (other jobs shared the node)";
+  return pieces;
+}
+
+// Errors count at the receiver, so a clean end says nothing about the other.
+std::string describe_counters(const NodeSteps& node_steps, const std::string& port) {
+  const auto own = describe_end(node_steps, port, &StepFabric::changes);
+  const auto far = describe_end(node_steps, port, &StepFabric::switch_changes);
+  if (own && far && own->empty() && far->empty()) return "no new errors at either end";
+  auto text = !own           ? "counters not compared"
+              : own->empty() ? "no new errors at this end"
+                             : join(*own, ", ");
+  if (far && !far->empty()) text += "; at the switch end, " + join(*far, ", ");
+  return text;
 }
 
 std::vector<std::string> describe_node(const NodeSteps& node_steps) {
@@ -83,12 +98,38 @@ std::optional<std::string> describe_congestion(const std::map<std::string, NodeS
                 join(pieces, ", "));
 }
 
+// The nodes of a leaf divide its uplinks among them, so one line sums up all leaves.
+std::optional<std::string> describe_uplinks(const Step& step) {
+  std::map<std::string, Leaf> leaves;
+  std::set<std::string> bad;
+  for (const auto& node_step : step.node_steps) {
+    for (const auto& leaf : node_step.cables->leaves) {
+      const auto [entry, is_new] = leaves.emplace(leaf.peer.guid, leaf);
+      if (!is_new) entry->second.uplinks_read += leaf.uplinks_read;
+      for (const auto& cable : leaf.bad_cables) bad.insert(cable_id(cable));
+    }
+  }
+  erase_if(leaves, [](const auto& entry) { return entry.second.uplinks_read == 0; });
+  if (leaves.empty()) return std::nullopt;
+  int all = 0, read = 0;
+  for (const auto& [guid, leaf] : leaves) {
+    all += leaf.uplinks;
+    read += std::min(leaf.uplinks_read, leaf.uplinks);
+  }
+  return format("uplinks of {}: {} of {} read, {} found bad",
+                leaves.size() == 1 ? switch_name(leaves.begin()->second.peer)
+                                   : format("{} switches", leaves.size()),
+                read, all, bad.empty() ? "none" : std::to_string(bad.size()));
+}
+
 }  // namespace
 
 std::vector<std::string> describe_fabric(const std::vector<Step>& steps) {
   std::map<std::string, NodeSteps> by_node;
+  std::optional<std::string> uplinks;
   for (const auto& step : steps) {
     if (step.restart != steps.back().restart) continue;
+    if (auto line = describe_uplinks(step)) uplinks = std::move(line);
     for (const auto& node_step : step.node_steps) {
       NodeSteps& node_steps = by_node[node_step.node];
       if (node_step.fabric) node_steps.push_back(&node_step);
@@ -102,6 +143,7 @@ std::vector<std::string> describe_fabric(const std::vector<Step>& steps) {
   for (const auto& [line, nodes] : nodes_by_line)
     by_rarity.emplace(nodes.size(), format("{}: {}", compress_hostlist(nodes), line));
   auto lines = values_of(std::move(by_rarity));
+  if (uplinks) lines.push_back(std::move(*uplinks));
   if (auto congestion = describe_congestion(by_node)) lines.push_back(std::move(*congestion));
   return lines;
 }

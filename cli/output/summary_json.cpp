@@ -26,6 +26,10 @@ Json fabric_to_json(const StepFabric& fabric) {
         entry["counters_reset"] = changes->second.reset;
         entry["counters_saturated"] = changes->second.saturated;
       }
+      if (const auto changes = fabric.switch_changes.find(port_name(port));
+          changes != fabric.switch_changes.end()) {
+        entry["switch_counters_rose"] = changes->second.rose;
+      }
       if (const auto rose = fabric.congestion.find(port_name(port));
           rose != fabric.congestion.end())
         entry["congestion"] = rose->second;
@@ -49,6 +53,7 @@ Json node_step_to_json(const NodeStep& node_step, bool is_for_owner) {
     json["fabric"] = fabric_to_json(*node_step.fabric);
     if (!is_for_owner) json["other_jobs"] = node_step.other_jobs.value_or(0);
   }
+  if (node_step.cables) json["leaves"] = to_json(node_step.cables->leaves);
   for (const auto& change : node_step.port_events) json["port_events"].push_back(to_json(*change));
   return json;
 }

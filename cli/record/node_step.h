@@ -99,6 +99,7 @@ struct NodeStep {
   Recorded<event::CrashThreads> crash_threads;
   Recorded<event::StepRanks> ranks;
   Recorded<event::StepSoFar> so_far;
+  Recorded<event::Cables> cables;
   RecordedList<event::StepOutput> outputs;
   Recorded<event::NodeClean> clean;  // A NodeStep that has this has no other event.
   RecordedList<event::Log> logs;
@@ -122,8 +123,8 @@ struct NodeStep {
   // new type of event needs only a member and a place in this list.
   auto recorded_events() {
     return std::tie(start, launch, end, vanished, crash, crash_stack, crash_threads, ranks, so_far,
-                    outputs, clean, logs, port_events, queue_pairs, signals, stuck, stack_samples,
-                    notes, job_states);
+                    cables, outputs, clean, logs, port_events, queue_pairs, signals, stuck,
+                    stack_samples, notes, job_states);
   }
   bool job_spans_nodes() const { return start->job_nodes.find_first_of("[,") != std::string::npos; }
   std::optional<std::int64_t> uid() const { return clean ? clean->uid : start->uid; }

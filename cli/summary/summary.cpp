@@ -1,5 +1,6 @@
 #include "cli/summary/summary.h"
 
+#include "cli/findings/cable_findings.h"
 #include "cli/findings/job_findings.h"
 #include "cli/findings/lost_nodes.h"
 #include "cli/summary/cuts.h"
@@ -110,6 +111,7 @@ Summary summarize_one(std::uint32_t job, std::vector<NodeStep> node_steps,
   for (const auto& node_step : node_steps) {
     if (!node_step.clean) summary.clean_nodes.erase(node_step.node);
   }
+  const auto switches = find_switches_of_nodes(node_steps);
   erase_if(node_steps, [&](const NodeStep& node_step) {
     return node_step.clean || (!view.step.empty() && node_step.step != view.step);
   });
@@ -135,6 +137,8 @@ Summary summarize_one(std::uint32_t job, std::vector<NodeStep> node_steps,
   if (runs.empty()) runs.emplace_back();
   for (const auto& run : runs) add_lost_nodes(run, summary);
   for (auto& finding : judge_surroundings(summary.steps))
+    summary.findings.push_back(std::move(finding));
+  for (auto& finding : judge_cables(summary.steps, switches))
     summary.findings.push_back(std::move(finding));
   const bool was_ended =
       any_of(summary.findings, [](auto& one) { return one.kind == kind::kJobEnded; });

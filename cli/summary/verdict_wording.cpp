@@ -11,6 +11,24 @@ struct Words {
   std::string next;  // If it is empty, the next step comes from elsewhere.
 };
 
+Words word_lossy_link(const OutsideCause& cause) {
+  const std::size_t others = cause.evidence.size() - 1;
+  const auto summary = format("the job ran out of retries, and {}", cause.finding->summary());
+  if (cause.blame == Blame::kNode) {
+    return {summary,
+            format("Clean, reseat or replace the cable of {}.", compress_hostlist(cause.culprits))};
+  }
+  if (cause.blame == Blame::kFabric) {
+    if (others == 0) return {summary, cause.finding->next};
+    const auto more = format("{}; {} went bad too", summary, count_of(others, "other cable"));
+    if (!cause.shared) return {more, "Run stepmortem fleet, which lists them all."};
+    return {format("{}, and all of them end at {}", more, *cause.shared),
+            format("Look at {} first: its power, its temperature and its log.", *cause.shared)};
+  }
+  return {summary + "; but that is not the only link that was in trouble",
+          "Run stepmortem fleet, and see on which of these links the errors go on."};
+}
+
 Words word_cause(const OutsideCause& cause, const JobEvidence& job) {
   const auto reporters = compress_hostlist(cause.reporters);
   const auto lost = format("{} nodes ({}) lost their", cause.reporters.size(), reporters);
@@ -33,6 +51,13 @@ Words word_cause(const OutsideCause& cause, const JobEvidence& job) {
                      named ? format(" ({})", (*named)->facts.lustre_target) : ""),
               format("Read the log of {}, and try lctl ping on it.", shared)};
     }
+    case CauseForm::kLossyLink: return word_lossy_link(cause);
+    case CauseForm::kPeerOrRoute:
+      return {
+          format("{} ran out of retries: the fault is {} or the route to it", reporters, shared),
+          format("Run stepmortem fleet, which lists bad cables. If it has none, look at {}: "
+                 "whether its ranks were alive, its adapter and its log.",
+                 shared)};
     case CauseForm::kPeer: break;
   }
   return {format("the RDMA errors of {} ({}) name {}", count_of(cause.reporters.size(), "node"),
@@ -108,6 +133,10 @@ Words word_remark(const Decision& decision, const JobEvidence& job) {
       return beside_fault("nothing shows whether a fault of that time led to it");
     case Remark::kComplaintsDisagree:
       return {"the job could not reach something, and the reports do not agree on what"};
+    case Remark::kPortsInTrouble:
+      return {
+          format("packets may have been lost meanwhile ({})", decision.evidence.at(1)->summary()),
+          "Read the job's own output, and run stepmortem fleet, which lists bad cables."};
     case Remark::kOutputShared:
       return {format("its output has errors ({}), but is shared with job {}",
                      fmt::join(decision.shared_output->kinds_left_out, ", "),

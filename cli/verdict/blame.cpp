@@ -41,7 +41,8 @@ Decision blame_cause(const OutsideCause& cause, const JobFinding* effect,
   Decision decision{cause.blame, Lead::kCause, cause.finding};
   decision.cause = cause;
   decision.evidence = cause.evidence;
-  if (cause.form == CauseForm::kOneFinding) decision.restated = {cause.finding};
+  if (cause.form == CauseForm::kOneFinding || cause.form == CauseForm::kLossyLink)
+    decision.restated = {cause.finding};
   for (const auto* symptom : symptoms) {
     if (!has(cause.evidence, symptom)) decision.consequences.push_back(symptom);
   }

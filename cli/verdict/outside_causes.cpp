@@ -1,5 +1,7 @@
 #include "cli/verdict/outside_causes.h"
 
+#include "cli/verdict/lossy_links.h"
+
 namespace stepmortem {
 namespace {
 
@@ -67,12 +69,6 @@ FindingList present(const FailedJob& job, Role role, Scopes scopes) {
     if (finding->time <= job.failed_by && !was_over(*finding, job)) found.push_back(finding);
   }
   return found;
-}
-
-std::set<std::string> nodes_in(const FindingList& findings) {
-  std::set<std::string> nodes;
-  for (const auto* finding : findings) nodes.insert(finding->nodes.begin(), finding->nodes.end());
-  return nodes;
 }
 
 bool is_new(const JobFinding* finding) {
@@ -148,12 +144,6 @@ std::optional<OutsideCause> find_lost_link(const FailedJob& job) {
   return cause;
 }
 
-// All ranks write to one output, in which each line names its host.
-std::set<std::string> reporters_of(const JobFinding& finding) {
-  const auto hosts = expand_hostlist(finding.facts.hosts);
-  return finding.is_from_output() && !hosts.empty() ? hosts : finding.nodes;
-}
-
 // Finds the one peer that most of the complaining nodes name. The caller gives it a form and blame.
 std::optional<OutsideCause> find_common_peer(const FailedJob& job, Scope scope) {
   std::map<std::string, OutsideCause> by_peer;
@@ -188,9 +178,18 @@ std::optional<OutsideCause> find_lost_server(const FailedJob& job) {
   return cause;
 }
 
+// Any other error, such as "receiver not ready", is an answer from the peer itself. A peer in the
+// job's output is one of its ranks, even if it is named only by its address.
+bool names_unreachable_node(const OutsideCause& complaints, const FailedJob& job) {
+  const bool is_ours = job.nodes.count(*complaints.shared) > 0;
+  return all_of(complaints.evidence, [&](const JobFinding* one) {
+    return one->facts.ran_out_of_retries && (is_ours || one->is_from_output());
+  });
+}
+
 std::optional<OutsideCause> find_failed_peer(const FailedJob& job) {
   auto cause = find_common_peer(job, Scope::kPeer);
-  if (!cause) return std::nullopt;
+  if (!cause || names_unreachable_node(*cause, job)) return std::nullopt;
   const bool is_ours = job.nodes.count(*cause->shared) > 0;
   if (cause->reporters.size() < 2 && (is_ours || job.nodes.size() > 1)) return std::nullopt;
   cause->form = CauseForm::kPeer;
@@ -203,9 +202,10 @@ bool was_used(const OutsideCause& cause, const FailedJob& job) {
   return any_of(cause.evidence, [&](auto* one) { return was_used(*one, job); });
 }
 
-// A cause comes with the tie that its age alone gives it.
+// A cause comes with the tie that its age alone gives it. Only a lossy link has had the job's
+// complaints weighed already.
 Tie measure_tie(const OutsideCause& cause, const FailedJob& job) {
-  if (!was_used(cause, job)) return cause.tie;
+  if (cause.form == CauseForm::kLossyLink || !was_used(cause, job)) return cause.tie;
   const bool complained = !find_symptoms(job).empty();
   if (cause.tie == Tie::kOlderThanJob)
     return complained ? Tie::kOlderButComplainedOf : Tie::kOlderThanJob;
@@ -215,13 +215,30 @@ Tie measure_tie(const OutsideCause& cause, const FailedJob& job) {
 // The deepest comes first: a broken node loses its links, and a node without links its servers.
 constexpr std::optional<OutsideCause> (*kFindersByDepth[])(const FailedJob&) = {
     find_fault_of<Scope::kNode, Scope::kAdapter, Scope::kGpu, Scope::kDimm>,
+    find_fault_of<Scope::kCable>,
     find_lost_link,
+    find_lossy_link,
     find_lost_server,
     find_fault_of<Scope::kStorage>,
     find_failed_peer,
     find_fault_of<Scope::kMemory>};
 
 }  // namespace
+
+bool died_first(const std::string& peer, const std::string& sender, const FailedJob& job) {
+  return job.failed_first.count(peer) > 0 && job.failed_first.count(sender) == 0;
+}
+
+std::set<std::string> nodes_in(const FindingList& findings) {
+  std::set<std::string> nodes;
+  for (const auto* finding : findings) nodes.insert(finding->nodes.begin(), finding->nodes.end());
+  return nodes;
+}
+
+std::set<std::string> reporters_of(const JobFinding& finding) {
+  const auto hosts = expand_hostlist(finding.facts.hosts);
+  return finding.is_from_output() && !hosts.empty() ? hosts : finding.nodes;
+}
 
 std::optional<OutsideCause> find_outside_cause(const FailedJob& job) {
   std::optional<OutsideCause> looser;
@@ -231,13 +248,23 @@ std::optional<OutsideCause> find_outside_cause(const FailedJob& job) {
     cause->tie = measure_tie(*cause, job);
     if (cause->tie >= Tie::kUsed) {
       // A node that was cut off from the start has every reason to complain of its servers.
-      const auto cut_off =
-          looser && was_used(*looser, job) ? nodes_in(looser->evidence) : std::set<std::string>();
+      const auto cut_off = looser && looser->form != CauseForm::kLossyLink && was_used(*looser, job)
+                               ? nodes_in(looser->evidence)
+                               : std::set<std::string>();
       return includes(cut_off, nodes_in(cause->evidence)) ? looser : cause;
     }
     if (!looser) looser = std::move(cause);
   }
   return looser;
+}
+
+std::optional<OutsideCause> find_unreachable_node(const FailedJob& job) {
+  auto cause = find_common_peer(job, Scope::kPeer);
+  if (!cause || !names_unreachable_node(*cause, job)) return std::nullopt;
+  const auto outlived_it = [&](auto& sender) { return died_first(*cause->shared, sender, job); };
+  if (all_of(cause->reporters, outlived_it)) return std::nullopt;
+  cause->form = CauseForm::kPeerOrRoute;
+  return cause;
 }
 
 FindingList find_symptoms(const FailedJob& job) {

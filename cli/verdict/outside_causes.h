@@ -17,7 +17,16 @@ enum class Tie {
 };
 
 // A cause is one finding, or else something that the findings of several nodes have in common.
-enum class CauseForm { kOneFinding, kLinks, kIpoibGroups, kRoceAddresses, kLustreServer, kPeer };
+enum class CauseForm {
+  kOneFinding,
+  kLinks,
+  kIpoibGroups,
+  kRoceAddresses,
+  kLustreServer,
+  kPeer,
+  kPeerOrRoute,
+  kLossyLink
+};
 
 struct OutsideCause {
   CauseForm form = CauseForm::kOneFinding;
@@ -35,14 +44,27 @@ struct FailedJob {
   const std::set<std::string>& nodes;
   Duration failed_by;  // The first failure cannot have been later than this, on any node's clock.
   bool took_sigbus = false;
-  bool may_have_hung = false;  // Slurm ended it, or it is still running.
+  bool may_have_hung = false;          // Slurm ended it, or it is still running.
+  std::set<std::string> failed_first;  // The ranks that may have been the first to fail ran there.
 };
 
 // Returns the deepest fault that the nodes saw: a node's breakdown, a lost link, a file system, or
 // one peer that most nodes complain of.
 std::optional<OutsideCause> find_outside_cause(const FailedJob& job);
 
+// A node of the job that gives no answer may be at fault, or any cable on the way to it. This
+// returns that node, with the blame unknown, if most of those that ran out of retries name it.
+std::optional<OutsideCause> find_unreachable_node(const FailedJob& job);
+
 // Returns the signs that the job could not reach something, whatever the reason.
 FindingList find_symptoms(const FailedJob& job);
+
+// Returns true if the peer's rank had died before the sender's, which is reason enough for its
+// silence.
+bool died_first(const std::string& peer, const std::string& sender, const FailedJob& job);
+
+std::set<std::string> nodes_in(const FindingList& findings);
+// All ranks write to one output, in which each line names its host.
+std::set<std::string> reporters_of(const JobFinding& finding);
 
 }  // namespace stepmortem

@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "cli/verdict/lossy_links.h"
 #include "cli/verdict/tolerated.h"
 
 namespace stepmortem {
@@ -67,12 +68,19 @@ Explanation find_explanation(const JobEvidence& job, const Run& run, const First
   Explanation why;
   const JobFinding* start = first.order.start();
   if (!start && first.state != StepState::kRunning) return why;
-  const FailedJob failed{first.findings, job.nodes,
+  auto first_ranks = first.order.earliest;
+  erase_if(first_ranks, [](const JobFinding* one) { return one->is_in_batch_step(); });
+  const FailedJob failed{first.findings,
+                         job.nodes,
                          (start ? start->time : time_of_latest_event(run)) + job.clock_skew,
-                         start && start->facts.signal == SIGBUS, !first.order.first};
+                         start && start->facts.signal == SIGBUS,
+                         !first.order.first,
+                         nodes_in(first_ranks)};
   why.cause = find_outside_cause(failed);
   why.symptoms = find_symptoms(failed);
   if (!start) return why;
+  why.unreachable_node = find_unreachable_node(failed);
+  why.troubled_ports = find_troubled_ports(failed);
   why.error = find_programs_error(run, first.findings, *start);
   if (why.error) why.place_of_error = find_place(*why.error, {job, run, first.output, first.order});
   why.unwatched_nodes = find_unwatched_nodes(*start, job.steps, job.unwatched_on_clean_nodes);

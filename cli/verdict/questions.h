@@ -34,7 +34,9 @@ FirstFailure find_first_failure(const JobEvidence& job, const Run& run, const En
 // 3. What explains that failure? For a job that still runs, this is what may yet make it fail.
 struct Explanation {
   std::optional<OutsideCause> cause;
-  FindingList symptoms;               // These show that the job could not reach something.
+  FindingList symptoms;  // These show that the job could not reach something.
+  std::optional<OutsideCause> unreachable_node;
+  FindingList troubled_ports;         // Their counters show that they lost packets.
   const JobFinding* error = nullptr;  // This is the likeliest reason that the program gave.
   RankPlace place_of_error;
   std::set<std::string> unwatched_nodes;  // A fault on these would have gone unseen.

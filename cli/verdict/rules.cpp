@@ -107,6 +107,12 @@ Ruling killed_after_error(const Ended& ended) {
   return is_own_kill || is_launch ? Ruling(blame_error(ended, ended.end)) : std::nullopt;
 }
 
+Ruling hung_on_peer_or_route(const Ended& ended) {
+  const auto& cause = ended.why.unreachable_node;
+  if (!cause) return std::nullopt;
+  return with_stacks(blame_cause(*cause, &ended.end, ended.why.symptoms), ended, ended.end);
+}
+
 // Ranks wait for ever for one that has raised an exception. But a program may as well have logged
 // it and gone on, so it is only quoted. mpirun often crashes on its way out, which says nothing.
 Ruling ended_from_outside(const Ended& ended) {
@@ -121,6 +127,7 @@ Ruling ended_from_outside(const Ended& ended) {
 constexpr VerdictRule<Ended> kIfSlurmEndedIt[] = {
     {"hung-on-fault", hung_on_fault},
     {"killed-after-error", killed_after_error},
+    {"hung-on-peer-or-route", hung_on_peer_or_route},
     {"ended-from-outside", ended_from_outside},
 };
 
@@ -129,6 +136,12 @@ constexpr VerdictRule<Ended> kIfSlurmEndedIt[] = {
 // No fault outside a program leads to a hard crash, or to a mistake such as a KeyError.
 bool is_programs_own_doing(const Failed& failed) {
   return is_hard_crash(failed.failure) || (failed.why.error && is_mistake(*failed.why.error));
+}
+
+// Few programs are ever tested without their network, so any error may follow from that.
+bool lacked_its_only_port(const Explanation& why) {
+  return why.cause &&
+         any_of(why.cause->evidence, [](auto* one) { return one->facts.is_only_port; });
 }
 
 // Only a fault of the same node can explain a reboot, or a lack of memory.
@@ -165,6 +178,11 @@ Ruling outside_cause(const Failed& failed) {
       scope == Scope::kGpu || scope == Scope::kDimm || why.cause->tie != Tie::kUsed;
   if (is_hard_crash(failed.failure) ? !explains_a_crash : is_programs_own_doing(failed))
     return std::nullopt;
+  // The ranks that are left run out of retries after one has died of an exception, too.
+  if (why.cause->form == CauseForm::kLossyLink && why.error &&
+      why.error->blame == Blame::kApplication && why.error->meaning().scope == Scope::kProcess) {
+    return std::nullopt;
+  }
   Decision decision = blame_cause(*why.cause, &failed.failure, why.symptoms);
   if (why.error) decision.consequences.insert(decision.consequences.begin(), why.error);
   return decision;
@@ -186,6 +204,7 @@ Ruling program_error(const Failed& failed) {
 Ruling output_names_fault(const Failed& failed) {
   const JobFinding* error = failed.why.error;
   if (!error || causal_rank_of(*error) >= CausalRank::kComplaint) return std::nullopt;
+  if (error->blame == Blame::kApplication && lacked_its_only_port(failed.why)) return std::nullopt;
   return blame_error(failed, failed.failure);
 }
 
@@ -196,7 +215,8 @@ Ruling first_failure(const Failed& failed) {
 }
 
 Ruling crash_beside_old_fault(const Failed& failed) {
-  if (!failed.why.cause || is_tied(failed.why, Tie::kUsed)) return std::nullopt;
+  if (!failed.why.cause || is_tied(failed.why, Tie::kUsed) || lacked_its_only_port(failed.why))
+    return std::nullopt;
   const bool has_crashed =
       failed.failure.kind == kind::kTaskCrashed && failed.why.cause->tie == Tie::kOlderThanJob;
   return has_crashed || is_programs_own_doing(failed) ? first_failure(failed) : std::nullopt;
@@ -205,13 +225,22 @@ Ruling crash_beside_old_fault(const Failed& failed) {
 Ruling fault_in_doubt(const Failed& failed) {
   const auto& cause = failed.why.cause;
   if (!cause) return std::nullopt;
-  const Remark doubt = cause->tie >= Tie::kUsed                 ? Remark::kFaultMayNotExplain
+  const bool was_used = cause->tie >= Tie::kUsed ||
+                        (cause->tie == Tie::kUseUnknown && cause->finding->has_few_errors);
+  const Remark doubt = was_used                                 ? Remark::kFaultMayNotExplain
                        : cause->tie != Tie::kUseUnknown         ? Remark::kFaultMayBeOlder
                        : cause->finding->facts.is_hidden_by_mig ? Remark::kMigHidesGpu
                                                                 : Remark::kFaultMayNotBeUsed;
   Decision decision = in_doubt(failed.failure, doubt, cause->evidence);
   decision.cause = cause;
   return with_quote(std::move(decision), QuoteAs::kOutput, failed.why.error);
+}
+
+Ruling peer_or_route(const Failed& failed) {
+  const Explanation& why = failed.why;
+  if (!why.unreachable_node || is_programs_own_doing(failed)) return std::nullopt;
+  return with_quote(blame_cause(*why.unreachable_node, &failed.failure, why.symptoms),
+                    QuoteAs::kOutput, why.error);
 }
 
 Ruling complaints_disagree(const Failed& failed) {
@@ -251,6 +280,15 @@ Ruling only_victims(const Failed& failed) {
   return with_stacks(std::move(decision), failed, failed.failure);
 }
 
+Ruling ports_in_trouble(const Failed& failed) {
+  const FindingList& ports = failed.why.troubled_ports;
+  if (ports.empty() || failed.failure.blame != Blame::kApplication || is_programs_own_doing(failed))
+    return std::nullopt;
+  Decision decision = in_doubt(failed.failure, Remark::kPortsInTrouble, ports);
+  decision.restated.push_back(ports.front());
+  return with_quote(std::move(decision), QuoteAs::kLastError, failed.output.error_line);
+}
+
 Ruling node_silent(const Failed& failed) {
   if (failed.failure.kind != kind::kTaskFailed || failed.job.silent_nodes.empty())
     return std::nullopt;
@@ -285,12 +323,14 @@ constexpr VerdictRule<Failed> kIfATaskFailed[] = {
     {"output-names-fault", output_names_fault},
     {"crash-beside-old-fault", crash_beside_old_fault},
     {"fault-in-doubt", fault_in_doubt},
+    {"peer-or-route", peer_or_route},
     {"complaints-disagree", complaints_disagree},
     // The program said why it failed.
     {"program-error", program_error},
     // Nothing was seen broken, but that cannot be ruled out.
     {"output-shared", output_is_shared},
     {"only-victims", only_victims},
+    {"ports-in-trouble", ports_in_trouble},
     {"node-silent", node_silent},
     {"node-unwatched", node_unwatched},
     // Nothing speaks for the job.

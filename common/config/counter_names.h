@@ -13,9 +13,10 @@ struct ErrorCounter {
 };
 
 constexpr std::string_view kLinkDowned = "link_downed";
+constexpr std::string_view kSymbolErrors = "symbol_error";
 
 constexpr ErrorCounter kErrorCounters[] = {
-    {"symbol_error", 32, 16},
+    {kSymbolErrors, 32, 16},
     {"link_error_recovery", 48, 8},
     {kLinkDowned, 56, 8},
     {"port_rcv_errors", 64, 16},
@@ -28,6 +29,11 @@ constexpr ErrorCounter kErrorCounters[] = {
     {"excessive_buffer_overrun_errors", 156, 4},
     {"VL15_dropped", 176, 16},
 };
+
+// Those of them that show damage on the cable. The others show congestion, routing or partitions.
+constexpr std::string_view kLinkErrorCounters[] = {
+    kSymbolErrors,     "link_error_recovery",         kLinkDowned,
+    "port_rcv_errors", "local_link_integrity_errors", "excessive_buffer_overrun_errors"};
 
 // The drivers' counters of retries, time-outs and "receiver not ready", in hw_counters.
 constexpr std::string_view kRetryCounters[] = {
@@ -45,8 +51,19 @@ constexpr std::string_view kRetryCounters[] = {
     // bnxt_re
     "rnr_naks_rcvd", "rx_out_of_buffer", "to_retransmits", "max_retry_exceeded",
     "seq_err_naks_rcvd",
-    // irdma, efa
-    "tcpRetransSegs", "rx_drops", "rdma_read_wr_err"};
+    // irdma
+    "tcpRetransSegs",
+    // efa
+    "rx_drops", "rdma_read_wr_err", "retrans_timeout_events", "unresponsive_remote_events",
+    "impaired_remote_conn_events"};
+
+// Those of them that say that a packet got no answer. A receiver that is not ready does answer.
+constexpr std::string_view kTimeoutCounters[] = {"local_ack_timeout_err", "sq_num_to", "RcTimeOut",
+                                                 "to_retransmits", "retrans_timeout_events"};
+// These say that a connection gave up for that reason.
+constexpr std::string_view kGiveUpCounters[] = {"req_transport_retries_exceeded", "sq_num_tree",
+                                                "retry_exceeded_err", "max_retry_exceeded",
+                                                "unresponsive_remote_events"};
 
 // The drivers' counters of congestion control on RoCE, in hw_counters. They rise on a healthy
 // fabric too.
@@ -71,6 +88,8 @@ constexpr std::string_view kIcrcErrors = "rx_icrc_encapsulated";  // In mlx5's h
 constexpr std::string_view kFecErrors = "rx_pcs_symbol_err_phy";
 constexpr std::string_view kPhysicalDiscards = "rx_discards_phy";
 constexpr std::string_view kPauseStorms = "tx_pause_storm_error_events";
+// The adapter had no room for these frames, or stalled. A new cable would not help.
+constexpr std::string_view kStallCounters[] = {kPhysicalDiscards, kPauseStorms};
 constexpr std::string_view kEthernetErrorCounters[] = {kCrcErrors, kIcrcErrors, kFecErrors,
                                                        kPhysicalDiscards, kPauseStorms};
 

@@ -60,6 +60,14 @@ std::string latest_snapshot_path(const Config& config) {
   return format("{}/{}.json", config.run_dir, fabric_state_name(config, "fabric"));
 }
 
+std::string learned_ports_path(const Config& config) {
+  return format("{}/{}.json", config.run_dir, fabric_state_name(config, "ports"));
+}
+
+std::string archived_ports_path(const Config& config) {
+  return format("{}/{}.json", config.run_dir, fabric_state_name(config, "archived-ports"));
+}
+
 std::string fabric_state_name(const Config& config, std::string_view what) {
   if (reads_live_devices(config)) return format("{}.{}", what, config.node);
   return format("{}.{}.{:08x}", what, config.node, checksum(config.sys_root));

@@ -26,6 +26,11 @@ std::string query_socket_path(const Config& config);
 // This file has the result of the latest health check, as one event.
 std::string health_report_path(const Config& config);
 std::string latest_snapshot_path(const Config& config);
+// The health check leaves what it has learned of its ports in the first file, for the recorder to
+// archive. After a boot, the recorder leaves the archive's copy in the second.
+std::string learned_ports_path(const Config& config);
+std::string archived_ports_path(const Config& config);
+constexpr std::size_t kLargestPortsFile = std::size_t{256} << 10;
 
 // Returns a file name for what was learned about the fabric. It differs with SysRoot, so that
 // checking a tree captured on another machine cannot teach this node to expect that machine's

@@ -42,10 +42,11 @@ std::vector<std::string> list_index_slots(const Config& config, Duration from, D
 constexpr std::string_view kCleanSuffix = ".clean";
 constexpr std::string_view kRemovedSuffix = ".removed";
 
-// This folder holds each node's report and history, spread over 64 subfolders.
+// This folder holds each node's report, history and learned ports, spread over 64 subfolders.
 std::string nodes_directory(const Config& config);
 constexpr std::string_view kReportSuffix = ".report.jsonl";
 constexpr std::string_view kHistorySuffix = ".history.jsonl";
+constexpr std::string_view kPortsSuffix = ".ports.json";
 std::string node_file(const Config& config, const std::string& node, std::string_view suffix);
 
 }  // namespace stepmortem::archived

@@ -9,6 +9,7 @@ namespace stepmortem {
 
 // This is what Slurm calls the step that runs a job's script.
 constexpr char kBatchStep[] = "batch";
+constexpr char kExternStep[] = "extern";
 
 // An admin's "srun -Z" runs without an allocation, and makes up a job id from here on.
 constexpr std::uint32_t kFirstIdWithoutAllocation = 0xffff0000;

@@ -1,7 +1,26 @@
 // The events of a node's own history, which the health check writes and `stepmortem node` reads.
 #pragma once
 
+#include "common/fabric/cables.h"
 #include "common/findings/finding.h"
+
+// These are the keys of HealthReport::traits. `fleet` prints them as they are.
+namespace stepmortem::trait {
+// These are counts, and name no device.
+constexpr const char* kWorkingPorts = "working ports";
+constexpr const char* kAdapters = "adapters";
+constexpr const char* kGpus = "GPUs";
+
+constexpr const char* kRate = "rate";
+constexpr const char* kPkeys = "full P_Keys";
+constexpr const char* kMtu = "MTU";
+constexpr const char* kGidIndex = "GID index";
+constexpr const char* kFirmware = "firmware";
+constexpr const char* kAdapterWidth = "adapter PCIe width";
+constexpr const char* kGpuWidth = "GPU PCIe width";
+// This tells kinds of node apart.
+constexpr const char* kModels = "models";
+}  // namespace stepmortem::trait
 
 namespace stepmortem::event {
 
@@ -50,6 +69,12 @@ struct HealthReport {
   std::vector<Finding> findings;
   std::map<std::string, std::string> switches;  // The switch of each port.
   bool drain_withheld = false;
+  // These are reported apart from `findings`, since all nodes of a leaf may see the same one.
+  std::vector<BadCable> bad_cables;
+  // This is what like nodes should have in common. It maps a trait, such as "firmware", and one of
+  // its values to the devices that have it.
+  using Traits = std::map<std::string, std::map<std::string, std::set<std::string>>>;
+  Traits traits;
 
   template <typename Key>
   void keys(Key& key) {
@@ -57,6 +82,8 @@ struct HealthReport {
     key.if_set("findings", findings);
     key.if_set("switches", switches);
     key.if_set("drain_withheld", drain_withheld);
+    key.if_set("bad_cables", bad_cables);
+    key.if_set("traits", traits);
   }
 };
 

@@ -159,9 +159,9 @@ JobStates ask_for_jobs_of_lost_nodes(const Config& config, Duration since, Deadl
 
 Result<std::vector<SlurmNode>> ask_for_nodes(const Config& config, const std::string& nodes,
                                              Deadline deadline) {
-  std::vector<std::string> arguments = {
-      "--noheader", "--all", "--Node", "--local",
-      "--Format=NodeList:|,NodeAddr:|,StateComplete:|,TimeStamp:|,Reason:"};
+  std::vector<std::string> arguments = {"--noheader", "--all", "--Node", "--local",
+                                        "--Format=NodeList:|,NodeAddr:|,PartitionName:|,CPUs:|,"
+                                        "Gres:|,StateComplete:|,TimeStamp:|,Reason:"};
   if (!nodes.empty()) arguments.push_back("--nodes=" + nodes);
   const auto answer = run_slurm_command(config, "sinfo", arguments, deadline);
   if (!answer) return answer.error();
@@ -169,15 +169,21 @@ Result<std::vector<SlurmNode>> ask_for_nodes(const Config& config, const std::st
   for (auto line : split(*answer, '\n')) {
     const auto node = trim(take_field(line, '|'));
     const auto address = trim(take_field(line, '|'));
+    const auto partition = trim(take_field(line, '|'));
+    const auto cpus = trim(take_field(line, '|'));
+    const auto gres = trim(take_field(line, '|'));
     const auto state = trim(take_field(line, '|'));
     // Without a reason, the time is "Unknown" and the text is "none".
     auto since = parse_integer<std::int64_t>(trim(take_field(line, '|')));
     if (!is_held_for_a_reason(state)) since.reset();
-    if (!state.empty() && !contains(node, " "))
-      found[node] = {
-          {std::string(node), std::string(state),
-           std::string(since ? trim(line).substr(0, kLongestReason) : ""), since.value_or(0)},
-          std::string(address)};
+    if (state.empty() || contains(node, " ")) continue;
+    SlurmNode& entry = found[node];
+    entry = {{std::string(node), std::string(state),
+              std::string(since ? trim(line).substr(0, kLongestReason) : ""), since.value_or(0)},
+             std::string(address),
+             std::move(entry.partitions),
+             format("{} CPUs{}", cpus, gres == "(null)" ? "" : format(", {}", gres))};
+    entry.partitions.emplace(partition);
   }
   return values_of(std::move(found));
 }

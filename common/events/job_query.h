@@ -29,6 +29,8 @@ Result<std::set<std::uint32_t>> ask_accounting_for_node_failures(const Config& c
 // For a node that is in service, the reason is empty and the time is 0.
 struct SlurmNode : event::NodeOutOfService {
   std::string address;
+  std::set<std::string> partitions;
+  std::string resources;  // Its CPUs and generic resources, as slurm.conf gives them.
 };
 // Returns all nodes if `nodes` is empty.
 Result<std::vector<SlurmNode>> ask_for_nodes(const Config& config, const std::string& nodes,

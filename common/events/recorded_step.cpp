@@ -12,6 +12,7 @@ void take_event(const Event& event, RecordedStep& step) {
     if (start->uid) step.uid = static_cast<uid_t>(*start->uid);
     step.gid = static_cast<gid_t>(start->gid.value_or(-1));
     step.program = start->program;
+    step.step_nodes = start->node_list;
     step.job_nodes = start->job_nodes;
     step.gpus = start->gpus;
     step.array_task = {start->array_job.value_or(0), start->array_task.value_or(0)};

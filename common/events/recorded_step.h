@@ -28,7 +28,7 @@ struct RecordedStep {
   std::pair<std::int64_t, std::int64_t> array_task;  // The array's id, or 0, and the task's index.
   int node_index = 0;
   int node_count = 1;
-  std::string job_nodes, gpus;
+  std::string step_nodes, job_nodes, gpus;
   Duration started{};
   std::string mode;                     // The value of --stepmortem.
   std::map<pid_t, RecordedTask> tasks;  // By pid.

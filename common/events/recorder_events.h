@@ -334,6 +334,18 @@ struct QueuePairs {
   }
 };
 
+// What this node read of its switches' uplinks as a step ended.
+struct Cables {
+  static constexpr std::string_view kType = "cables";
+
+  std::vector<Leaf> leaves;
+
+  template <typename Key>
+  void keys(Key& key) {
+    key("leaves", leaves);
+  }
+};
+
 struct RecordEnd : NoKeys {
   static constexpr std::string_view kType = "record.end";
 };
@@ -373,7 +385,8 @@ struct NodeClean {
   std::string steps, unwatched;  // These are lists of steps, in hostlist notation.
   std::optional<Duration> last_seen;
   std::optional<std::int64_t> uid;
-  std::string ranks;  // As in StepRanks.
+  std::string ranks;                   // As in StepRanks.
+  std::set<std::string> switch_guids;  // The node's ports were on these switches.
 
   template <typename Key>
   void keys(Key& key) {
@@ -381,6 +394,7 @@ struct NodeClean {
     key.if_set("unwatched", unwatched);
     key("last_us", last_seen);
     key.if_set("ranks", ranks);
+    key.if_set("switch_guids", switch_guids);
     key("uid", uid);
   }
 };

@@ -34,6 +34,10 @@ std::string_view kind_of(const Event& event) {
   return "";
 }
 
+bool has_new_fault(const Leaf& leaf) {
+  return any_of(leaf.bad_cables, [](const BadCable& cable) { return cable.during_step == true; });
+}
+
 void add_findings(const std::vector<Finding>& findings, Trouble& trouble) {
   for (const auto& finding : findings) {
     if (finding.severity != Severity::kInfo && !finding.kind.empty()) trouble.insert(finding.kind);
@@ -46,6 +50,9 @@ Trouble trouble_in(const Event& event) {
   Trouble trouble;
   if (const auto kind = kind_of(event); !kind.empty()) trouble.emplace(kind);
   if (const auto log = event.as<event::Log>()) add_findings(log->findings, trouble);
+  if (const auto cables = event.as<event::Cables>();
+      cables && any_of(cables->leaves, has_new_fault))
+    trouble.emplace(kind::kBadCable);
   return trouble;
 }
 

@@ -74,6 +74,12 @@ void ask_about_membership(MadPort& mad, const Port& port, IpoibInterface& interf
   if (of_group == Administrator::kSilent) interface.administrator = Administrator::kSilent;
 }
 
+bool reaches_administrator(MadPort& mad, const Port& port) {
+  if (port.sm_lid.value_or(0) == 0 || port.needs_global_route) return false;
+  const Datagram request(UMAD_CLASS_SUBN_ADM, UMAD_SA_CLASS_VERSION, UMAD_ATTR_CLASS_PORT_INFO);
+  return bool(mad.get(request, {*port.sm_lid, port.sm_service_level}, kAdministratorTimeout));
+}
+
 std::optional<bool> honours_port_filter(MadPort& mad, const Port& port, const Gid& group) {
   // The GUID is not zero, because an administrator may take zero for "any port".
   const auto nobody = parse_gid("fe80::ffff:ffff:ffff:fffe");

@@ -14,6 +14,9 @@ namespace stepmortem {
 // that the group requires.
 void ask_about_membership(MadPort& mad, const Port& port, IpoibInterface& interface);
 
+// Returns true if any answer comes back, which shows that the port's link passes packets.
+bool reaches_administrator(MadPort& mad, const Port& port);
+
 // Some administrators answer "member" for any port. This finds out by asking about a port that
 // cannot exist, and returns nothing if there was no answer.
 std::optional<bool> honours_port_filter(MadPort& mad, const Port& port, const Gid& group);

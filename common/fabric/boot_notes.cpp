@@ -7,7 +7,8 @@ namespace stepmortem {
 
 std::string BootNotes::read(std::string_view name) const {
   if (directory_.empty()) return "";
-  const auto note = read_attribute(format("{}/{}", directory_, name));
+  constexpr std::size_t kLargestNote = std::size_t{1} << 20;
+  const auto note = read_file(format("{}/{}", directory_, name), kLargestNote);
   return note && starts_with(*note, heading_) ? note->substr(heading_.size()) : "";
 }
 

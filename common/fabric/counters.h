@@ -16,4 +16,14 @@ struct CounterChanges {
 
 CounterChanges compare_counters(const Counters& before, const Counters& after);
 
+// Returns true if the counter is stuck at the most that its field holds.
+bool is_saturated(std::string_view name, std::int64_t value);
+
+// Returns those rises that exceed their limit for an hour, given that they took `elapsed`.
+Counters errors_over_limit(const Counters& rose, const std::map<std::string, double>& per_hour,
+                           Duration elapsed);
+
+// Returns a text such as "link_downed +1, symbol_error +20".
+std::string describe_rises(const Counters& rose);
+
 }  // namespace stepmortem

@@ -45,9 +45,12 @@ class LinkReader {
     auto entries = list_directory(directory + "/gids").value_or({});
     sort_by(entries, [](const std::string& entry) { return entry.size(); });
     bool all_understood = !entries.empty();
+    bool has_used_entry = false, has_gap = false;
     for (const auto& entry : entries) {
       const auto gid = parse_gid(read_text(directory, "gids/" + entry));
       all_understood = all_understood && gid;
+      has_gap = has_gap || (has_used_entry && gid == kUnusedEntry);
+      has_used_entry = has_used_entry || (gid && gid != kUnusedEntry);
       if (!gid || *gid == kUnusedEntry || (is_link_local(*gid) && !link_.interface.empty()))
         continue;
       const auto interface = read_text(directory, "gid_attrs/ndevs/" + entry);
@@ -58,6 +61,8 @@ class LinkReader {
       all_understood = all_understood && !type.empty();
       if (type != "RoCE v2") continue;
       link_.has_address = true;
+      link_.gid_index = parse_integer<int>(entry);
+      link_.has_gap_before_gid = has_gap;
       return;
     }
     if (all_understood) link_.has_address = false;

@@ -9,6 +9,13 @@ constexpr const char* kCheckSubnetManager =
     "Run sminfo, and see whether other nodes report the same; restart or fail over the subnet "
     "manager.";
 
+// Omni-Path has a manager and tools of its own.
+const char* manager_advice(const Port& port) {
+  return is_omni_path(port) ? "Run opainfo, and see whether other nodes report the same; check "
+                              "that the fabric manager, opafm, is running."
+                            : kCheckSubnetManager;
+}
+
 std::string last_seen_on(const std::optional<SwitchPort>& peer) {
   return peer ? format("; was on {}", describe(*peer)) : "";
 }
@@ -43,11 +50,11 @@ Finding unjoined_by_driver(const IpoibInterface& interface, const Port& port) {
   // Without an answer from the administrator, this is what a failover looks like on every node.
   if (interface.administrator == Administrator::kSilent) {
     return not_joined(interface, port, source, ", and the subnet administrator is silent",
-                      kCheckSubnetManager);
+                      manager_advice(port));
   }
   if (interface.administrator == Administrator::kUnavailable) {
     return not_joined(interface, port, source, "; the subnet administrator's view is unavailable",
-                      kCheckSubnetManager);
+                      manager_advice(port));
   }
   const auto cause = obstacle(interface, port);
   Finding finding = cause.empty()
@@ -83,7 +90,7 @@ std::optional<Finding> judge_sources(const IpoibInterface& interface, const Port
   }
   if (history.only_drops && interface.administrator != Administrator::kMember)
     return not_joined(interface, port, MembershipSource::kDrops, ", and receives nothing",
-                      kCheckSubnetManager);
+                      manager_advice(port));
   if (interface.administrator != Administrator::kSilent) return std::nullopt;
   return Finding(
       kind::kSmSilent, interface.name, FaultType::kSmSilent,
@@ -109,7 +116,6 @@ bool has_lost_every_leg(const Port& port) {
 }
 
 Finding link_not_active(const Port& port, const std::string& seen) {
-  constexpr int kFirstMulticastLid = 0xc000;
   if (is_held_down(port)) {
     Finding finding(
         kind::kPortDown, port_name(port), FaultType::kDown,
@@ -118,8 +124,7 @@ Finding link_not_active(const Port& port, const std::string& seen) {
         "given this virtual port a GUID and lets it follow the link.");
     // A LID shows that the subnet manager has done its part. Without one, either side may be at
     // fault.
-    const int lid = port.lid.value_or(0);
-    if (lid <= 0 || lid >= kFirstMulticastLid) finding.blame = Blame::kUnknown;
+    if (!has_lid(port)) finding.blame = Blame::kUnknown;
     return finding;
   }
   if (port.link_layer == kEthernet || port.state == PortState::kDown) {
@@ -127,7 +132,7 @@ Finding link_not_active(const Port& port, const std::string& seen) {
         kind::kPortDown, port_name(port), FaultType::kDown, seen,
         "Check the cable and the switch port. If many nodes name one switch, check that switch."};
   }
-  return {kind::kPortNoSm, port_name(port), FaultType::kNoSm, seen, kCheckSubnetManager};
+  return {kind::kPortNoSm, port_name(port), FaultType::kNoSm, seen, manager_advice(port)};
 }
 
 }  // namespace
@@ -143,16 +148,18 @@ Finding about_port(Finding finding, const Port& port, const std::optional<Switch
   return finding;
 }
 
+std::string describe_state(const Port& port) {
+  return format("state {}{}", name_of(port.state),
+                port.physical_state.empty() ? "" : format(" ({})", port.physical_state));
+}
+
 std::optional<Finding> judge_link(const Port& port, const std::optional<SwitchPort>& peer) {
   const bool is_active = port.state == PortState::kActive;
   if ((is_active && !has_lost_every_leg(port)) || port.state == PortState::kUnknown)
     return std::nullopt;
   Finding finding = link_not_active(
-      port, is_active
-                ? format("every leg of {} is out", port.ethernet->interface)
-                : format("state {}{}, expected ACTIVE{}", name_of(port.state),
-                         port.physical_state.empty() ? "" : format(" ({})", port.physical_state),
-                         last_seen_on(peer)));
+      port, is_active ? format("every leg of {} is out", port.ethernet->interface)
+                      : format("{}, expected ACTIVE{}", describe_state(port), last_seen_on(peer)));
   finding.fields["state"] = name_of(port.state);
   return about_port(std::move(finding), port, peer);
 }

@@ -10,6 +10,8 @@ namespace stepmortem {
 
 // Call these for a port that should be active. `peer` is the switch that it was last seen on.
 std::optional<Finding> judge_link(const Port& port, const std::optional<SwitchPort>& peer);
+// Returns a text such as "state DOWN (Polling)".
+std::string describe_state(const Port& port);
 Finding missing_port(const Port& expected, const std::optional<SwitchPort>& peer);
 Finding hung_adapter(const Adapter& adapter);
 

@@ -7,6 +7,7 @@
 
 #include "common/base/files.h"
 #include "common/base/text.h"
+#include "common/config/counter_names.h"
 #include "common/fabric/sysfs.h"
 
 namespace stepmortem {
@@ -111,6 +112,13 @@ std::vector<IpoibInterface> read_ipoib_interfaces(const std::string& sys_root) {
   for (const auto& bond : bonds) mark_slaves(bond, interfaces);
   mark_addresses(sys_root, interfaces);
   return interfaces;
+}
+
+void read_ipoib_details(const std::string& sys_root, IpoibInterface& interface) {
+  if (!interface.up) return;
+  const auto directory = interface_directory(sys_root, interface.name);
+  interface.mtu = parse_integer<int>(read_text(directory, "mtu"));
+  interface.carrier_downs = parse_integer<std::int64_t>(read_text(directory, kCarrierDowns));
 }
 
 void match_interfaces_to_ports(Snapshot& snapshot) {

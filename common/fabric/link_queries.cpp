@@ -4,92 +4,87 @@
 
 #include <cstring>
 
-#include "common/base/json.h"
 #include "common/base/text.h"
 #include "common/config/counter_names.h"
+#include "common/fabric/verbs.h"
 
 namespace stepmortem {
 namespace {
 
 constexpr std::chrono::milliseconds kLinkTimeout{150};
-// This timeout is longer, because after one silence the switch is not asked again in this boot.
-constexpr std::chrono::milliseconds kNeighbourTimeout{400};
-constexpr std::string_view kSwitchWasSilent = "silent";
+// This timeout is longer, because a device that stays silent may not be asked again in this boot.
+constexpr std::chrono::milliseconds kOnlyTryTimeout{500};
 
 // These offsets come from the attribute tables of the InfiniBand specification.
 constexpr std::size_t kAttribute = offsetof(umad_smp, data);  // Performance data starts there too.
 constexpr std::size_t kPortSelect = kAttribute + 1;
+
 constexpr std::size_t kNodeType = kAttribute + 2;
+constexpr std::size_t kNumberOfPorts = kAttribute + 3;
 constexpr std::size_t kNodeGuid = kAttribute + 12;
+constexpr std::size_t kDeviceId = kAttribute + 30;
 constexpr std::size_t kLocalPortNumber = kAttribute + 36;
+
+constexpr std::size_t kManagementKey = kAttribute;
 constexpr std::size_t kPortLid = kAttribute + 16;
+constexpr std::size_t kActiveWidth = kAttribute + 31;
+constexpr std::size_t kPortState = kAttribute + 32;
+constexpr std::size_t kProtectBits = kAttribute + 34;
+constexpr std::size_t kActiveSpeed = kAttribute + 35;
+constexpr std::size_t kActiveSpeedExtended2 = kAttribute + 56;
+constexpr std::size_t kActiveSpeedExtended = kAttribute + 62;
 
 constexpr std::uint16_t kPortCounters = 0x12;
 constexpr std::uint64_t kSwitchNode = 2;
 constexpr int kPermissiveLid = 0xffff;
 
-std::optional<Datagram> ask_neighbour(MadPort& mad, const Port& port, std::uint16_t attribute) {
-  Datagram request(UMAD_CLASS_SUBN_DIRECTED_ROUTE, 1, attribute);
-  request.set_field(offsetof(umad_smp, hop_cnt), 1, 1);
-  request.set_field(offsetof(umad_smp, dr_slid), 2, kPermissiveLid);
-  request.set_field(offsetof(umad_smp, dr_dlid), 2, kPermissiveLid);
-  request.set_field(offsetof(umad_smp, initial_path) + 1, 1, static_cast<unsigned>(port.number));
-  const auto reply = mad.get(request, {kPermissiveLid, 0}, kNeighbourTimeout);
+std::optional<Datagram> if_successful(const Result<Datagram>& reply) {
   if (!reply || reply->status() != 0) return std::nullopt;
   return *reply;
 }
 
-// This describes the device at the far end of the cable, as it is cached for this boot.
-struct Neighbour {
-  std::optional<SwitchPort> peer;  // This is empty if the device is another adapter.
-  int lid = 0;
-  std::string link;  // This is the port's link_fingerprint at the time of the query.
+std::optional<Datagram> ask_along(MadPort& mad, const Route& route, std::uint16_t attribute,
+                                  int modifier = 0) {
+  Datagram request(UMAD_CLASS_SUBN_DIRECTED_ROUTE, 1, attribute);
+  request.set_field(offsetof(umad_smp, attr_mod), 4, static_cast<unsigned>(modifier));
+  request.set_field(offsetof(umad_smp, hop_cnt), 1, route.ports.size());
+  request.set_field(offsetof(umad_smp, dr_slid), 2, kPermissiveLid);
+  request.set_field(offsetof(umad_smp, dr_dlid), 2, kPermissiveLid);
+  std::size_t hop = offsetof(umad_smp, initial_path);
+  for (const int port : route.ports) request.set_field(++hop, 1, static_cast<unsigned>(port));
+  const auto timeout = route.tries == Tries::kOne ? kOnlyTryTimeout : kLinkTimeout;
+  return if_successful(mad.get(request, {kPermissiveLid, 0}, timeout, route.tries));
+}
 
-  template <typename Key>
-  void keys(Key& key) {
-    key("switch", peer);
-    key("lid", lid);
-    key("link", link);
+std::optional<Datagram> ask_for_counters(MadPort& mad, int lid, int port, Tries tries) {
+  if (lid == 0) return std::nullopt;
+  Datagram request(UMAD_CLASS_PERF_MGMT, 1, kPortCounters);
+  request.set_field(kPortSelect, 1, static_cast<unsigned>(port));
+  return if_successful(mad.get(request, {lid, 0}, kLinkTimeout, tries));
+}
+
+int number_at(const Datagram& reply, std::size_t offset, std::size_t bytes = 1) {
+  return static_cast<int>(reply.field(offset, bytes));
+}
+
+// Each later generation of speeds has a field of its own, which overrides the earlier ones.
+double lane_rate_in(const Datagram& port_info) {
+  if ((number_at(port_info, kActiveSpeedExtended2) >> 5 & 3) != 0) return 200;
+  switch (number_at(port_info, kActiveSpeedExtended) >> 4) {
+    case 1: return 14;
+    case 2: return 25;
+    case 4: return 50;
+    case 8: return 100;
+    default: return 2.5 * (number_at(port_info, kActiveSpeed) >> 4);
   }
-};
-
-std::optional<Neighbour> identify_neighbour(MadPort& mad, const Port& port) {
-  const auto node = ask_neighbour(mad, port, UMAD_SM_ATTR_NODE_INFO);
-  if (!node) return std::nullopt;
-  if (node->field(kNodeType, 1) != kSwitchNode) return Neighbour();
-  const auto description = ask_neighbour(mad, port, UMAD_SM_ATTR_NODE_DESC);
-  // A switch's LID is that of its port 0.
-  const auto management_port =
-      description ? ask_neighbour(mad, port, UMAD_SM_ATTR_PORT_INFO) : std::nullopt;
-  if (!management_port) return std::nullopt;
-  const auto* name = reinterpret_cast<const char*>(description->data() + kAttribute);
-  return Neighbour{SwitchPort{format("{:#018x}", node->field(kNodeGuid, 8)),
-                              printable(trim({name, strnlen(name, UMAD_LEN_SMP_DATA)})),
-                              static_cast<int>(node->field(kLocalPortNumber, 1))},
-                   static_cast<int>(management_port->field(kPortLid, 2))};
-}
-
-Counters query_counters_of(MadPort& mad, const Neighbour& neighbour) {
-  if (!neighbour.peer || neighbour.lid == 0) return {};
-  return query_error_counters(mad, neighbour.lid, neighbour.peer->port);
-}
-
-// The fingerprint changes when the cable has been out, or the subnet manager has given out new
-// LIDs.
-std::string link_fingerprint(const Port& port) {
-  const auto drops = port.counters.find(std::string(kLinkDowned));
-  return format("{} {} {}", port.lid.value_or(0), port.sm_lid.value_or(0),
-                drops == port.counters.end() ? 0 : drops->second);
 }
 
 }  // namespace
 
 Counters query_error_counters(MadPort& mad, int lid, int port) {
-  Datagram request(UMAD_CLASS_PERF_MGMT, 1, kPortCounters);
-  request.set_field(kPortSelect, 1, static_cast<unsigned>(port));
-  const auto reply = mad.get(request, {lid, 0}, kLinkTimeout);
+  const auto reply = ask_for_counters(mad, lid, port, Tries::kTwo);
   Counters counters;
-  if (!reply || reply->status() != 0) return counters;
+  if (!reply) return counters;
   for (const auto& counter : kErrorCounters) {
     const auto two_bytes = reply->field(kAttribute + counter.first_bit / 8, 2);
     const auto value = two_bytes >> (16 - counter.first_bit % 8 - counter.bits);
@@ -98,26 +93,40 @@ Counters query_error_counters(MadPort& mad, int lid, int port) {
   return counters;
 }
 
-// A switch that is protected by an M_Key ignores a subnet management packet without it, and sends
-// the subnet manager a trap for each. Its counters need no such packet, only its LID.
-std::optional<SwitchPort> query_switch(MadPort& mad, const Port& port, const BootNotes& notes) {
-  const auto note = port_name(port) + ".switch";
-  const auto noted = notes.read(note);
-  if (noted == kSwitchWasSilent) return std::nullopt;
-  if (const auto known = read_json<Neighbour>(parse_object(noted));
-      known.link == link_fingerprint(port)) {
-    // Changed counters could be those of another switch that has been given this LID.
-    if (!known.peer || query_counters_of(mad, known) == known.peer->counters) return known.peer;
+bool answers_without_loss(MadPort& mad, int lid, int port) {
+  constexpr int kQuestions = 8;
+  for (int asked = 0; asked < kQuestions; ++asked) {
+    if (!ask_for_counters(mad, lid, port, Tries::kOne)) return false;
   }
-  // The note is written before the query. Otherwise a probe that is killed while it waits, or that
-  // cannot write notes, would ask in every run.
-  if (!notes.write(note, kSwitchWasSilent)) return std::nullopt;
-  auto neighbour = identify_neighbour(mad, port);
-  if (!neighbour) return std::nullopt;
-  neighbour->link = link_fingerprint(port);
-  if (neighbour->peer) neighbour->peer->counters = query_counters_of(mad, *neighbour);
-  notes.write(note, to_line(to_json(*neighbour)));
-  return neighbour->peer;
+  return true;
+}
+
+std::optional<NodeInfo> query_node(MadPort& mad, const Route& route) {
+  const auto reply = ask_along(mad, route, UMAD_SM_ATTR_NODE_INFO);
+  if (!reply) return std::nullopt;
+  return NodeInfo{reply->field(kNodeType, 1) == kSwitchNode,
+                  format("{:#018x}", reply->field(kNodeGuid, 8)), number_at(*reply, kDeviceId, 2),
+                  number_at(*reply, kNumberOfPorts), number_at(*reply, kLocalPortNumber)};
+}
+
+std::optional<std::string> query_description(MadPort& mad, const Route& route) {
+  const auto reply = ask_along(mad, route, UMAD_SM_ATTR_NODE_DESC);
+  if (!reply) return std::nullopt;
+  const auto* text = reinterpret_cast<const char*>(reply->data() + kAttribute);
+  return printable(trim({text, strnlen(text, UMAD_LEN_SMP_DATA)}));
+}
+
+std::optional<PortInfo> query_port(MadPort& mad, const Route& route, int port) {
+  const auto reply = ask_along(mad, route, UMAD_SM_ATTR_PORT_INFO, port);
+  if (!reply) return std::nullopt;
+  PortInfo info;
+  info.state =
+      std::min(static_cast<PortState>(number_at(*reply, kPortState) & 0xf), PortState::kActive);
+  info.lanes = lanes_of(number_at(*reply, kActiveWidth)).value_or(0);
+  info.rate_gbps = info.lanes * lane_rate_in(*reply);
+  info.lid = number_at(*reply, kPortLid, 2);
+  info.has_key = reply->field(kManagementKey, 8) != 0 || number_at(*reply, kProtectBits) >> 6 != 0;
+  return info;
 }
 
 }  // namespace stepmortem

@@ -11,7 +11,6 @@
 namespace stepmortem {
 namespace {
 
-constexpr int kRetries = 1;
 // The kernel keeps the upper half of the transaction id for itself.
 constexpr std::size_t kOwnTransactionId = offsetof(umad_hdr, tid) + 4;
 
@@ -64,7 +63,8 @@ int MadPort::agent_for(const Datagram& request) {
   return agent->second;
 }
 
-Result<Datagram> MadPort::get(Datagram request, Destination to, std::chrono::milliseconds timeout) {
+Result<Datagram> MadPort::get(Datagram request, Destination to, std::chrono::milliseconds timeout,
+                              Tries tries) {
   const int agent = agent_for(request);
   if (agent < 0) return Error{"the port takes no management datagrams of this class"};
   request.set_field(offsetof(umad_hdr, method), 1, UMAD_METHOD_GET);
@@ -79,12 +79,13 @@ Result<Datagram> MadPort::get(Datagram request, Destination to, std::chrono::mil
     umad_set_pkey(buffer.data(), partition_index_);
   }
   const auto wait = static_cast<int>(timeout.count());
-  if (umad_send(handle_, agent, buffer.data(), Datagram::kSize, wait, kRetries) != 0) {
+  const int retries = static_cast<int>(tries) - 1;
+  if (umad_send(handle_, agent, buffer.data(), Datagram::kSize, wait, retries) != 0) {
     return Error{"the datagram could not be sent"};
   }
 
   // The kernel hands the request back when it gives up; a simulator never does.
-  const auto deadline = Deadline::after(timeout * (kRetries + 1) + std::chrono::milliseconds(100));
+  const auto deadline = Deadline::after(timeout * (retries + 1) + std::chrono::milliseconds(100));
   while (!deadline.passed()) {
     int length = Datagram::kSize;
     if (umad_recv(handle_, buffer.data(), &length, std::max(deadline.poll_timeout(), 1)) < 0) break;

@@ -37,6 +37,8 @@ struct Destination {
   int service_level = 0;
 };
 
+enum class Tries { kOne = 1, kTwo };
+
 // This opens a port through libibumad, which needs root and leaks its descriptor over exec. Use it
 // inside a Child.
 class MadPort {
@@ -46,8 +48,10 @@ class MadPort {
   MadPort& operator=(const MadPort&) = delete;
   ~MadPort();
 
-  // Tries twice. The error's code is ETIMEDOUT if the request went out and nothing came back.
-  Result<Datagram> get(Datagram request, Destination to, std::chrono::milliseconds timeout);
+  // `timeout` is for each try. The error's code is ETIMEDOUT if the request went out and nothing
+  // came back.
+  Result<Datagram> get(Datagram request, Destination to, std::chrono::milliseconds timeout,
+                       Tries tries = Tries::kTwo);
 
  private:
   int agent_for(const Datagram& request);

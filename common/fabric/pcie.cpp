@@ -15,9 +15,8 @@ std::optional<PcieLink> read_link_end(const std::string& device, std::string_vie
   const auto speed_text = read_text(device, format("{}_link_speed", which));
   const auto speed = parse_quantity(speed_text);
   if (!speed) return std::nullopt;
-  const auto lanes = parse_integer<int>(read_text(device, format("{}_link_width", which)));
-  // A function without a link of its own reports a width of 0 or 255.
-  if (!lanes || *lanes < 1 || *lanes > 32) return std::nullopt;
+  const auto lanes = read_pcie_width(device, which);
+  if (!lanes) return std::nullopt;
   return PcieLink{speed->value, *lanes};
 }
 

@@ -8,6 +8,7 @@
 #include "common/fabric/inventory.h"
 #include "common/fabric/ipoib.h"
 #include "common/fabric/link_queries.h"
+#include "common/fabric/pci_cards.h"
 #include "common/fabric/pcie.h"
 #include "common/fabric/probe_pool.h"
 #include "common/fabric/subnet.h"
@@ -78,14 +79,18 @@ Adapter read_adapter(const Config& config, Adapter adapter, const std::vector<Ad
 
 // This is a separate probe, because it waits for the kernel's RTNL lock, which is no adapter's
 // fault.
-Snapshot read_interfaces(const Config& config, bool with_ethtool, const std::vector<Adapter>& all) {
+Snapshot read_interfaces(const Config& config, const ExtraQueries& queries,
+                         const std::vector<Adapter>& all) {
   Snapshot found;
   found.interfaces = read_ipoib_interfaces(config.sys_root);
+  for (auto& interface : found.interfaces) {
+    if (queries.hardware) read_ipoib_details(config.sys_root, interface);
+  }
   for (const auto& adapter : all) {
     std::vector<Port> ports;
     for (Port port : adapter.ports) {
       if (read_text(port_directory(config.sys_root, port), "link_layer") != kEthernet) continue;
-      read_ethernet_link(config.sys_root, with_ethtool && reads_live_devices(config), port);
+      read_ethernet_link(config.sys_root, queries.ethtool && reads_live_devices(config), port);
       ports.push_back(std::move(port));
     }
     if (!ports.empty()) found.adapters.emplace_back(Adapter{adapter.name}).ports = std::move(ports);
@@ -108,10 +113,15 @@ void add_interfaces(const ProbeAnswer& answer, Snapshot& snapshot) {
   }
 }
 
-Adapter with_traffic(const Config& config, Adapter adapter) {
-  for (auto& port : adapter.ports)
-    port.words_sent = parse_integer<std::int64_t>(
-        read_text(port_directory(config.sys_root, port), "counters/port_xmit_data"));
+Adapter with_extras(const Config& config, const ExtraQueries& queries, Adapter adapter) {
+  for (auto& port : adapter.ports) {
+    const auto directory = port_directory(config.sys_root, port);
+    if (queries.traffic)
+      port.words_sent =
+          parse_integer<std::int64_t>(read_text(directory, "counters/port_xmit_data"));
+    if (queries.hardware && port.state == PortState::kActive && port.link_layer == kInfiniBand)
+      port.full_pkeys = read_full_pkeys(directory);
+  }
   return adapter;
 }
 
@@ -120,16 +130,23 @@ void probe_node(const Config& config, const ExtraQueries& queries,
   auto& adapters = snapshot.adapters;
   const BootNotes notes(lock_directory);
   std::vector<Probe> probes;
-  probes.reserve(adapters.size() + 1);
+  probes.reserve(adapters.size() + 2);
   for (auto& adapter : adapters) {
     list_ports(config, adapter);
     probes.push_back(make_probe("adapter." + adapter.name, [&] {
-      const Adapter read = read_adapter(config, adapter, adapters, notes);
-      return Snapshot{{}, {}, {queries.traffic ? with_traffic(config, read) : read}};
+      return Snapshot{
+          {}, {}, {with_extras(config, queries, read_adapter(config, adapter, adapters, notes))}};
     }));
   }
-  probes.push_back(
-      make_probe("ipoib", [&] { return read_interfaces(config, queries.ethtool, adapters); }));
+  const auto read_bus = [&] {
+    Snapshot found;
+    found.cards = read_pci_cards(config.sys_root, notes);
+    return found;
+  };
+  if (queries.hardware) probes.push_back(make_probe("pci", read_bus));
+  if (!adapters.empty())
+    probes.push_back(
+        make_probe("ipoib", [&] { return read_interfaces(config, queries, adapters); }));
   const auto answers = run_probes(probes, lock_directory, config.probe_timeout);
 
   for (std::size_t index = 0; index < adapters.size(); ++index) {
@@ -143,29 +160,33 @@ void probe_node(const Config& config, const ExtraQueries& queries,
   }
   spread_purpose_over_slots(adapters);
   for (auto& adapter : adapters) drop_unwanted_ports(config, adapter);
-  add_interfaces(answers.back(), snapshot);
+  if (queries.hardware) snapshot.cards = answers[adapters.size()].as<Snapshot>().cards;
+  if (!adapters.empty()) add_interfaces(answers.back(), snapshot);
 }
 
 }  // namespace
 
-Snapshot take_snapshot(const Config& config, ExtraQueries queries) {
+Snapshot take_snapshot(const Config& config, const ExtraQueries& queries) {
   Snapshot snapshot;
   snapshot.time = wall_time();
   snapshot.uptime = uptime();
   auto adapters = list_adapters(config.sys_root);
   if (!adapters) snapshot.problems.push_back(adapters.error().message);
-  if (!adapters || adapters->empty()) return snapshot;
+  if (!adapters || (adapters->empty() && !queries.hardware)) return snapshot;
   snapshot.adapters = std::move(*adapters);
 
   const auto lock_directory = make_lock_directory(config);
   probe_node(config, queries, lock_directory, snapshot);
-  if (queries.administrator || queries.switches) {
+  if (queries.administrator || queries.switches || queries.uplinks) {
     probe_subnet(config, queries, lock_directory, snapshot);
   }
   return snapshot;
 }
 
-Result<void> publish_snapshot(const Config& config, const Snapshot& snapshot) {
+Result<void> publish_snapshot(const Config& config, Snapshot snapshot) {
+  // The plugin copies the file into every step's record, where these would only take up room.
+  snapshot.cards.reset();
+  snapshot.leaves.clear();
   return replace_file(latest_snapshot_path(config), to_line(to_json(snapshot)), 0640);
 }
 

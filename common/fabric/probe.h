@@ -9,6 +9,12 @@
 
 namespace stepmortem {
 
+struct LeafSurvey {
+  // These are the nodes of the step for which the uplinks are read. Without any, it is the health
+  // check's turn.
+  std::set<std::string> step_nodes;
+};
+
 // These queries are too costly to make at every step's start and end.
 struct ExtraQueries {
   // These two queries leave the node, and are sent only if SubnetQueries allows it.
@@ -18,16 +24,22 @@ struct ExtraQueries {
   // Those two wait this long after the local probes, so that many nodes do not ask in one instant.
   Duration subnet_delay{};
   bool traffic = false;  // The count of data sent shows which ports a step has used.
+  // This adds what only the health check judges: the PCI bus, P_Keys, and IPoIB's MTU and drops.
+  bool hardware = false;
+  // This reads uplinks of each port's switch.
+  std::optional<LeafSurvey> uplinks;
+  // Each port asks the subnet administrator something, even if it has no IPoIB interface.
+  bool proof_of_link = false;
 };
 
 constexpr std::chrono::seconds kSubnetProbeTimeout{4};
 
 // Probes every adapter and interface. Whatever hangs, it returns within little more than
 // ProbeTimeout, the delay and kSubnetProbeTimeout together.
-Snapshot take_snapshot(const Config& config, ExtraQueries queries);
+Snapshot take_snapshot(const Config& config, const ExtraQueries& queries);
 
 // Leaves the snapshot in RunDir, where the plugin finds it.
-Result<void> publish_snapshot(const Config& config, const Snapshot& snapshot);
+Result<void> publish_snapshot(const Config& config, Snapshot snapshot);
 // Returns an empty snapshot if none has been published.
 Snapshot read_published_snapshot(const Config& config);
 

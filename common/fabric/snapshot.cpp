@@ -42,13 +42,23 @@ bool is_held_down(const Port& port) {
          port.physical_state == "LinkUp";
 }
 
-std::string describe(const SwitchPort& peer) {
-  return format("{} port {}", peer.name.empty() ? peer.guid : peer.name, peer.port);
+bool has_lid(const Port& port) {
+  constexpr int kFirstMulticastLid = 0xc000;
+  const int lid = port.lid.value_or(0);
+  return lid > 0 && lid < kFirstMulticastLid;
 }
 
-bool same_switch_port(const std::optional<SwitchPort>& left,
-                      const std::optional<SwitchPort>& right) {
-  return left && right && left->guid == right->guid && left->port == right->port;
+// Omni-Path calls itself InfiniBand.
+bool is_omni_path(const Port& port) {
+  return starts_with(port.device, "hfi") || starts_with(port.device, "opa");
+}
+
+std::set<std::string> switch_guids_of(const Snapshot& snapshot) {
+  std::set<std::string> guids;
+  for (const Port* port : all_ports(snapshot)) {
+    if (port->peer) guids.insert(port->peer->guid);
+  }
+  return guids;
 }
 
 const Adapter* find_adapter(const Snapshot& snapshot, std::string_view name) {

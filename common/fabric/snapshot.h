@@ -5,38 +5,20 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "common/base/clock.h"
-#include "common/base/enum_names.h"
+#include "common/fabric/cables.h"
 
 namespace stepmortem {
-
-using Counters = std::map<std::string, std::int64_t>;
 
 // The values are those of the InfiniBand specification.
 enum class PortState { kUnknown, kDown, kInit, kArmed, kActive };
 constexpr auto names_of(PortState /*any*/) {
   return std::array{"unknown", "DOWN", "INIT", "ARMED", "ACTIVE"};
 }
-
-// This is the far end of a port's cable.
-struct SwitchPort {
-  std::string guid;
-  std::string name;
-  int port = 0;
-  Counters counters;
-
-  template <typename Key>
-  void keys(Key& key) {
-    key("guid", guid);
-    key("name", name);
-    key("port", port);
-    key("counters", counters);
-  }
-};
 
 // A leg is one of the Ethernet interfaces that a bond joins into a single RoCE port.
 struct BondLeg {
@@ -63,6 +45,8 @@ struct EthernetLink {
   // With Hyper-V's accelerated networking, traffic goes on while the host takes this port away.
   bool has_standby = false;
   std::vector<BondLeg> legs;
+  std::optional<int> gid_index;     // This is the index of the first such GID.
+  bool has_gap_before_gid = false;  // The entries before it include one that was given up.
 
   template <typename Key>
   void keys(Key& key) {
@@ -71,6 +55,8 @@ struct EthernetLink {
     key("mtu", mtu);
     key.if_set("has_standby", has_standby);
     key.if_set("legs", legs);
+    key("gid_index", gid_index);
+    key.if_set("has_gap_before_gid", has_gap_before_gid);
   }
 };
 
@@ -90,9 +76,12 @@ struct Port {
   bool needs_global_route = false;
   std::string gid;
   Counters counters;
-  std::optional<SwitchPort> peer;
+  std::optional<SwitchPort> peer;  // This is the far end of its cable.
   std::optional<EthernetLink> ethernet;
   std::optional<std::int64_t> words_sent;  // A word has 4 bytes.
+  // These are the partitions of which the port is a full member, with the membership bit.
+  std::optional<std::set<int>> full_pkeys;
+  bool reached_administrator = false;  // The subnet administrator has just answered over it.
 
   template <typename Key>
   void keys(Key& key) {
@@ -114,6 +103,8 @@ struct Port {
     key("switch", peer);
     key("ethernet", ethernet);
     key("words_sent", words_sent);
+    key("full_pkeys", full_pkeys);
+    key.if_set("reached_administrator", reached_administrator);
   }
 };
 
@@ -194,6 +185,28 @@ struct Adapter {
   }
 };
 
+// A PCI function of a GPU, or of an adapter for InfiniBand, Omni-Path or EFA.
+struct PciCard {
+  std::string address;
+  std::string model;  // This is the vendor and the device, such as "15b3:1021".
+  bool is_gpu = false;
+  bool virtual_function = false;
+  std::optional<int> lanes;  // This is read only for a GPU, and the last two only for an adapter.
+  std::string driver;
+  bool has_rdma_device = false;
+
+  template <typename Key>
+  void keys(Key& key) {
+    key("address", address);
+    key("model", model);
+    key.if_set("is_gpu", is_gpu);
+    key.if_set("virtual_function", virtual_function);
+    key("lanes", lanes);
+    key.if_set("driver", driver);
+    key.if_set("has_rdma_device", has_rdma_device);
+  }
+};
+
 // This is what the subnet administrator says about a port and its broadcast group.
 enum class Administrator { kUnavailable, kSilent, kMember, kNotMember, kNoGroup };
 constexpr auto names_of(Administrator /*any*/) {
@@ -223,6 +236,9 @@ struct IpoibInterface {
   std::optional<bool> has_address;
   // tx_dropped, tx_packets and rx_packets are read only if the driver's table cannot be.
   Counters traffic;
+  // Only the health check reads these two.
+  std::optional<int> mtu;
+  std::optional<std::int64_t> carrier_downs;
 
   template <typename Key>
   void keys(Key& key) {
@@ -241,6 +257,8 @@ struct IpoibInterface {
     key("group_rate_gbps", group_rate_gbps);
     key("has_address", has_address);
     key.if_set("traffic", traffic);
+    key("mtu", mtu);
+    key("carrier_down_count", carrier_downs);
   }
 };
 
@@ -259,6 +277,9 @@ struct Snapshot {
   std::vector<std::string> problems;  // These say which parts could not be read, and why.
   // This is the uptime at which the subnet administrator gave the answers in `interfaces`.
   std::optional<Duration> administrator_asked;
+  // Only the health check reads these two.
+  std::optional<std::vector<PciCard>> cards;
+  std::vector<Leaf> leaves;
 
   template <typename Key>
   void keys(Key& key) {
@@ -268,6 +289,8 @@ struct Snapshot {
     key("interfaces", interfaces);
     key.if_set("problems", problems);
     key("administrator_uptime_us", administrator_asked);
+    key("pci_cards", cards);
+    key.if_set("leaves", leaves);
   }
 };
 
@@ -294,10 +317,9 @@ bool is_for_guests(const Adapter& adapter, const Snapshot& snapshot);
 bool is_bond(const Port& port);
 // Returns true if the port is DOWN although its link has trained, as a virtual port can be.
 bool is_held_down(const Port& port);
-// Returns a text such as "leaf3 port 12".
-std::string describe(const SwitchPort& peer);
-bool same_switch_port(const std::optional<SwitchPort>& left,
-                      const std::optional<SwitchPort>& right);
+// Returns true if the port has a LID. It keeps that when its link goes down.
+bool has_lid(const Port& port);
+bool is_omni_path(const Port& port);
 
 // Returns pointers to the ports of all adapters. They are const if the snapshot is.
 template <typename SnapshotType>
@@ -308,6 +330,8 @@ auto all_ports(SnapshotType& snapshot) {
   }
   return ports;
 }
+
+std::set<std::string> switch_guids_of(const Snapshot& snapshot);
 
 const Adapter* find_adapter(const Snapshot& snapshot, std::string_view name);
 const Port* find_port(const Snapshot& snapshot, std::string_view name);

@@ -6,14 +6,70 @@
 namespace stepmortem {
 namespace {
 
-Finding judge_counters(const Port& port, const Counters& rose) {
-  std::vector<std::string> rises;
-  for (const auto& [name, amount] : rose) rises.push_back(format("{} +{}", name, amount));
-  Finding finding(kind::kPortErrors, port_name(port), FaultType::kErrors, join(rises, ", "),
+template <typename Names>
+std::int64_t sum_of(const Counters& rose, const Names& names) {
+  std::int64_t sum = 0;
+  for (const auto& [name, amount] : rose) sum += has(names, name) ? amount : 0;
+  return sum;
+}
+
+// A connection gives up after its first try and seven more. Fewer time-outs broke none.
+bool may_have_run_out_of_retries(const Counters& rose) {
+  constexpr std::int64_t kMostRetries = 7;
+  return sum_of(rose, kTimeoutCounters) >= kMostRetries || sum_of(rose, kGiveUpCounters) > 0;
+}
+
+// The link dropped, or had far more errors than the 120 an hour that InfiniBand allows for.
+bool shows_link_trouble(const Counters& rose, Duration elapsed) {
+  constexpr std::int64_t kStormPerHour = 1000;
+  const auto errors =
+      sum_of(rose, kLinkErrorCounters) + sum_of(rose, std::array{kCrcErrors, kIcrcErrors});
+  return sum_of(rose, std::array{kLinkDowned, kCarrierDowns}) > 0 ||
+         errors >= kStormPerHour * (1 + elapsed / std::chrono::hours(1));
+}
+
+Finding judge_switch_counters(const Port& port, const Counters& rose, Duration elapsed) {
+  Finding finding(kind::kPortErrors, port_name(port), FaultType::kErrors,
+                  format("at the switch end, {}, {}", describe(*port.peer), describe_rises(rose)),
+                  "Clean, reseat or replace the node's cable if the errors go on.");
+  finding.fields["end"] = "switch";
+  finding.fields["rose"] = rose;
+  if (shows_link_trouble(rose, elapsed)) finding.fields["link_trouble"] = true;
+  return about_port(std::move(finding), port, port.peer);
+}
+
+// A busy switch is silent too, so this blames nobody.
+Finding silent_switch(const Port& port) {
+  Finding finding(kind::kMadTimeout,
+                  format("{} answered on {} as the step began, and not as it ended",
+                         switch_name(*port.peer), port_name(port)),
+                  "If the switch stays silent, check the node's cable.");
+  finding.blame = Blame::kUnknown;
+  return about_port(std::move(finding), port, port.peer);
+}
+
+std::optional<Finding> judge_fall_of_rate(const Port& before, const Port& after) {
+  if (after.state != PortState::kActive || !after.rate_gbps || is_bond(after) ||
+      after.rate_gbps >= before.rate_gbps) {
+    return std::nullopt;
+  }
+  Finding finding(kind::kPortDegraded, port_name(after), FaultType::kDegraded,
+                  format("it fell from {:g} to {:g} Gb/s{}", *before.rate_gbps, *after.rate_gbps,
+                         after.lanes ? format(" ({}X)", *after.lanes) : ""),
+                  "Reseat or replace the cable.");
+  // A link has to train again to change its rate, and loses packets meanwhile.
+  finding.fields["link_trouble"] = true;
+  return about_port(std::move(finding), after, after.peer);
+}
+
+Finding judge_counters(const Port& port, const Counters& rose, Duration elapsed) {
+  Finding finding(kind::kPortErrors, port_name(port), FaultType::kErrors, describe_rises(rose),
                   "The counters are the port's, not the job's; see whether they keep rising.");
   // The counters cover the whole port, and any peer may have caused a retry.
   finding.blame = Blame::kUnknown;
   finding.fields["rose"] = rose;
+  if (may_have_run_out_of_retries(rose)) finding.fields["timed_out"] = true;
+  if (shows_link_trouble(rose, elapsed)) finding.fields["link_trouble"] = true;
   return about_port(std::move(finding), port, std::nullopt);
 }
 
@@ -90,18 +146,43 @@ class SnapshotComparison {
   void judge_counters_of(const Adapter& before, const Adapter& after) {
     for (const auto& port : after.ports) {
       for (const auto& same : before.ports) {
-        if (same.number != port.number || same.counters.empty() || port.counters.empty()) continue;
-        auto& changes = fabric_.changes[port_name(port)] = compare_ports(same, port);
-        for (const auto counter : kCongestionCounters) {
-          if (auto rise = changes.rose.extract(std::string(counter)))
-            fabric_.congestion[port_name(port)].insert(std::move(rise));
-        }
-        if (!changes.rose.empty()) add(judge_counters(port, changes.rose), true);
+        if (same.number != port.number) continue;
+        judge_own_end(same, port);
+        judge_switch_end(same, port);
+        add(judge_fall_of_rate(same, port), true);
       }
     }
   }
 
-  void judge_interface(const IpoibInterface& interface) {
+  Duration elapsed() const { return std::max(after_.uptime - before_.uptime, Duration()); }
+
+  void judge_own_end(const Port& before, const Port& port) {
+    if (before.counters.empty() || port.counters.empty()) return;
+    auto& changes = fabric_.changes[port_name(port)] = compare_ports(before, port);
+    for (const auto counter : kCongestionCounters) {
+      if (auto rise = changes.rose.extract(std::string(counter)))
+        fabric_.congestion[port_name(port)].insert(std::move(rise));
+    }
+    if (!changes.rose.empty()) add(judge_counters(port, changes.rose, elapsed()), true);
+  }
+
+  void judge_switch_end(const Port& before, const Port& port) {
+    if (!same_switch_port(before.peer, port.peer)) return;
+    Counters link_errors = port.peer->counters;
+    erase_if(link_errors, [](const auto& one) { return !has(kLinkErrorCounters, one.first); });
+    if (before.peer->counters.empty()) return;
+    if (link_errors.empty()) return add(silent_switch(port), true);
+    const auto& changes = fabric_.switch_changes[port_name(port)] =
+        compare_counters(before.peer->counters, link_errors);
+    if (!changes.rose.empty()) add(judge_switch_counters(port, changes.rose, elapsed()), true);
+  }
+
+  void judge_interface(IpoibInterface interface) {
+    // A denial that was only remembered may be from a failover, after which all nodes rejoined.
+    if (after_.administrator_asked < after_.uptime && after_.administrator_asked &&
+        interface.administrator != Administrator::kMember) {
+      interface.administrator = Administrator::kUnavailable;
+    }
     const IpoibInterface* earlier = find_interface(before_, interface.name);
     const bool was_joined = earlier && is_seen_joined(*earlier);
     auto finding = judge_membership(interface, after_, {was_joined});

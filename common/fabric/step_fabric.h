@@ -15,6 +15,8 @@ struct StepFabric {
   // The key is the port. This is filled only if the recorder took a snapshot at both ends of the
   // step, because against an older snapshot, errors from before the step would count as the step's.
   std::map<std::string, CounterChanges> changes;
+  // The same for the switch's end of each port's cable, and only for the counters of link errors.
+  std::map<std::string, CounterChanges> switch_changes;
   // RoCE's congestion counters are kept separately, because their rise is not an error.
   std::map<std::string, Counters> congestion;
   // These are the faults at the step's end. The field "during_step" is true for those that were not

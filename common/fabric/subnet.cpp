@@ -1,7 +1,7 @@
 #include "common/fabric/subnet.h"
 
 #include "common/fabric/administrator.h"
-#include "common/fabric/link_queries.h"
+#include "common/fabric/leaf_watch.h"
 #include "common/fabric/probe_pool.h"
 #include "common/fabric/sysfs.h"
 
@@ -47,14 +47,33 @@ std::vector<IpoibInterface> ask_administrator(MadPort& mad, const Port& port, co
   return answers;
 }
 
+bool has_answer(const IpoibInterface& interface) {
+  return interface.administrator != Administrator::kSilent &&
+         interface.administrator != Administrator::kUnavailable;
+}
+
 // Returns the answers as a snapshot of this port and its interfaces alone.
-Snapshot ask_subnet(const Config& config, ExtraQueries queries, Port port, const Snapshot& local,
-                    const BootNotes& notes) {
+Snapshot ask_subnet(const Config& config, const ExtraQueries& queries, Port port,
+                    const Snapshot& local, const BootNotes& notes) {
+  // The rest of the probe's time is for the questions that are under way by then.
+  const auto stop_asking = Deadline::after(Duration(kSubnetProbeTimeout) / 2);
   MadPort mad(port, read_default_partition_index(port_directory(config.sys_root, port)));
   Snapshot answers;
   if (queries.administrator && !drops_member_queries(config, *find_adapter(local, port.device)))
     answers.interfaces = ask_administrator(mad, port, local, notes);
-  if (queries.switches && config.switch_queries) port.peer = query_switch(mad, port, notes);
+  port.reached_administrator = any_of(answers.interfaces, has_answer);
+  if ((queries.switches || queries.uplinks) && config.switch_queries) {
+    OwnSwitch own_switch(mad, port, notes);
+    port.peer = queries.switches ? own_switch.query() : own_switch.recall();
+    if (queries.uplinks && port.peer && !port.peer->counters.empty()) {
+      answers.leaves = {
+          watch_leaf(config, mad, port, own_switch, notes, *queries.uplinks, stop_asking)};
+    }
+  }
+  const bool is_cut_off = !answers.leaves.empty() && answers.leaves[0].state == Uplinks::kAllDown;
+  if ((queries.proof_of_link || is_cut_off) && !port.reached_administrator && !stop_asking.passed())
+    port.reached_administrator = reaches_administrator(mad, port);
+  if (is_cut_off) answers.leaves[0].reaches_administrator = port.reached_administrator;
   answers.adapters.emplace_back().name = port.device;
   answers.adapters[0].ports.push_back(std::move(port));
   return answers;
@@ -63,14 +82,13 @@ Snapshot ask_subnet(const Config& config, ExtraQueries queries, Port port, const
 }  // namespace
 
 bool takes_datagrams(const Config& config, const Port& port) {
-  // Omni-Path calls itself InfiniBand, but has its own datagrams and its own manager.
-  const bool omni_path = starts_with(port.device, "hfi") || starts_with(port.device, "opa");
+  // Omni-Path has its own datagrams and its own manager.
   return sends_datagrams(config) && port.state == PortState::kActive &&
-         port.link_layer == kInfiniBand && !omni_path;
+         port.link_layer == kInfiniBand && !is_omni_path(port);
 }
 
-void probe_subnet(const Config& config, ExtraQueries queries, const std::string& lock_directory,
-                  Snapshot& snapshot) {
+void probe_subnet(const Config& config, const ExtraQueries& queries,
+                  const std::string& lock_directory, Snapshot& snapshot) {
   const BootNotes notes(lock_directory);
   auto ports = all_ports(snapshot);
   erase_if(ports, [&](const Port* port) { return !takes_datagrams(config, *port); });
@@ -86,7 +104,9 @@ void probe_subnet(const Config& config, ExtraQueries queries, const std::string&
     const Snapshot part = answers[index].as<Snapshot>();
     if (const Port* asked = find_port(part, port_name(*ports[index]))) {
       ports[index]->peer = asked->peer;
+      ports[index]->reached_administrator = asked->reached_administrator;
     }
+    snapshot.leaves.insert(snapshot.leaves.end(), part.leaves.begin(), part.leaves.end());
     for (auto& interface : snapshot.interfaces) {
       if (const auto* asked = find_interface(part, interface.name)) interface = *asked;
     }

@@ -9,7 +9,7 @@ namespace stepmortem {
 bool takes_datagrams(const Config& config, const Port& port);
 
 // Adds their answers to a snapshot of the node.
-void probe_subnet(const Config& config, ExtraQueries queries, const std::string& lock_directory,
-                  Snapshot& snapshot);
+void probe_subnet(const Config& config, const ExtraQueries& queries,
+                  const std::string& lock_directory, Snapshot& snapshot);
 
 }  // namespace stepmortem

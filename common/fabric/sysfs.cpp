@@ -19,6 +19,12 @@ std::optional<int> read_lid(const std::string& directory, std::string_view name)
   return parse_integer<std::uint16_t>(text, starts_with(text, "0x") ? 16 : 10);
 }
 
+constexpr int kMostPkeys = 1024;
+
+std::optional<int> read_pkey(const std::string& directory, int index) {
+  return parse_integer<int>(read_text(directory, format("pkeys/{}", index)), 16);
+}
+
 }  // namespace
 
 std::string adapters_directory(const std::string& sys_root) {
@@ -59,11 +65,10 @@ void read_port_state(const std::string& directory, Port& port) {
     port.physical_state =
         physical_state_name(leading_number(read_text(directory, "phys_state")).value_or(0));
   }
-  if (is_held_down(port)) port.lid = read_lid(directory, "lid");
+  if (port.link_layer != kEthernet) port.lid = read_lid(directory, "lid");
   if (port.state == PortState::kDown) return;
   read_port_rate(directory, port);
   if (port.link_layer == kEthernet) return;
-  port.lid = read_lid(directory, "lid");
   port.sm_lid = read_lid(directory, "sm_lid");
   if (port.sm_lid) {
     port.sm_service_level = parse_integer<std::uint8_t>(read_text(directory, "sm_sl")).value_or(0);
@@ -96,14 +101,37 @@ void read_driver_counters(const std::string& directory, Port& port) {
 }
 
 int read_default_partition_index(const std::string& directory) {
-  constexpr int kMostEntries = 1024;
   constexpr int kDefaultPartition = 0x7fff;
-  for (int index = 0; index < kMostEntries; ++index) {
-    const auto key = parse_integer<int>(read_text(directory, format("pkeys/{}", index)), 16);
+  for (int index = 0; index < kMostPkeys; ++index) {
+    const auto key = read_pkey(directory, index);
     if (!key) break;
     if ((*key & kDefaultPartition) == kDefaultPartition) return index;
   }
   return 0;
+}
+
+// Each entry costs the firmware a query, and subnet managers fill the table from its start. So the
+// whole table is read only to show that it has no full key at all.
+std::optional<std::set<int>> read_full_pkeys(const std::string& directory) {
+  constexpr int kFullMember = 0x8000;
+  constexpr int kLongestGap = 3;
+  std::optional<std::set<int>> full;
+  for (int index = 0, gap = 0; index < kMostPkeys; ++index) {
+    const auto key = read_pkey(directory, index);
+    if (!key) break;
+    const bool is_unused = (*key & ~kFullMember) == 0;
+    gap = is_unused ? gap + 1 : 0;
+    if (!is_unused && !full) full.emplace();
+    if (!is_unused && (*key & kFullMember) != 0) full->insert(*key);
+    if (gap >= kLongestGap && full && !full->empty()) break;
+  }
+  return full;
+}
+
+std::optional<int> read_pcie_width(const std::string& function, std::string_view which) {
+  const auto lanes = parse_integer<int>(read_text(function, format("{}_link_width", which)));
+  // A function without a link of its own reports a width of 0 or 255.
+  return lanes >= 1 && lanes <= 32 ? lanes : std::nullopt;
 }
 
 std::string physical_state_name(int value) {

@@ -27,6 +27,11 @@ void read_error_counters(const std::string& directory, Port& port);
 void read_driver_counters(const std::string& directory, Port& port);
 // Returns the index of the default partition in the port's P_Key table.
 int read_default_partition_index(const std::string& directory);
+// Returns nothing if the P_Key table is empty or cannot be read.
+std::optional<std::set<int>> read_full_pkeys(const std::string& directory);
+
+// `function` is a PCI function's directory, and `which` is "current" or "max".
+std::optional<int> read_pcie_width(const std::string& function, std::string_view which = "current");
 
 std::string physical_state_name(int value);
 

@@ -7,17 +7,6 @@
 namespace stepmortem {
 namespace {
 
-std::optional<int> lanes_of(int active_width) {
-  switch (active_width) {
-    case 1: return 1;
-    case 2: return 4;
-    case 4: return 8;
-    case 8: return 12;
-    case 16: return 2;
-    default: return std::nullopt;
-  }
-}
-
 // Returns the Gb/s of one lane, as sysfs counts them. The code 128 is left out: the kernel caps
 // this field at NDR, so it may stand for XDR as well.
 std::optional<double> lane_rate_of(int active_speed) {
@@ -35,6 +24,17 @@ std::optional<double> lane_rate_of(int active_speed) {
 
 }  // namespace
 
+std::optional<int> lanes_of(int active_width) {
+  switch (active_width) {
+    case 1: return 1;
+    case 2: return 4;
+    case 4: return 8;
+    case 8: return 12;
+    case 16: return 2;
+    default: return std::nullopt;
+  }
+}
+
 void apply_port_attributes(const ibv_port_attr& attributes, Port& port) {
   port.source = "verbs";
   port.state = std::min(static_cast<PortState>(attributes.state), PortState::kActive);
@@ -42,7 +42,7 @@ void apply_port_attributes(const ibv_port_attr& attributes, Port& port) {
   if (attributes.link_layer == IBV_LINK_LAYER_INFINIBAND) port.link_layer = kInfiniBand;
   if (attributes.link_layer == IBV_LINK_LAYER_ETHERNET) port.link_layer = kEthernet;
   if (attributes.link_layer == IBV_LINK_LAYER_UNSPECIFIED) port.link_layer = kUnknownLinkLayer;
-  if (is_held_down(port)) port.lid = attributes.lid;
+  if (port.link_layer == kInfiniBand) port.lid = attributes.lid;
   if (port.state == PortState::kDown) return;
 
   port.lanes = lanes_of(attributes.active_width);
@@ -52,7 +52,6 @@ void apply_port_attributes(const ibv_port_attr& attributes, Port& port) {
   if (attributes.max_mtu >= IBV_MTU_256 && attributes.max_mtu <= IBV_MTU_4096) {
     port.max_mtu = 128 << attributes.max_mtu;
   }
-  port.lid = attributes.lid;
   port.sm_lid = attributes.sm_lid;
   port.sm_service_level = attributes.sm_sl;
   port.needs_global_route = (attributes.flags & IBV_QPF_GRH_REQUIRED) != 0;

@@ -10,6 +10,9 @@
 
 namespace stepmortem {
 
+// Verbs and a switch's PortInfo give a link's width in the same code.
+std::optional<int> lanes_of(int active_width);
+
 // Leaves the rate empty where the attributes cannot be trusted for it.
 void apply_port_attributes(const ibv_port_attr& attributes, Port& port);
 

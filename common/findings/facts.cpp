@@ -58,6 +58,11 @@ FindingFacts read_facts(const Json& fields) {
   read("held", facts.is_held);
   read("mig", facts.is_hidden_by_mig);
 
+  facts.ran_out_of_retries = text_at(fields, "wc_status") == kRetriesExceeded;
+  read("timed_out", facts.has_timed_out);
+  read("link_trouble", facts.has_link_trouble);
+  read("only_port", facts.is_only_port);
+
   read("first", facts.first_stamp);
   read("last", facts.last_stamp);
   read("recovered", facts.recoveries);

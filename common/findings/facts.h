@@ -13,6 +13,9 @@ namespace stepmortem {
 using AssertionSite =
     std::tuple<std::string, std::string, std::string, std::optional<int>, std::string>;
 
+// A sender gets this status when its packets have had no answer.
+constexpr std::string_view kRetriesExceeded = "IBV_WC_RETRY_EXC_ERR";
+
 struct FindingFacts {
   AssertionSite assertion_site() const { return {process, function, file, line, assertion}; }
 
@@ -40,6 +43,12 @@ struct FindingFacts {
   // This says whether the job held the GPU, memory or disk, if that is known.
   std::optional<bool> is_held;
   bool is_hidden_by_mig = false;
+
+  // These say how a connection or a link behaved.
+  bool ran_out_of_retries = false;  // A completion said so.
+  bool has_timed_out = false;       // A port's counters say that a connection may have.
+  bool has_link_trouble = false;    // The link dropped, slowed down or took a storm of errors.
+  bool is_only_port = false;        // The job had no other way to its other nodes.
 
   // These say when it happened. The stamps are as the log wrote them.
   std::string first_stamp, last_stamp;

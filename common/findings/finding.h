@@ -27,13 +27,18 @@ enum class FaultType {
   kFatal,
   kLbug,
   kOrphaned,
-  kLogged
+  kLogged,
+  kNoUplink,
+  kNoDevice,
+  kLimited,
+  kGidMoved,
+  kSaturated
 };
 constexpr auto names_of(FaultType /*any*/) {
-  return std::array{"",         "down",      "missing",  "no SM",      "degraded",
-                    "errors",   "flapping",  "low MTU",  "no address", "not joined",
-                    "no group", "SM silent", "hung",     "PCIe slow",  "no verbs",
-                    "fatal",    "LBUG",      "orphaned", "logged"};
+  return std::array{"",         "down",      "missing",    "no SM",      "degraded",  "errors",
+                    "flapping", "low MTU",   "no address", "not joined", "no group",  "SM silent",
+                    "hung",     "PCIe slow", "no verbs",   "fatal",      "LBUG",      "orphaned",
+                    "logged",   "no uplink", "no RDMA",    "limited",    "GID moved", "saturated"};
 }
 
 struct Finding {

@@ -40,6 +40,7 @@ enum class Scope {
   kGpu,
   kAdapter,
   kPort,
+  kCable,  // This is one between two switches.
   kIpoibGroup,
   kRoceAddress,
   kFileSystem,
@@ -103,10 +104,19 @@ constexpr std::string_view kPortDegraded = "port.degraded";
 constexpr std::string_view kPortErrors = "port.errors";
 constexpr std::string_view kPortFlapping = "port.flapping";
 constexpr std::string_view kPortMtu = "port.mtu";
+constexpr std::string_view kNeverActive = "port.never_active";
+constexpr std::string_view kPkeyLimited = "port.pkey_limited";
+constexpr std::string_view kCounterFull = "port.counter_full";
+constexpr std::string_view kBadCable = "cable.bad";
+constexpr std::string_view kSwitchIsolated = "switch.isolated";
+constexpr std::string_view kNeverAddressed = "roce.never_addressed";
+constexpr std::string_view kGidMoved = "roce.gid_moved";
+constexpr std::string_view kHcaNoDevice = "hca.no_device";
 constexpr std::string_view kNoAddress = "roce.no_address";
 constexpr std::string_view kNotJoined = "ipoib.not_joined";
 constexpr std::string_view kNoGroup = "ipoib.no_group";
 constexpr std::string_view kSmSilent = "sm.silent";
+constexpr std::string_view kMadTimeout = "mad.timeout";
 constexpr std::string_view kHcaHung = "hca.hung";
 constexpr std::string_view kHcaPcie = "hca.pcie";
 constexpr std::string_view kHcaNoVerbs = "hca.no_verbs";

@@ -4,6 +4,7 @@
 
 #include "common/base/hostlist.h"
 #include "common/findings/causal_rank.h"
+#include "common/findings/facts.h"
 #include "common/logs/completion_status.h"
 #include "common/logs/decode.h"
 #include "common/logs/wording.h"
@@ -85,7 +86,7 @@ Blame blame_of(const Rule& rule, const Fields& fields, const CompletionStatus* s
   if (rule.blame) return *rule.blame;
   if (!status) return Blame::kUnknown;
   // A timeout that names no peer can only be blamed on the fabric.
-  const bool is_silence = status->name == "IBV_WC_RETRY_EXC_ERR";
+  const bool is_silence = status->name == kRetriesExceeded;
   return is_silence && !fields.count("peer") ? Blame::kFabric : status->blame;
 }
 

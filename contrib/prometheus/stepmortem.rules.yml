@@ -14,6 +14,16 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $value }} ports on switch {{ $labels.switch }} are not active"
+      - alert: StepmortemBadCable
+        # Several nodes may report one cable.
+        expr: >
+          max by (switch, switch_guid, switch_port, far_switch, far_switch_guid, far_switch_port)
+            (stepmortem_cable_bad) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: >
+            The cable from {{ $labels.switch }} port {{ $labels.switch_port }}
+            to {{ $labels.far_switch }} port {{ $labels.far_switch_port }} is bad
       - alert: StepmortemNodeDrained
         expr: stepmortem_drained == 1
         for: 30m

@@ -1,4 +1,4 @@
-// Finds adapters that hang, and adapters that jobs cannot open through libibverbs.
+// Finds adapters that hang, that jobs cannot open through libibverbs, or that have no RDMA device.
 #include "common/base/ranges.h"
 #include "common/base/text.h"
 #include "common/fabric/faults.h"
@@ -29,7 +29,44 @@ Finding closed_to_verbs(const Adapter& adapter) {
   return finding;
 }
 
+// A card that is bound to one of these drivers is kept for a virtual machine.
+bool is_lent_out(const PciCard& card) {
+  return card.virtual_function || contains(card.driver, "vfio") || card.driver == "pci-stub";
+}
+
+Finding card_without_device(const PciCard& card) {
+  Finding finding(
+      kind::kHcaNoDevice, card.address, FaultType::kNoDevice,
+      format("this adapter ({}) is on the PCI bus, but has no RDMA device; {}", card.model,
+             card.driver.empty() ? "no driver has taken it" : "its driver is " + card.driver),
+      format("Look for {} in dmesg. Check that the driver's RDMA module is loaded, and "
+             "that the firmware starts.",
+             card.address));
+  finding.fields["pci_address"] = card.address;
+  return finding;
+}
+
 }  // namespace
+
+void check_cards(const CheckInput& input, std::vector<Finding>& findings) {
+  const Snapshot& fabric = input.seen.fabric;
+  if (!fabric.cards) return;
+  for (const auto& card : *fabric.cards) {
+    // A RoCE bond has one device for both functions of its card.
+    const auto stands_for_it = [&](const Adapter& adapter) {
+      return adapter.pci_address == card.address ||
+             (pci_slot(adapter.pci_address) == pci_slot(card.address) &&
+              any_of(adapter.ports, is_bond));
+    };
+    const auto names_it = [&](auto& one) {
+      return text_at(one.fields, "pci_address") == card.address;
+    };
+    if (!card.is_gpu && !card.has_rdma_device && !is_lent_out(card) &&
+        !any_of(fabric.adapters, stands_for_it) && !any_of(findings, names_it)) {
+      findings.push_back(card_without_device(card));
+    }
+  }
+}
 
 void check_adapters(const CheckInput& input, std::vector<Finding>& findings) {
   for (const auto& adapter : input.seen.fabric.adapters) {

@@ -40,6 +40,10 @@ using Check = void (*)(const CheckInput&, std::vector<Finding>&);
 
 void check_adapters(const CheckInput& input, std::vector<Finding>& findings);
 void check_links(const CheckInput& input, std::vector<Finding>& findings);
+void check_never_active(const CheckInput& input, std::vector<Finding>& findings);
+void check_cards(const CheckInput& input, std::vector<Finding>& findings);
+void check_port_settings(const CheckInput& input, std::vector<Finding>& findings);
+void check_cables(const CheckInput& input, std::vector<Finding>& findings);
 void check_membership(const CheckInput& input, std::vector<Finding>& findings);
 void check_roce(const CheckInput& input, std::vector<Finding>& findings);
 void check_rates(const CheckInput& input, std::vector<Finding>& findings);
@@ -69,15 +73,27 @@ std::optional<double> best_of_siblings(const CheckInput& input, const Adapter& a
                                        const Port& port,
                                        std::optional<double> (*value_of)(const Port&));
 
-// A port's own link, or one leg of its bond.
+// Replaces the next step of a finding about a port that is down in Ethernet mode, if it seems meant
+// for InfiniBand.
+void advise_on_link_layer(const CheckInput& input, const Adapter& adapter, const Port& port,
+                          Finding& finding);
+
+// Returns each cable once, even if several of the node's ports are on its switch.
+std::vector<BadCable> bad_cables_in(const Snapshot& fabric);
+
+// A port's own link, or one leg of its bond. While the port's link_downed is full, each of its
+// IPoIB interfaces is one too.
 struct Link {
-  std::string key;  // This is its key in SavedState::readings.
-  std::string leg;
+  std::string key;        // This is its key in SavedState::readings.
+  std::string interface;  // This is empty for the port's own link.
   const PortReading* before = nullptr;
   PortReading now;  // Its flaps are all those within FlapWindow, up to this probe.
 };
-// The port's own link comes first, and then the legs of its bond.
+// The port's own link comes first.
 std::vector<Link> links_of(const CheckInput& input, const Port& port);
+// Returns true if, since the previous run, the port's cable has dropped or has had errors above
+// ErrorRate at either end.
+bool has_new_link_errors(const CheckInput& input, const Port& port);
 
 // Returns what the interface's packet counters have shown, up to and including this probe.
 TrafficReading follow_traffic(const CheckInput& input, const IpoibInterface& interface);

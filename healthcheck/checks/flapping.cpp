@@ -22,16 +22,21 @@ Finding flapping_link(const CheckInput& input, const Port& port, const Link& lin
   const Config& config = input.config;
   const auto& flaps = link.now.flaps;
   const auto peer = known_switch(input, port);
-  Finding finding(kind::kPortFlapping, port_name(port), FaultType::kFlapping,
-                  format("{} dropped {} times within {}, expected fewer than {}{}",
-                         link.leg.empty() ? "the link" : "leg " + link.leg, flaps.size(),
-                         format_duration(config.flap_window), config.flap_limit,
-                         peer ? "; on " + describe(*peer) : ""),
-                  "Reseat or replace the cable, and read the switch port's log.");
-  if (!link.leg.empty()) mark_as_not_needed(finding, "the bond has other legs");
+  Finding finding(
+      kind::kPortFlapping, port_name(port), FaultType::kFlapping,
+      format("{} dropped {} times within {}, expected fewer than {}{}",
+             link.interface.empty() ? "the link"
+                                    : (is_bond(port) ? "leg " : "the carrier of ") + link.interface,
+             flaps.size(), format_duration(config.flap_window), config.flap_limit,
+             peer ? "; on " + describe(*peer) : ""),
+      "Reseat or replace the cable, and read the switch port's log.");
+  if (!link.interface.empty())
+    mark_as_not_needed(finding, is_bond(port)
+                                    ? "the bond has other legs"
+                                    : "it also drops when an admin restarts the interface");
   finding.count = flaps.size();
   finding.fields["last_uptime_us"] = flaps.back().at.count();
-  put(finding.fields, "interface", link.leg);
+  put(finding.fields, "interface", link.interface);
   return about_port(std::move(finding), port, peer);
 }
 

@@ -67,12 +67,34 @@ Finding lost_port(const CheckInput& input, const Port& gone) {
 
 }  // namespace
 
+void advise_on_link_layer(const CheckInput& input, const Adapter& adapter, const Port& port,
+                          Finding& finding) {
+  if (port.link_layer != kEthernet) return;
+  const auto learned = input.saved.ports.find(port_name(port));
+  const auto is_like_and_infiniband = [&](const auto& other) {
+    return other.first->board == adapter.board && other.second->link_layer == kInfiniBand &&
+           other.second->state == PortState::kActive;
+  };
+  const bool seems_meant_for_infiniband =
+      learned != input.saved.ports.end()
+          ? learned->second.link_layer == kInfiniBand
+          : !(port.ethernet && port.ethernet->has_address == true) &&
+                any_of(ports_in_use(input.config, input.seen.fabric), is_like_and_infiniband);
+  if (seems_meant_for_infiniband) {
+    finding.next =
+        "The port is in Ethernet mode. If it is cabled to InfiniBand, set its LINK_TYPE to IB with "
+        "mlxconfig or mstconfig, and reboot.";
+  }
+}
+
 void check_links(const CheckInput& input, std::vector<Finding>& findings) {
   const Snapshot& fabric = input.seen.fabric;
   for (const auto& name : ports_to_judge(input)) {
     if (const Port* port = find_port(fabric, name)) {
       auto finding = judge_link(*port, known_switch(input, *port));
-      if (finding) findings.push_back(std::move(*finding));
+      if (!finding) continue;
+      advise_on_link_layer(input, *find_adapter(fabric, port->device), *port, *finding);
+      findings.push_back(std::move(*finding));
       continue;
     }
     const Port gone{device_of(name), number_of(name)};

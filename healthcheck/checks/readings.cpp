@@ -59,6 +59,17 @@ std::vector<Link> links_of(const CheckInput& input, const Port& port) {
                        {at, leg.has_link != false, leg.counters}});
     }
   }
+  const auto drops = port.counters.find(std::string(kLinkDowned));
+  const bool is_blind = drops != port.counters.end() && is_saturated(kLinkDowned, drops->second);
+  for (const auto& interface : input.seen.fabric.interfaces) {
+    if (is_blind && interface.carrier_downs &&
+        port_name(interface.device, interface.port) == port_name(port)) {
+      links.push_back({format("{} {}", port_name(port), interface.name),
+                       interface.name,
+                       nullptr,
+                       {at, true, {{std::string(kCarrierDowns), *interface.carrier_downs}}}});
+    }
+  }
   for (auto& link : links) {
     const auto before = input.saved.readings.find(link.key);
     if (before == input.saved.readings.end()) continue;

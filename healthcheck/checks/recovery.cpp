@@ -1,6 +1,7 @@
 #include "healthcheck/checks/recovery.h"
 
 #include "common/fabric/ethernet.h"
+#include "common/fabric/subnet.h"
 
 namespace stepmortem {
 namespace {
@@ -57,10 +58,22 @@ const Adapter* find_adapter_of(const CheckInput& input, const Reason& reason) {
   });
 }
 
-bool shows_port_healthy(const Port& port, FaultType fault) {
+// A node that has rebooted meanwhile, or has moved to a switch with an M_Key, knows of no uplink.
+// An answer from the subnet administrator then shows that it is no longer cut off.
+bool shows_an_uplink(const Snapshot& fabric, const Port& port) {
+  const Leaf* leaf =
+      first_of(fabric.leaves, [&](auto& one) { return one.port == port_name(port); });
+  return leaf && leaf->uplinks > 0 ? leaf->state == Uplinks::kSomeActive
+                                   : port.reached_administrator;
+}
+
+bool shows_port_healthy(const Snapshot& fabric, const Port& port, FaultType fault) {
   if (port.state != PortState::kActive) return false;
+  if (fault == FaultType::kNoUplink) return shows_an_uplink(fabric, port);
+  if (fault == FaultType::kLimited) return port.full_pkeys.has_value();
+  if (fault == FaultType::kGidMoved) return port.ethernet && port.ethernet->gid_index;
   if (fault == FaultType::kDegraded) return port.rate_gbps.has_value();
-  if (fault == FaultType::kErrors) return !port.counters.empty();
+  if (fault == FaultType::kErrors || fault == FaultType::kSaturated) return !port.counters.empty();
   if (fault == FaultType::kNoAddress) return port.ethernet && port.ethernet->has_address == true;
   if (fault == FaultType::kLowMtu) return rdma_mtu_of(port).has_value();
   // A fault that only a later release knows is never taken to be over.
@@ -71,12 +84,46 @@ bool shows_port_healthy(const Port& port, FaultType fault) {
 bool shows_adapter_healthy(const Observation& seen, const Adapter& adapter, FaultType fault) {
   if (fault == FaultType::kFatal) return seen.logs.were_read && has_active_port(adapter);
   if (fault == FaultType::kPcieSlow) return adapter.pcie.has_value();
+  if (fault == FaultType::kNoDevice) return adapter.reading == Reading::kDone;
   if (fault == FaultType::kNoVerbs)
     return has_active_port(adapter) && adapter.verbs_problem.empty();
   return (fault == FaultType::kHung || fault == FaultType::kMissing) && has_active_port(adapter);
 }
 
+std::vector<const Port*> ports_named_in(const CheckInput& input, const Reason& reason) {
+  const Snapshot& fabric = input.seen.fabric;
+  const IpoibInterface* interface = find_interface(fabric, reason.object);
+  const Adapter* adapter =
+      interface ? find_adapter(fabric, interface->device) : find_adapter_of(input, reason);
+  if (!adapter) return {};
+  const int number = interface ? interface->port : number_of(reason.object);
+  auto ports = pointers_to(adapter->ports);
+  erase_if(ports, [&](const Port* port) {
+    return port->state != PortState::kActive || (number != 0 && port->number != number);
+  });
+  return ports;
+}
+
+// Where the switch has never answered, as with an M_Key or on RoCE, no answer can be waited for.
+bool lacks_an_answer(const CheckInput& input, const Port& port) {
+  const bool has_answer = port.reached_administrator || (port.peer && !port.peer->counters.empty());
+  return !has_answer && input.config.switch_queries && takes_datagrams(input.config, port) &&
+         known_switch(input, port);
+}
+
 }  // namespace
+
+std::string awaited_proof(const CheckInput& input, const Reason& reason) {
+  for (const Port* port : ports_named_in(input, reason)) {
+    if (lacks_an_answer(input, *port)) {
+      return format("{} must pass a packet, and neither {} nor the subnet administrator answers",
+                    port_name(*port), switch_name(*known_switch(input, *port)));
+    }
+    if (has_new_link_errors(input, *port))
+      return format("{} must stay free of link errors, and has new ones", port_name(*port));
+  }
+  return "";
+}
 
 bool shows_healthy(const CheckInput& input, const Reason& reason) {
   const Observation& seen = input.seen;
@@ -95,7 +142,8 @@ bool shows_healthy(const CheckInput& input, const Reason& reason) {
   const int number = number_of(reason.object);
   if (number == 0) return shows_adapter_healthy(seen, *adapter, fault);
   const auto name = port_name(adapter->name, number);
-  if (const Port* port = find_port(seen.fabric, name)) return shows_port_healthy(*port, fault);
+  if (const Port* port = find_port(seen.fabric, name))
+    return shows_port_healthy(seen.fabric, *port, fault);
   // The drain was a mistake if the device is present and has no port of the fabric. Release 0.1.0
   // drained for the ports of NVLink bridges, for example.
   return adapter->purpose != Purpose::kFabric && adapter->reading == Reading::kDone &&

@@ -10,4 +10,9 @@ namespace stepmortem {
 // true. It is not enough that the finding is gone: a port that cannot be seen has not recovered.
 bool shows_healthy(const CheckInput& input, const Reason& reason);
 
+// A port can be ACTIVE while its cable passes nothing. This returns what the ports that the reason
+// is about have yet to show, or an empty string. The text goes into the node's history whenever it
+// changes, so it has no figures.
+std::string awaited_proof(const CheckInput& input, const Reason& reason);
+
 }  // namespace stepmortem

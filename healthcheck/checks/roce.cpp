@@ -1,4 +1,5 @@
-// Checks what a RoCE port's state does not show: its address, the legs of its bond, and its MTU.
+// Checks what a RoCE port's state does not show: its address and GID, the legs of its bond, and its
+// MTU.
 #include "common/base/text.h"
 #include "common/fabric/ethernet.h"
 #include "common/fabric/faults.h"
@@ -35,6 +36,50 @@ std::optional<Finding> judge_mtu(const CheckInput& input, const Adapter& adapter
   return about_port(std::move(finding), port, std::nullopt);
 }
 
+bool most_siblings_have_an_address(const CheckInput& input, const Adapter& adapter) {
+  int with_minus_without = 0;
+  for (const auto& [its_adapter, port] : ports_in_use(input.config, input.seen.fabric)) {
+    if (its_adapter->board == adapter.board && port->state == PortState::kActive &&
+        port->ethernet && port->ethernet->has_address) {
+      with_minus_without += *port->ethernet->has_address ? 1 : -1;
+    }
+  }
+  return !adapter.board.empty() && with_minus_without > 0;
+}
+
+std::optional<Finding> judge_never_addressed(const CheckInput& input, const Adapter& adapter,
+                                             const Port& port) {
+  const EthernetLink& link = *port.ethernet;
+  if (link.has_address != false || !most_siblings_have_an_address(input, adapter))
+    return std::nullopt;
+  const auto named = link.interface.empty() ? "its interface" : link.interface;
+  Finding finding(kind::kNeverAddressed, port_name(port), FaultType::kNoAddress,
+                  format("it is ACTIVE but {} has no IP address, unlike its siblings", named),
+                  format("Give {} its address; look at DHCP and the network manager. If it is "
+                         "unused, set Port={} Ignore.",
+                         named, port_name(port)));
+  put(finding.fields, "interface", link.interface);
+  return about_port(std::move(finding), port, std::nullopt);
+}
+
+// The kernel cannot reuse an entry that a process still holds, so an address that comes back gets a
+// later one. Jobs that set NCCL_IB_GID_INDEX then fail.
+std::optional<Finding> judge_gid_index(const CheckInput& input, const Port& port) {
+  const EthernetLink& link = *port.ethernet;
+  if (!link.gid_index || !link.has_gap_before_gid || is_optional_port(input, port_name(port)))
+    return std::nullopt;
+  Finding finding(
+      kind::kGidMoved, port_name(port), FaultType::kGidMoved,
+      format("its RoCE v2 GID is at index {}, behind entries that have become empty",
+             *link.gid_index),
+      format("Jobs that name a GID index will fail. When no process uses the port, take "
+             "the addresses off {} and add them again, or reboot.",
+             link.interface));
+  finding.fields["gid_index"] = *link.gid_index;
+  put(finding.fields, "interface", link.interface);
+  return about_port(std::move(finding), port, std::nullopt);
+}
+
 }  // namespace
 
 void check_roce(const CheckInput& input, std::vector<Finding>& findings) {
@@ -44,8 +89,10 @@ void check_roce(const CheckInput& input, std::vector<Finding>& findings) {
         learned == input.saved.ports.end()) {
       continue;
     }
-    if (auto lost = judge_address(*port); lost && learned->second.had_address)
-      findings.push_back(std::move(*lost));
+    auto unaddressed = learned->second.had_address ? judge_address(*port)
+                                                   : judge_never_addressed(input, *adapter, *port);
+    if (unaddressed) findings.push_back(std::move(*unaddressed));
+    if (auto moved = judge_gid_index(input, *port)) findings.push_back(std::move(*moved));
     for (auto& leg : judge_bond_legs(*port)) findings.push_back(std::move(leg));
     if (auto low = judge_mtu(input, *adapter, *port, learned->second))
       findings.push_back(std::move(*low));

@@ -5,9 +5,11 @@
 namespace stepmortem {
 namespace {
 
-constexpr Check kChecks[] = {check_adapters, check_links,    check_membership, check_roce,
-                             check_rates,    check_flapping, check_errors,     check_pcie,
-                             check_orphans,  check_logs};
+// A check may leave out what an earlier one has reported.
+constexpr Check kChecks[] = {check_adapters,   check_links,  check_never_active,  check_cards,
+                             check_membership, check_roce,   check_port_settings, check_rates,
+                             check_flapping,   check_errors, check_pcie,          check_orphans,
+                             check_logs,       check_cables};
 
 std::vector<std::string> find_unread(const CheckInput& input) {
   const Observation& seen = input.seen;
@@ -41,6 +43,7 @@ void apply_severity(const CheckInput& input, Finding& finding) {
 // interface has not yet worked in this boot.
 bool is_not_yet_up(const SavedState& saved, const Finding& finding) {
   const Kind& kind = finding.meaning();
+  if (kind.name == kind::kNeverActive || kind.name == kind::kNeverAddressed) return true;
   if (kind.role != Role::kCause || finding.fault == FaultType::kLogged) return false;
   if (kind.scope == Scope::kRoceAddress) return saved.seen_addressed.count(finding.object) == 0;
   return (kind.scope == Scope::kPort || kind.scope == Scope::kIpoibGroup) &&
@@ -81,11 +84,15 @@ DrainInput to_drain_input(const CheckResult& result, const CheckInput& input) {
   drain_input.observed_at = input.seen.at;
   drain_input.complete = result.unread.empty();
   drain_input.is_healthy = [input](const Reason& reason) { return shows_healthy(input, reason); };
+  drain_input.awaited_proof = [input](const Reason& reason) {
+    return awaited_proof(input, reason);
+  };
   for (const auto& finding : result.findings) {
     if (finding.severity != Severity::kFail) continue;
     Fault& fault = drain_input.faults.emplace_back();
     fault.reason = reason_for(finding, input.seen.fabric);
-    fault.fabric_wide = finding.blame == Blame::kFabric;
+    // No failover takes a link down.
+    fault.fabric_wide = finding.blame == Blame::kFabric && finding.fault != FaultType::kNoUplink;
     fault.not_yet_up = is_not_yet_up(input.saved, finding);
     fault.at_once = kind_named(finding.kind).lasts == kUntilReboot;
     fault.last_event = clock_at(finding.fields, "last_uptime_us");

@@ -57,7 +57,7 @@ class Policy {
       last_event = std::max(last_event, fault.last_event);
     }
     if (const auto held = parse_our_reason(history_.held_reason)) {
-      clean = clean && input_.is_healthy(*held);
+      clean = clean && input_.is_healthy(*held) && input_.awaited_proof(*held).empty();
     }
     if (!clean) {
       state_.clean_since.reset();
@@ -125,7 +125,7 @@ class Policy {
     if (!held) return drain_within_budget();
 
     const bool healthy = input_.is_healthy(*held);
-    if (!healthy) state_.clean_since.reset();
+    if (!healthy || !input_.awaited_proof(*held).empty()) state_.clean_since.reset();
     const std::string obstacle = why_not_undrain(*held, healthy);
     if (obstacle.empty()) return undrain(Action::kUndrain, "it has stayed well");
     if (auto outcome = give_back_if_over_budget(node, *held)) return std::move(*outcome);
@@ -160,6 +160,7 @@ class Policy {
     if (held.note == DrainNote::kKeepsFailing)
       return "it keeps failing, so an admin must resume it";
     if (!input_.chain_passed) return "the chained program fails";
+    if (auto proof = input_.awaited_proof(held); !proof.empty()) return proof;
     if (!state_.clean_since) return "not everything could be read";
     if (held.note == DrainNote::kSinceBoot) return "";
     const unsigned doublings =
@@ -173,7 +174,10 @@ class Policy {
     return cluster_.wall_clock() - history_.last_return < kRelapseWindow ? history_.returns : 0;
   }
 
-  bool is_own_fault() const { return !due_.front()->fabric_wide && !is_from_boot(*due_.front()); }
+  bool is_own_fault() const {
+    const Fault& fault = *due_.front();
+    return !fault.fabric_wide && fault.reason.fault != FaultType::kNoUplink && !is_from_boot(fault);
+  }
 
   Reason new_reason() const {
     Reason reason = due_.front()->reason;

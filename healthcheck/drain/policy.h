@@ -98,6 +98,8 @@ struct DrainInput {
   bool chain_passed = true;
   // Returns true only if this run saw the object named in the reason work.
   std::function<bool(const Reason&)> is_healthy;
+  // Returns what that object must still show besides, or an empty string.
+  std::function<std::string(const Reason&)> awaited_proof = [](const Reason&) { return ""; };
 };
 
 // kNewReason replaces the reason of our drain. kGiveBack undoes our drain because too many nodes

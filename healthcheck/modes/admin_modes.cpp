@@ -5,11 +5,15 @@
 #include "common/base/text.h"
 #include "common/base/trusted_directory.h"
 #include "common/fabric/faults.h"
+#include "common/fabric/leaf_watch.h"
 #include "common/fabric/probe.h"
+#include "common/fabric/probe_pool.h"
 #include "common/fabric/snapshot.h"
+#include "healthcheck/learn/archived_ports.h"
 #include "healthcheck/learn/learn.h"
 #include "healthcheck/modes/check_run.h"
 #include "healthcheck/modes/modes.h"
+#include "healthcheck/report/node_report.h"
 
 namespace stepmortem {
 namespace {
@@ -49,6 +53,17 @@ std::string report_as_json(const Config& config, const Observation& seen,
                       {"unread", result.unread},
                       {"notes", result.notes},
                       {"fabric", to_json(seen.fabric)}});
+}
+
+std::vector<std::string> forget_cables(const Config& config, const SavedState& saved) {
+  const BootNotes notes(make_lock_directory(config));
+  std::set<std::string> names;
+  for (const auto& [port, learned] : saved.ports) {
+    if (!learned.peer) continue;
+    for (const auto& cable : forget_bad_cables(port, *learned.peer, notes))
+      names.insert("the cable from " + describe(cable));
+  }
+  return {names.begin(), names.end()};
 }
 
 }  // namespace
@@ -92,15 +107,19 @@ int run_forget(const Config& config, const std::string& port) {
   if (!lock) return give_up(lock.error(), kExitCouldNotWork);
   StateFiles files(config);
   SavedState saved = files.load();
-  auto dropped = forget_ports(port, saved);
+  adopt_archived_ports(config, saved);
+  auto dropped =
+      port == "cables" || port == "all" ? forget_cables(config, saved) : std::vector<std::string>();
+  for (auto& name : forget_ports(port, saved)) dropped.push_back(std::move(name));
   if (forget_logged_fault(port, saved)) dropped.push_back(port);
-  if (dropped.empty() && port != "all") {
+  if (dropped.empty() && port != "all" && port != "cables") {
     const auto known = transformed(saved.ports, [](const auto& entry) { return entry.first; });
     return give_up({format("nothing was learned about {}; the learned ports are: {}", port,
                            known.empty() ? "none" : join(known, " "))},
                    kExitCouldNotWork);
   }
   if (const auto done = files.save(saved); !done) return give_up(done.error(), kExitCouldNotWork);
+  if (leave_ports_for_archive(config, saved).value_or(false)) have_report_archived(config);
   for (const auto& warning : files.take_warnings()) complain(warning);
   for (const auto& name : dropped) print(format("Forgot {}.\n", printable(name)));
   return 0;

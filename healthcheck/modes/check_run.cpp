@@ -10,6 +10,7 @@
 #include "common/events/recorder_socket.h"
 #include "common/events/retention.h"
 #include "common/fabric/probe.h"
+#include "healthcheck/learn/archived_ports.h"
 #include "healthcheck/learn/learn.h"
 #include "healthcheck/report/metrics.h"
 #include "healthcheck/report/node_report.h"
@@ -35,6 +36,7 @@ void CheckRun::probe() {
   seen_ = observe(config_, saved_,
                   purpose_ == Purpose::kToAct ? saved_.logs : saved_.logs_only_checked);
   if (seen_.orphans) saved_.orphans = *seen_.orphans;
+  adopt_archived_ports(config_, saved_);
   learn_ports(config_, seen_, saved_);
   result_ = run_checks(config_, seen_, saved_);
 }
@@ -51,9 +53,12 @@ bool CheckRun::save_state() {
 void CheckRun::publish() {
   const auto folder = make_run_folder(config_);
   auto done = folder ? publish_snapshot(config_, seen_.fabric) : folder.error();
-  if (done) done = leave_report(config_, result_, saved_);
+  if (done) done = leave_report(config_, seen_.fabric, result_, saved_);
   if (!done) log_.record_warning(done.error().message);
-  if (log_.has_written() || is_turn_to_archive_report(config_, saved_))
+  const auto has_learned = done ? leave_ports_for_archive(config_, saved_) : false;
+  if (!has_learned) log_.record_warning(has_learned.error().message);
+  if (log_.has_written() || has_learned.value_or(false) ||
+      is_turn_to_archive_report(config_, saved_))
     have_report_archived(config_);
 }
 

@@ -7,26 +7,40 @@
 #include "common/events/event.h"
 #include "common/events/health_events.h"
 #include "common/events/recorder_socket.h"
+#include "healthcheck/report/traits.h"
 
 namespace stepmortem {
 namespace {
 
 constexpr std::size_t kMostFindingsReported = 8;
+constexpr std::size_t kMostCablesReported = 64;
+
+// A technician needs the counter, the end of the cable and the switch port. The amounts are left
+// out, so that nodes with the same trouble share a line.
+std::string brief_of(const Finding& finding) {
+  if (finding.object.empty() || finding.fault == FaultType::kNone) return finding.kind;
+  auto brief = format("{} {}", finding.object, name_of(finding.fault));
+  const Json& fields = finding.fields;
+  if (finding.kind != kind::kPortErrors || !fields.contains("rose")) return brief;
+  const auto counters =
+      transformed(read_json<Counters>(fields["rose"]), [](auto& one) { return one.first; });
+  const SwitchPort peer{text_at(fields, "switch_guid"), text_at(fields, "switch"),
+                        int_at(fields, "switch_port").value_or(0)};
+  return format("{}: {} at the {} end{}", brief, join(counters, ", "), text_at(fields, "end"),
+                peer.guid.empty() ? "" : format(" of the cable to {}", describe(peer)));
+}
 
 event::HealthReport describe_health(const CheckResult& result, const SavedState& saved) {
   event::HealthReport report{std::string(name_of(result.status))};
   for (Finding finding : result.findings) {
     if (finding.severity == Severity::kInfo || report.findings.size() == kMostFindingsReported)
       break;
-    const bool names_a_part = !finding.object.empty() && finding.fault != FaultType::kNone;
-    finding.fields = {{"brief", names_a_part
-                                    ? format("{} {}", finding.object, name_of(finding.fault))
-                                    : finding.kind}};
+    if (finding.kind == kind::kBadCable) continue;
+    finding.fields = {{"brief", brief_of(finding)}};
     report.findings.push_back(std::move(finding));
   }
   for (const auto& [port, learned] : saved.ports) {
-    if (learned.peer)
-      report.switches[port] = learned.peer->name.empty() ? learned.peer->guid : learned.peer->name;
+    if (learned.peer) report.switches[port] = switch_name(*learned.peer);
   }
   report.drain_withheld = saved.drain.withheld;
   return report;
@@ -44,10 +58,13 @@ std::string line_from_this_node(const Config& config, const Body& body) {
 
 }  // namespace
 
-Result<void> leave_report(const Config& config, const CheckResult& result,
+Result<void> leave_report(const Config& config, const Snapshot& fabric, const CheckResult& result,
                           const SavedState& saved) {
-  return replace_file(health_report_path(config),
-                      line_from_this_node(config, describe_health(result, saved)), 0640);
+  auto report = describe_health(result, saved);
+  report.bad_cables = bad_cables_in(fabric);
+  report.bad_cables.resize(std::min(report.bad_cables.size(), kMostCablesReported));
+  report.traits = describe_traits(config, fabric);
+  return replace_file(health_report_path(config), line_from_this_node(config, report), 0640);
 }
 
 // Slurm starts all nodes' runs at once, so they take turns.

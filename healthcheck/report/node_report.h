@@ -6,7 +6,8 @@
 namespace stepmortem {
 
 // Writes the report into RunDir.
-Result<void> leave_report(const Config& config, const CheckResult& result, const SavedState& saved);
+Result<void> leave_report(const Config& config, const Snapshot& fabric, const CheckResult& result,
+                          const SavedState& saved);
 
 // Returns whether the archive should get this run's report even if nothing has changed.
 bool is_turn_to_archive_report(const Config& config, const SavedState& saved);

@@ -137,6 +137,7 @@ struct PersistentState {
   // The key is the port's present name. A lost card whose name another card has taken is stored
   // under its PCI address, such as "0000:5e:00.0:1".
   std::map<std::string, LearnedPort> ports;
+  bool has_archived_ports = false;  // They include those that the archive had kept.
   DrainHistory history;
   std::string last_boot;  // This is the last boot in which we searched for panics.
   std::vector<std::string> recorded_panics;  // These are their ids, with the latest first.
@@ -144,6 +145,7 @@ struct PersistentState {
   template <typename Key>
   void keys(Key& key) {
     key.if_set("ports", ports);
+    key.if_set("has_archived_ports", has_archived_ports);
     history.keys(key);
     key("last_boot", last_boot);
     key("recorded_panics", recorded_panics);

@@ -120,8 +120,10 @@ std::optional<Event> describe_clean_node(const std::vector<Event>& events) {
   Duration last{};
   bool has_other_nodes = false;
   std::string ranks;
-  std::set<std::string> steps;
+  std::set<std::string> steps, switch_guids;
   for (const auto& event : events) {
+    if (const auto fabric = switch_guids.empty() ? event.as<event::Fabric>() : std::nullopt)
+      switch_guids = switch_guids_of(fabric->snapshot);
     last = std::max(last, event.time);
     if (const auto started = event.as<event::StepRanks>()) ranks = started->ranks;
     const auto start = event.as<event::StepStart>();
@@ -137,9 +139,10 @@ std::optional<Event> describe_clean_node(const std::vector<Event>& events) {
   envelope.writer = writer;
   envelope.sequence = 0;
   envelope.step = envelope.stepd = "";
-  return make_event(envelope, event::NodeClean{compress_hostlist(steps),
-                                               compress_hostlist(find_unwatched_steps(events)),
-                                               last, first->as<event::StepStart>()->uid, ranks});
+  return make_event(
+      envelope,
+      event::NodeClean{compress_hostlist(steps), compress_hostlist(find_unwatched_steps(events)),
+                       last, first->as<event::StepStart>()->uid, ranks, switch_guids});
 }
 
 Shipment plan_shipment(const Config& config, std::uint32_t job, const std::vector<SpoolFile>& files,

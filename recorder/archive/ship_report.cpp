@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include <cerrno>
+
 #include "common/base/checksum.h"
 #include "common/base/trusted_directory.h"
 #include "common/config/folders.h"
@@ -36,6 +38,21 @@ std::string latest_part_of(const History& history) {
   return text;
 }
 
+// The file is left empty if the archive has none, which tells the health check not to wait for it.
+Result<void> fetch_ports(const Config& config, const Config& own) {
+  if (path_exists(archived_ports_path(config))) return {};
+  std::string ports;
+  auto done = work_in_archive(config, [&]() -> Result<void> {
+    if (auto trusted = make_trusted_directory(config.archive_dir); !trusted) return trusted;
+    const auto text =
+        read_file(archived::node_file(own, config.node, archived::kPortsSuffix), kLargestPortsFile);
+    if (!text && text.error().code != ENOENT) return text.error();
+    ports = text.value_or("");
+    return {};
+  });
+  return done ? replace_file(archived_ports_path(config), ports, 0640) : done;
+}
+
 }  // namespace
 
 Result<std::string> ship_report(const Config& config, const std::string& known_mount,
@@ -44,13 +61,14 @@ Result<std::string> ship_report(const Config& config, const std::string& known_m
   History history;
   for (const auto& path : list_event_files(node_events_directory(config)).value_or({}))
     add_to_history(config, path, history);
-  const auto sum =
-      history.empty() ? "" : format("{} {:x}", known_mount, checksum(latest_part_of(history)));
-  if (!report && history.empty()) return sum;
+  const auto ports = read_file(learned_ports_path(config), kLargestPortsFile).value_or("");
+  const auto sum = format("{} {:x}", known_mount, checksum(latest_part_of(history) + ports));
 
   umask(027);
   const auto own = find_part_to_write(config, known_mount);
   if (!own) return own.error();
+  const auto fetched = fetch_ports(config, *own);
+  if (!report && history.empty()) return fetched ? Result(sum) : fetched.error();
   const auto done = work_in_archive(config, [&]() -> Result<void> {
     const auto history_path = archived::node_file(*own, config.node, archived::kHistorySuffix);
     auto written = make_trusted_directory(config.archive_dir);
@@ -60,10 +78,12 @@ Result<std::string> ship_report(const Config& config, const std::string& known_m
       add_to_history(config, history_path, history);
       written = write_whole(history_path, latest_part_of(history));
     }
+    if (written && !ports.empty() && sum != last_checksum)
+      written = write_whole(archived::node_file(*own, config.node, archived::kPortsSuffix), ports);
     if (!written || !report) return written;
     return write_whole(archived::node_file(*own, config.node, archived::kReportSuffix), *report);
   });
-  if (!done) return done.error();
+  if (!done || !fetched) return done ? fetched.error() : done.error();
   return sum;
 }
 

@@ -30,7 +30,7 @@ Upkeep::Upkeep(const Config& config, Helpers& helpers) : config_(config), helper
   if (config.archive_dir.empty()) return;
   mount_point_ = recall_archive_mount(config);
   note_all_spooled_jobs();
-  if (path_exists(health_report_path(config))) note_report();
+  note_report();
   // Without this empty round, a wrong ArchiveDir would show only with the first troubled job.
   if (unarchived_.empty()) ship_after(Duration());
 }

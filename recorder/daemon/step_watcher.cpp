@@ -172,6 +172,7 @@ void StepWatcher::take_message(const Event& message, Progress& progress) {
   const Duration sent = std::min(message.uptime, uptime());
   if (message.is<message::StepStarted>()) {
     request_snapshot(progress, SnapshotTime::kStart, sent - SnapshotTaker::kSharingWindow, false);
+    uplinks_.take_baseline(progress.step);
   } else if (const auto task = message.as<message::TaskFailed>()) {
     if (task->waits_for_notices) progress.asked_at = uptime();
     if (task->waits_for_notices && step.id().step == "batch")
@@ -303,6 +304,7 @@ void StepWatcher::collect_evidence(const StepPointer& step) {
     exchange_pids_with_other_jobs(*step);
   tracker_.forget(step);
   write_port_events(*step, step->port_events.take_held());
+  uplinks_.record(step);
   record_step_end(step, processes, kernel_log_end, gpfs_log_end_);
 }
 

@@ -26,6 +26,7 @@
 #include "recorder/evidence/last_line.h"
 #include "recorder/evidence/port_watch.h"
 #include "recorder/evidence/snapshot_taker.h"
+#include "recorder/evidence/uplinks.h"
 #include "recorder/loop/helpers.h"
 #include "recorder/step/watched_step.h"
 
@@ -88,6 +89,7 @@ class StepWatcher {
   Helpers& helpers_;
   Upkeep& upkeep_;
   SnapshotTaker snapshots_;
+  UplinkSurveys uplinks_;
   KernelLogEnd kernel_log_end_;
   GpfsLogEnd gpfs_log_end_;
   ProcessTracker tracker_;

@@ -68,7 +68,7 @@ void SnapshotTaker::advance() {
   const int nodes_asking = std::exchange(nodes_asking_, 0);
   const auto probe = [this, nodes_asking] {
     const bool ask = nodes_asking > 0 || !latest_;
-    Snapshot snapshot = take_snapshot(config_, {ask, false, false, turn_among(nodes_asking), true});
+    Snapshot snapshot = take_snapshot(config_, {ask, true, false, turn_among(nodes_asking), true});
     if (!ask) reuse_administrator_answers(config_, snapshot);
     // A failure here only leaves the plugin with an older snapshot, whose age it records.
     static_cast<void>(publish_snapshot(config_, snapshot));

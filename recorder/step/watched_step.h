@@ -23,6 +23,12 @@ struct Notice {
   std::string text;
 };
 
+// One reading of the switches' uplinks. The times are wall times.
+struct UplinkReading {
+  std::string nodes;  // These shared it.
+  std::optional<Duration> begun, ended;
+};
+
 // What a job's steps on this node share.
 struct WatchedJob {
   // Call it for each event that is written, or is sure to be.
@@ -43,6 +49,7 @@ struct WatchedJob {
   std::size_t final_samples = 0;
   std::set<std::string> stacks_in_notices;
   std::vector<Notice> notices;
+  UplinkReading last_uplink_reading;
 };
 
 // One slurmstepd, and the recorder's file of events about it.
@@ -126,6 +133,7 @@ class WatchedStep {
   bool got_sigterm = false;
   std::optional<Duration> got_sigkill_at;  // This is an uptime.
   std::map<pid_t, Duration> dying_since;   // When each was first seen with SIGKILL pending.
+  UplinkReading uplinks_baseline;
   bool queue_pairs_were_read = false;
   bool found_stuck_processes = false;
   bool failed = false;

@@ -107,6 +107,75 @@ TEST_F(FromLogin, TheArchiveTellsOfADeadNodeAndOfWhatCameBeforeItsReboot) {
   EXPECT_THAT(statuses(), ElementsAre("n1 unknown silent", "n2 unknown silent"));
 }
 
+TEST_F(FromLogin, ANodeWithoutADiskGetsItsLearnedPortsBackFromTheArchive) {
+  use_archive();
+  start_recorded(1);
+  const auto reboot = [&] {
+    files().remove("spool.n1/state");
+    must(run("rm run.n1/{health,ports,archived-ports,report}.*"));
+    start_recorder("n1");
+    wait_until("the recorder has looked",
+               [&] { return run("ls run.n1/archived-ports.*").status == 0; });
+  };
+  const auto wait_for_archive = [&](const char* test) {
+    wait_until("the ports are archived", [&] {
+      must(run_health_check("n1"));
+      return run(format("grep {} archive/nodes/*/n1.ports.json", test)).status == 0;
+    });
+  };
+  sysfs("n1").add_infiniband_port("mlx5_1");
+  wait_for_archive("mlx5_1");
+
+  sysfs("n1").leave_uncabled("mlx5_1");
+  reboot();
+  must(run_health_check("n1"));
+  EXPECT_THAT(reason_of("n1"), StartsWith("mlx5_1:1 down"));
+
+  const auto status_after_reboot = [&] {
+    reboot();
+    return run("stepmortem-health --check-only --node n1").status;
+  };
+  must(run("stepmortem-health --node n1 --forget mlx5_1"));
+  wait_for_archive("-v mlx5_1");
+  EXPECT_EQ(status_after_reboot(), 0);
+
+  // The name passes to another machine, as in a cloud.
+  sysfs("n1").set_link("mlx5_1", true);
+  wait_for_archive("mlx5_1");
+  sysfs("n1").leave_uncabled("mlx5_1");
+  files().write("root.n1/sys/class/dmi/id/product_uuid", "another\n");
+  EXPECT_EQ(status_after_reboot(), 0);
+}
+
+TEST_F(FromLogin, FleetNamesTheNodeThatCameUpUnlikeItsSiblings) {
+  start_recorded(4);
+  for (const char* node : {"n1", "n2", "n3", "n4"}) {
+    const bool is_odd = node[1] == '3';
+    sysfs(node)
+        .port("mlx5_0")
+        .set("pkeys/0", "0xffff")
+        .set("pkeys/1", is_odd ? "0x0003" : "0x8003");
+    sysfs(node).add_ipoib("ib0", "mlx5_0").set("mtu", is_odd ? "2044" : "4092");
+    sysfs(node).add_pci_function("mlx5_0", "0000:1a:00.0");
+    for (int gpu = 0; gpu < (node[1] == '4' ? 1 : 2); ++gpu) {
+      SysfsDirectory(files(), format("root.{}/sys/bus/pci/devices/0000:4{}:00.0", node, gpu))
+          .set("class", "0x030200")
+          .set("vendor", "0x10de")
+          .set("device", "0x2330")
+          .set("current_link_width", is_odd && gpu == 1 ? "8" : "16");
+    }
+    if (is_odd) sysfs(node).port("mlx5_0").set("rate", "100 Gb/sec (4X EDR)");
+    must(run_health_check(node));
+  }
+  EXPECT_THAT(
+      must(on_login("fleet --collect")),
+      AllOf(StartsWith("4 nodes: 4 ok"),
+            HasSubstr("n3: GPU PCIe width x8 on 0000:41:00.0, siblings x16; MTU 2044 on ib0, "
+                      "siblings 4092; full P_Keys 0xffff on mlx5_0:1, siblings 0x8003+0xffff; "
+                      "rate 100 Gb/s on mlx5_0:1, siblings 200 Gb/s\n"),
+            HasSubstr("n4: GPUs 1, siblings 2"), Not(HasSubstr("Groups"))));
+}
+
 TEST_F(FromLogin, DrainsAreGroupedByTheSwitchThatTheNodesHaveLearned) {
   const SimulatedFabric fabric;
   configure(fabric.settings());

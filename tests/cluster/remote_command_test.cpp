@@ -87,7 +87,8 @@ TEST_F(RemoteCommand, IsRunOnlyWhenAskedForAndNeverForThisNode) {
 TEST_F(RemoteCommand, RunsABoundedNumberAtOnceAndEndsThemAtTheTimeout) {
   configure("RemoteCommand=" +
             files().write_script("remote", "echo $$ >> started; exec sleep 600"));
-  files().write_script("slurm/sinfo", "seq -f 'cn%g|127.0.0.1|idle|Unknown|none' 200");
+  files().write_script("slurm/sinfo",
+                       "seq -f 'cn%g|127.0.0.1|batch|4|(null)|idle|Unknown|none' 200");
   configure("SlurmBinDir=" + files().path("slurm"));
   const auto screen = must(on_login("fleet --collect --timeout 4"));
   EXPECT_EQ(must(run("wc -l < started")), "64");

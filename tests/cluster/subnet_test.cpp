@@ -29,7 +29,9 @@ class Subnet : public ClusterTest {
     command("TAP_LOG=" + files().path("tap"));
     const auto log = files().read("tap");
     const auto lines = words(log);
-    return std::count(lines.begin(), lines.end(), format("{}:0x1", management_class));
+    return std::count_if(lines.begin(), lines.end(), [&](std::string_view line) {
+      return starts_with(line, format("{}:0x1", management_class));
+    });
   }
   long count_in_a_run(const char* management_class, const SimulatedFabric& fabric,
                       const std::string& variable = "") {
@@ -73,11 +75,15 @@ TEST_F(Subnet, TheGateOfAHealthyNodeSendsNothing) {
 TEST_F(Subnet, ASwitchIsAskedWhoItIsOnceForEachLinkUp) {
   const SimulatedFabric fabric;
   const auto port = FakeSysfs(fabric.files(), "n1").port("ibsim0").set("counters/link_downed", "0");
-  EXPECT_EQ(count_in_a_run(kToNeighbour, fabric), 3);
-  wait_until("a run asks nothing", [&] { return count_in_a_run(kToNeighbour, fabric) == 0; });
+  // Every other run looks at one more of the switch's ports.
+  const auto count_in_two_runs = [&] {
+    return count_in_a_run(kToNeighbour, fabric) + count_in_a_run(kToNeighbour, fabric);
+  };
+  EXPECT_GT(count_in_two_runs(), 3);
+  wait_until("it is not asked", [&] { return count_in_two_runs() == 1; });
   EXPECT_THAT(run(health_on(fabric, "--check-only")).out, HasSubstr("on leaf1 port 2"));
   port.set("counters/link_downed", "1");
-  EXPECT_EQ(count_in_a_run(kToNeighbour, fabric), 3);
+  EXPECT_EQ(count_in_two_runs(), 3 + 1);
 }
 
 TEST_F(Subnet, AProtectedSwitchIsAskedOnlyOnceAndTheAdministratorStillIs) {

@@ -45,8 +45,12 @@ void stepmortem::fuzz(std::string_view input) {
   port.gid = "fe80::1";
   MadPort mad(port, 0);
   replies = input;
-  const auto peer = query_switch(mad, port, BootNotes(""));
-  require(!peer || printable(peer->name) == peer->name);
+  const auto name = query_description(mad, {{1}});
+  require(!name || printable(*name) == *name);
+  query_node(mad, {{1}});
+  const auto info = query_port(mad, {{1}}, 1);
+  require(!info || info->state <= PortState::kActive);
+  query_error_counters(mad, 1, 1);
   replies = input;
   IpoibInterface interface;
   interface.group = "ff12:401b:ffff::ffff:ffff";

@@ -113,4 +113,9 @@ void FakeSysfs::set_link(const std::string& device, bool up, int number) const {
       .set("state", up ? "4: ACTIVE" : "1: DOWN");
 }
 
+void FakeSysfs::leave_uncabled(const std::string& device, int number) const {
+  set_link(device, false, number);
+  port(device, number).set("lid", "0xffff");
+}
+
 }  // namespace stepmortem::test

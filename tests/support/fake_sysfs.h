@@ -40,6 +40,8 @@ class FakeSysfs {
   // Adds one of the kernel's own records to /dev/kmsg.
   void log_in_kernel(const std::string& message) const;
   void set_link(const std::string& device, bool up, int number = 1) const;
+  // The port is down, and has never had a LID.
+  void leave_uncabled(const std::string& device, int number = 1) const;
 
  private:
   const Scratch& scratch_;

@@ -22,6 +22,9 @@ int number_in(std::string_view word) {
 struct NodeState {
   std::optional<int> status;  // Of its task in the present step.
   std::set<int> ports_down;
+  Counters counters = {{"symbol_error", 0}, {"link_downed", 0}, {"local_ack_timeout_err", 0}};
+  double rate_gbps = 200;
+  std::vector<BadCable> bad_cables;
   std::string log;
   bool is_silent = false;
   bool has_ended = false;
@@ -41,6 +44,7 @@ class Teller {
     }
     nodes_.resize(is_set("alone") ? 1 : 2);
     nodes_.back().is_silent = is_set("silent");
+    if (is_set("dead")) nodes_.back().ports_down.insert(number_in(settings_.at("dead")));
     if (!is_set("srun")) add(1, "step.start", start_of("slurm_script"), true);
     begin_step();
     for (const auto happening : split(parts.back(), ';')) {
@@ -77,6 +81,25 @@ class Teller {
     return start;
   }
 
+  SwitchPort leaf_of(int number) const {
+    const auto name = format("leaf{}", is_set("oneleaf") ? 1 : number);
+    return {name, name, number};
+  }
+
+  // The cable has had errors in the last second.
+  void add_bad_cable(int number, std::string_view age) {
+    const Duration now(MadeUpJob::kStart + static_cast<std::int64_t>(now_ * 1e6));
+    BadCable cable{{leaf_of(number)},
+                   {{"spine1", "spine1", number}},
+                   "errors",
+                   now - std::chrono::seconds(1),
+                   now,
+                   age != "slow"};
+    if (age == "slight") cable.near.counters["symbol_error"] = 25;
+    if (age != "undated") cable.during_step = age != "old";
+    node(number).bad_cables.push_back(std::move(cable));
+  }
+
   void add_snapshot(int number, const char* at) {
     Json adapters = Json::array();
     for (int port = 0; port < (is_set("dual") || is_set("ignored") ? 2 : 1); ++port) {
@@ -84,6 +107,9 @@ class Teller {
       Json state = {{"device", name},
                     {"port", 1},
                     {"link_layer", "InfiniBand"},
+                    {"counters", port == 0 ? node(number).counters : Counters()},
+                    {"rate_gbps", node(number).rate_gbps},
+                    {"switch", to_json(leaf_of(number))},
                     {"state", node(number).ports_down.count(port) > 0 ? "DOWN" : "ACTIVE"}};
       if (is_set("busy"))
         state["words_sent"] =
@@ -94,7 +120,9 @@ class Teller {
            {"pci_address", format("0000:3{}:00.0", port)},
            {"ports", port == 1 && is_set("ignored") ? Json::array() : Json::array({state})}});
     }
-    Json fabric{{"at", at}, {"writer", "recorder"}, {"fabric", {{"adapters", adapters}}}};
+    Json fabric{{"at", at},
+                {"writer", "recorder"},
+                {"fabric", {{"adapters", adapters}, {"time_us", seconds() * 1000000}}}};
     if (!is_set("released")) fabric["other_jobs"] = is_set("shared") ? 1 : 0;
     add(number, "fabric", fabric);
   }
@@ -128,6 +156,9 @@ class Teller {
     add(number, "step.end", end);
     if (is_set("unwatched")) return;
     add_snapshot(number, "end");
+    Leaf leaf{"mlx5_0:1", leaf_of(number)};
+    leaf.bad_cables = node(number).bad_cables;
+    add(number, "cables", {{"writer", "recorder"}, {"leaves", {to_json(leaf)}}});
     add_logs(number, "log", "findings");
   }
 
@@ -204,7 +235,12 @@ class Teller {
     if (verb == "signal") return end_task(number, signals.at(what));
     if (verb == "abort") return abort_rank(number, what);
     if (verb == "unlaunched") return end_part(number, {{"failed", true}, {"no_task", true}});
-    if (verb == "log") {
+    if (verb == "cable") return add_bad_cable(number, what);
+    if (verb == "rate") {
+      node(number).rate_gbps = number_in(what);
+    } else if (node(number).counters.count(std::string(verb)) > 0) {
+      node(number).counters[std::string(verb)] += number_in(what);
+    } else if (verb == "log") {
       node(number).log +=
           format("[{:.6f}] {}\n", kUptimeAtStart + now_, messages_.at(std::string(what)));
     } else if (verb == "down" || verb == "up") {

@@ -253,7 +253,7 @@ void Redactor::redact(Json& json, const std::string& key) {
                             : Json(redact_text(json.is_string() ? json.get<std::string>() : ""));
   } else if (json.is_string()) {
     const auto text = json.get<std::string>();
-    const bool is_guid = ends_with(key, "guid") && !text.empty();
+    const bool is_guid = contains(key, "guid") && !text.empty();
     const auto number = parse_integer<std::uint64_t>(text, 16);
     if (is_guid) {
       json = stand_in("guid", number ? std::to_string(*number) : text);

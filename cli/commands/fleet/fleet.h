@@ -52,6 +52,9 @@ struct FleetDrains {
 };
 FleetDrains group_drains(const Fleet& fleet);
 
+// Returns each cable once, with those that lose packets first.
+std::vector<BadCable> list_bad_cables(const Fleet& fleet);
+
 std::string fleet_to_text(const Fleet& fleet, bool full, bool colour);
 void print_fleet_as_json(const Fleet& fleet);
 

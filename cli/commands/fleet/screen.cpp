@@ -1,4 +1,4 @@
-#include "cli/commands/fleet/fleet.h"
+#include "cli/commands/fleet/siblings.h"
 #include "cli/output/json_stream.h"
 #include "cli/output/page.h"
 #include "common/base/console.h"
@@ -29,6 +29,8 @@ Duration age_of(const FleetNode& node, const Fleet& fleet) {
 std::string describe_findings(const event::HealthReport& report) {
   auto briefs =
       transformed(report.findings, [](const Finding& one) { return text_at(one.fields, "brief"); });
+  if (briefs.empty() && !report.bad_cables.empty())
+    briefs.emplace_back("sound, but sees a bad cable");
   if (report.drain_withheld) briefs.emplace_back("not drained because of MaxDrain");
   return join(briefs, ", ");
 }
@@ -66,16 +68,43 @@ void add_statuses(const Fleet& fleet, Page& page) {
     add_like_nodes(status, std::move(groups[status]), page);
 }
 
-void add_drains(std::string_view title, const std::vector<DrainGroup>& groups, Page& page) {
-  if (groups.empty()) return;
+void add_section(std::string_view title, const std::vector<std::string>& rows, const char* noun,
+                 Page& page) {
+  if (rows.empty()) return;
   page.add("");
   page.add(title, Page::kStrong);
+  page.add_some(rows, kGroupsShown, noun);
+}
+
+void add_cables(const Fleet& fleet, Page& page) {
+  const auto row = [](const BadCable& cable) {
+    return format("{}: {} (seen {})", describe(cable), cable.seen, format_time(cable.until));
+  };
+  add_section("Bad cables between switches:", transformed(list_bad_cables(fleet), row), "cables",
+              page);
+}
+
+void add_siblings(const Fleet& fleet, Page& page) {
+  const Siblings siblings = compare_siblings(fleet);
+  const auto odd_row = [&](const OddNodes& odd) {
+    return format("{:>5}  {}: {}", odd.nodes.size(), list_nodes(odd.nodes, page),
+                  join(odd.differences, "; "));
+  };
+  add_section("Unlike their siblings:", transformed(siblings.odd, odd_row), "groups", page);
+  const auto group_row = [&](const NodeGroup& group) {
+    return format("{:>5}  {}{}: {}", group.nodes.size(), list_nodes(group.nodes, page),
+                  group.partition.empty() ? "" : " in " + group.partition, group.description);
+  };
+  add_section("Groups of like nodes:", transformed(siblings.groups, group_row), "groups", page);
+}
+
+void add_drains(std::string_view title, const std::vector<DrainGroup>& groups, Page& page) {
   const auto row = [&](const DrainGroup& group) {
     return format("{:>5}  {}: {}", group.nodes.size(),
                   page.full() ? group.name : cut_at_word(group.name, kLongestHostlist),
                   list_nodes(group.nodes, page));
   };
-  page.add_some(transformed(groups, row), kGroupsShown, "groups");
+  add_section(title, transformed(groups, row), "groups", page);
 }
 
 std::string count_statuses(const Fleet& fleet) {
@@ -98,8 +127,29 @@ Json drains_to_json(const std::vector<DrainGroup>& groups, const char* key) {
   return list;
 }
 
+Json cable_to_json(const BadCable& cable) {
+  const auto [first, second] = ends_of(cable);
+  Json json = {{"ends", to_json(std::vector<CableEnd>{{*first}, {*second}})},
+               {"summary", format("{}: {}", describe(cable), cable.seen)},
+               {"loses_packets", cable.loses_packets},
+               {"until_us", cable.until.count()}};
+  put(json, "since_us", cable.since);
+  return json;
+}
+
+Json odd_nodes_to_json(const OddNodes& odd) {
+  return {{"nodes", compress_hostlist(odd.nodes)}, {"differences", odd.differences}};
+}
+
+Json node_group_to_json(const NodeGroup& group) {
+  return {{"partition", group.partition},
+          {"nodes", compress_hostlist(group.nodes)},
+          {"description", group.description}};
+}
+
 Json fleet_node_to_json(const std::string& name, const FleetNode& node, const Fleet& fleet) {
   Json json = node.report ? to_json(*node.report) : Json::object();
+  json.erase("bad_cables");  // They are listed once, for the whole fleet.
   if (node.report) {
     json.update({{"last_status", node.report->status},
                  {"time_us", node.reported_at.count()},
@@ -121,10 +171,12 @@ std::string fleet_to_text(const Fleet& fleet, bool full, bool colour) {
   page.add(count_statuses(fleet), Page::kStrong);
   page.add("");
   add_statuses(fleet, page);
+  add_cables(fleet, page);
   const FleetDrains drains = group_drains(fleet);
   add_drains("Drained by stepmortem, by cause:", drains.by_cause, page);
   add_drains("The same, by switch:", drains.by_switch, page);
   add_drains("Drained or down for other reasons:", drains.of_others, page);
+  add_siblings(fleet, page);
   if (!fleet.notes.empty()) {
     page.add("");
     page.add("Notes:");
@@ -139,7 +191,11 @@ void print_fleet_as_json(const Fleet& fleet) {
     for (const auto& [name, node] : fleet.nodes) stream.add(fleet_node_to_json(name, node, fleet));
   };
   const FleetDrains drains = group_drains(fleet);
+  const Siblings siblings = compare_siblings(fleet);
   stream.add_object({{"format", kFormatVersion},
+                     {"bad_cables", transformed(list_bad_cables(fleet), cable_to_json)},
+                     {"odd_nodes", transformed(siblings.odd, odd_nodes_to_json)},
+                     {"groups", transformed(siblings.groups, node_group_to_json)},
                      {"drains_by_cause", drains_to_json(drains.by_cause, "cause")},
                      {"drains_by_switch", drains_to_json(drains.by_switch, "switch")},
                      {"other_drains", drains_to_json(drains.of_others, "reason")},

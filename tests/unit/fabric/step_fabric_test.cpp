@@ -3,6 +3,7 @@
 
 #include "cli/output/fabric_text.h"
 #include "common/fabric/probe.h"
+#include "common/findings/facts.h"
 #include "tests/support/fake_cards.h"
 #include "tests/support/matchers.h"
 
@@ -46,8 +47,23 @@ TEST_F(AroundAStep, CongestionIsShownOnOneLineAndIsNoFinding) {
   }
   EXPECT_THAT(
       describe_fabric(steps),
-      ElementsAre("n[1-2]: mlx5_0:1 ACTIVE at 200 Gb/s, no new errors",
+      ElementsAre("n[1-2]: mlx5_0:1 ACTIVE at 200 Gb/s, no new errors at this end",
                   "n[1-2]: congestion, which is no error; at most np_cnp_sent +200 (n2 mlx5_0:1)"));
+}
+
+TEST_F(AroundAStep, EfasSilentPeersAreTimeOutsAndAReceiverThatIsNotReadyIsNone) {
+  const auto port = sysfs.add_infiniband_port("efa_0").set("link_layer", "Unknown");
+  for (const auto& [counter, is_time_out] : {std::pair("unresponsive_remote_events", true),
+                                             {"retrans_timeout_events", true},
+                                             {"impaired_remote_conn_events", false},
+                                             {"rnr_nak_retry_err", false}}) {
+    port.set(format("hw_counters/{}", counter), "0");
+    start();
+    port.set(format("hw_counters/{}", counter), "40");
+    const auto findings = end().findings;
+    ASSERT_EQ(findings.size(), 1U) << counter;
+    EXPECT_EQ(read_facts(findings[0].fields).has_timed_out, is_time_out) << counter;
+  }
 }
 
 TEST_F(AroundAStep, ALostAddressIsAFaultOnlyOfTheJobsFabric) {

@@ -19,6 +19,8 @@ tests:
       - {series: 'stepmortem_port_switch_info{instance="n1",device="b",port="1",switch="s"}', values: 1x30}
       - {series: 'stepmortem_port_switch_info{instance="n2",device="a",port="1",switch="s"}', values: 1x30}
       - {series: 'stepmortem_port_switch_info{instance="n2",device="b",port="1",switch="s"}', values: 1x30}
+      - {series: 'stepmortem_cable_bad{instance="n1",switch="leaf",switch_port="3"}', values: _x10 1x20}
+      - {series: 'stepmortem_cable_bad{instance="n2",switch="leaf",switch_port="3"}', values: _x10 1x20}
     promql_expr_test:
       - expr: count by (alertname, instance, switch) (ALERTS{alertstate="firing"})
         eval_time: 5m
@@ -28,6 +30,7 @@ tests:
         eval_time: 20m
         exp_samples:
           - {labels: '{alertname="StepmortemDrainWithheld",instance="broken"}', value: 1}
+          - {labels: '{alertname="StepmortemBadCable",switch="leaf"}', value: 1}
           - {labels: '{alertname="StepmortemSwitchDown",switch="s"}', value: 1}
           - {labels: '{alertname="StepmortemNotRecording",instance="no-plugin"}', value: 1}
           - {labels: '{alertname="StepmortemNotRecording",instance="no-recorder"}', value: 1}

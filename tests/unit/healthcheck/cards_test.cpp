@@ -40,10 +40,10 @@ TEST_F(LearnedCards, OneThatIsLostCanBeForgottenByItsAddress) {
 
 TEST_F(LearnedCards, ASpareDoesNotPassForTheLostCardWhoseNameItTakes) {
   boot_with_rails({0, 1, 2});
-  sysfs.set_link("mlx5_2", false);
+  make_spare("mlx5_2");
   expect_ok();
   boot_with_rails({0, 2});
-  sysfs.set_link("mlx5_1", false);
+  make_spare("mlx5_1");
   EXPECT_THAT(check(), ElementsAre("port.missing fail node"));
 }
 
@@ -66,7 +66,7 @@ TEST_F(LearnedCards, OneThatWasRetiredIsNotExpectedUnderANewName) {
   configure("Port=mlx5_1:1 Ignore");
   boot_with_rails({0});
   cards.add_infiniband("ibp27s0", slot(1));
-  sysfs.set_link("ibp27s0", false);
+  sysfs.leave_uncabled("ibp27s0");
   expect_ok();
 }
 
@@ -74,7 +74,7 @@ TEST_F(LearnedCards, AnAddedOneWithoutACableIsNoFault) {
   boot_with_rails({1, 2});
   expect_ok();
   boot_with_rails({0, 1, 2});
-  sysfs.set_link("mlx5_0", false);
+  make_spare("mlx5_0");
   expect_ok();
   sysfs.set_link("mlx5_2", false);
   EXPECT_THAT(first_summary(), StartsWith("mlx5_2:1 down"));
@@ -96,7 +96,7 @@ TEST_F(LearnedCards, AreFoundByTheirGuidsWhenTheBiosMovesThemAll) {
     boot_with_rails(slots);
     for (std::size_t card = 0; card < slots.size(); ++card) {
       sysfs.adapter(format("mlx5_{}", card)).set("node_guid", format("2:c903:0:{}", serials[card]));
-      sysfs.set_link(format("mlx5_{}", card), serials[card] != 1);
+      if (serials[card] == 1) make_spare(format("mlx5_{}", card));
     }
   };
   boot({0, 1, 2}, {1, 2, 3});

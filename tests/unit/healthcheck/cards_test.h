@@ -21,6 +21,11 @@ class CardsTest : public NodeTest {
     int number = 0;
     for (const int card : slots) cards.add_infiniband(format("mlx5_{}", number++), slot(card));
   }
+  // Makes it a card of another model that was never cabled.
+  void make_spare(const std::string& device) {
+    sysfs.adapter(device).set("board_id", "MT_0000000008");
+    sysfs.leave_uncabled(device);
+  }
   // It checks twice, because the second run also has what the first one learned.
   void expect_ok() {
     for (int run = 0; run < 2; ++run) {

@@ -122,7 +122,7 @@ TEST_F(StaysQuiet, WithNoRdmaDevice) {
 TEST_F(StaysQuiet, ForAnUncabledSecondPortWithItsInterfaceUp) {
   sysfs.add_infiniband_port("mlx4_0", 1);
   sysfs.add_infiniband_port("mlx4_0", 2).set("rate", "10 Gb/sec (4X SDR)");
-  sysfs.set_link("mlx4_0", false, 2);
+  sysfs.leave_uncabled("mlx4_0", 2);
   sysfs.add_ipoib("ib0", "mlx4_0", 1);
   sysfs.add_ipoib("ib1", "mlx4_0", 2).set("carrier", "0");
   expect_ok();
@@ -138,6 +138,7 @@ TEST_F(StaysQuiet, ForRoceAndForTheBondThatTakesItsPlace) {
   sysfs.add_roce_port("mlx5_0");
   sysfs.add_roce_port("mlx5_1");
   sysfs.add_roce_port("irdma0").set("state", "1: DOWN");
+  sysfs.adapter("irdma0").remove("board_id");
   expect_ok();
   sysfs.adapter("mlx5_0").remove();
   sysfs.adapter("mlx5_1").remove();
@@ -174,7 +175,7 @@ TEST_F(StaysQuiet, ForVirtualFunctionsThatComeAndGo) {
 
 TEST_F(StaysQuiet, ForOldLifetimeCounters) {
   sysfs.add_infiniband_port("mlx5_0")
-      .set("counters/symbol_error", "65535")
+      .set("counters/symbol_error", "65000")
       .set("counters/link_downed", "200");
   expect_ok();
 }

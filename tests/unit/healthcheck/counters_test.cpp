@@ -20,6 +20,7 @@ class BetweenRuns : public testing::Test {
     const CheckResult result = run_checks(config, seen, saved);
     remember_readings(config, seen, saved);
     store_and_load(true);
+    next_steps = each(to_json(result.findings), "next");
     return each(to_json(result.findings), "kind");
   }
 
@@ -31,6 +32,7 @@ class BetweenRuns : public testing::Test {
   Config config;
   Observation seen;
   SavedState saved;
+  Texts next_steps;
 };
 
 TEST_F(BetweenRuns, ErrorsAreJudgedByTheirRate) {
@@ -53,8 +55,9 @@ TEST_F(BetweenRuns, AResetARebootAndAMissingReadingAreNoRise) {
 
 TEST_F(BetweenRuns, ACounterThatRunsIntoSaturationCountsOnce) {
   kinds_after(0s, {{"symbol_error", 60000}});
-  EXPECT_THAT(kinds_after(2min, {{"symbol_error", 65535}}), ElementsAre("port.errors"));
-  EXPECT_THAT(kinds_after(2min, {{"symbol_error", 65535}}), IsEmpty());
+  EXPECT_THAT(kinds_after(2min, {{"symbol_error", 65535}}),
+              ElementsAre("port.counter_full", "port.errors"));
+  EXPECT_THAT(kinds_after(2min, {{"symbol_error", 65535}}), ElementsAre("port.counter_full"));
 }
 
 TEST_F(BetweenRuns, WhatFecCouldNotCorrectAndAnyPauseStormWarn) {
@@ -64,6 +67,9 @@ TEST_F(BetweenRuns, WhatFecCouldNotCorrectAndAnyPauseStormWarn) {
     kinds_after(2min, {{counter, 10}});
     EXPECT_THAT(kinds_after(2min, {{counter, 10}}), IsEmpty());
     EXPECT_THAT(kinds_after(2min, {{counter, 10 + rise}}), ElementsAre("port.errors")) << counter;
+    EXPECT_THAT(next_steps,
+                ElementsAre(HasSubstr(contains(counter, "pcs") ? "replace the cable"
+                                                               : "no fault of the cable")));
   }
 }
 
@@ -98,10 +104,10 @@ TEST_F(BetweenRuns, RareDropsAreNoFlapping) {
 TEST_F(BetweenRuns, DropsAreCountedWhereTheCounterIsSaturated) {
   const Counters stuck = {{"link_downed", 255}};
   for (int drop = 0; drop < 3; ++drop) {
-    EXPECT_THAT(kinds_after(2min, stuck), IsEmpty());
+    EXPECT_THAT(kinds_after(2min, stuck), ElementsAre("port.counter_full"));
     kinds_after(2min, stuck, PortState::kDown);
   }
-  EXPECT_THAT(kinds_after(2min, stuck), ElementsAre("port.flapping"));
+  EXPECT_THAT(kinds_after(2min, stuck), ElementsAre("port.flapping", "port.counter_full"));
 }
 
 }  // namespace

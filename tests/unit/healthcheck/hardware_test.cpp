@@ -201,7 +201,7 @@ class SparePort : public CardsTest {
         cards.add_roce(device, slot(card), format("eth{}", card));
       } else {
         cards.add_infiniband(device, slot(card));
-        sysfs.set_link(device, false);
+        sysfs.leave_uncabled(device);
         sysfs.add_ipoib(format("ib{}", card), device).set("flags", "0x1002").remove("carrier");
       }
     }

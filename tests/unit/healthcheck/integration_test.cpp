@@ -14,7 +14,7 @@ class WithSiteTools : public NodeTest {
 };
 
 TEST_F(WithSiteTools, PrintedPortLinesAreAConfigurationThatExpectsThosePorts) {
-  sysfs.set_link("mlx5_1", false);
+  sysfs.leave_uncabled("mlx5_1");
   const auto lines = must(run("stepmortem-health --print-config"));
   EXPECT_THAT(lines, HasSubstr("Port=mlx5_0:1 Rate=200\n"));
   configure(lines);

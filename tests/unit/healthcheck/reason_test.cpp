@@ -104,7 +104,7 @@ TEST(NodeRecords, AReasonThatSlurmLeftOnANodeInServiceIsNone) {
   const auto expect_reason = [&](const char* state, const char* reason) {
     files.write_script("sinfo", format("printf 'n1\\037{}\\0371767225600\\037fan\\037\\n'", state));
     EXPECT_EQ(ScontrolCluster(config, deadline).read_this_node()->reason, reason) << state;
-    files.write_script("sinfo", format("echo 'n1|n1|{}|1767225600|fan'", state));
+    files.write_script("sinfo", format("echo 'n1|n1|batch|4|(null)|{}|1767225600|fan'", state));
     EXPECT_EQ(ask_for_nodes(config, "", deadline)->at(0).reason, reason) << state;
   };
   for (const char* state : {"idle", "mixed+completing", "idle+cloud+powered_down"})

@@ -18,10 +18,10 @@ TEST_F(RocePort, ThatHadAnAddressAndHasNoneFailsInLaterBootsToo) {
   files.remove("run");
   EXPECT_THAT(first_summary(),
               testing::AllOf(StartsWith("bnxt_re0:1 no address"), HasSubstr("eth0")));
-  port.set("gids/3", "0000:0000:0000:0000:0000:ffff:a9fe:0102");  // DHCP has given up.
+  for (const char* entry : {"gids/2", "gids/3"})
+    port.set(entry, "0000:0000:0000:0000:0000:ffff:a9fe:0102");  // DHCP has given up.
   EXPECT_THAT(check(), ElementsAre("roce.no_address fail node"));
-  port.set("gids/11", "fd00:0000:0000:0000:0000:0000:0000:0001")
-      .set("gid_attrs/types/11", "RoCE v2");
+  port.set("gids/4", "fd00:0000:0000:0000:0000:0000:0000:0001").set("gid_attrs/types/4", "RoCE v2");
   expect_ok();
 }
 
@@ -112,7 +112,7 @@ TEST_F(RocePort, WarnsWhenItsMtuIsBelowItsSiblings) {
   EXPECT_THAT(first_summary(), HasSubstr("expected 4096 like its siblings"));
   cards.set_roce_address("bnxt_re0", false);
   must(run("stepmortem-health --forget all"));
-  expect_ok();
+  EXPECT_THAT(check(), ElementsAre("roce.never_addressed warn node"));
 }
 
 TEST_F(RocePort, WarnsOfDamagedFramesByTheirRateAndNeverOfCongestion) {
