@@ -1,5 +1,5 @@
 add_custom_target(benchmarks)
-foreach(name fleet growth hangs health launch retention site stacks summary)
+foreach(name cables fleet growth hangs health launch retention site stacks summary)
   add_executable(${name}_bench EXCLUDE_FROM_ALL ${name}_bench.cpp)
   add_dependencies(benchmarks ${name}_bench)
   target_link_libraries(${name}_bench PRIVATE test_support)

@@ -2,6 +2,7 @@
 #include "common/base/hostlist.h"
 #include "common/base/signed_text.h"
 #include "common/events/archive_layout.h"
+#include "common/events/health_events.h"
 #include "tests/bench/measure.h"
 #include "tests/support/fake_sysfs.h"
 #include "tests/support/made_up_job.h"
@@ -28,8 +29,16 @@ class LargeSite {
     for (int number = 0; number < count; ++number) {
       const bool is_well = number % 50 != 0;
       Json report = {{"status", is_well ? "ok" : "fail"}, {"job", 0}};
-      for (int port = 0; port < 8; ++port)
-        report["switches"][format("mlx5_{}:1", port)] = format("leaf{}", number / 32 * 8 + port);
+      Json& traits = report["traits"];
+      for (const char* number_of : {trait::kWorkingPorts, trait::kAdapters, trait::kGpus})
+        traits[number_of]["8"] = Json::array();
+      for (int port = 0; port < 8; ++port) {
+        const auto name = format("mlx5_{}:1", port);
+        report["switches"][name] = format("leaf{}", number / 32 * 8 + port);
+        for (const char* each : {trait::kRate, trait::kPkeys, trait::kMtu, trait::kFirmware,
+                                 trait::kAdapterWidth, trait::kGpuWidth, trait::kModels})
+          traits[each][number % 999 == port ? "odd" : "usual"].push_back(name);
+      }
       if (!is_well)
         report["findings"] = {{{"kind", "port.down"}, {"fields", {{"brief", "mlx5_0:1 down"}}}}};
       MadeUpJob node;
@@ -38,7 +47,7 @@ class LargeSite {
       files_.write(archived::node_file(config_, format("cn{}", number), archived::kReportSuffix),
                    node.text());
       table += format(
-          "cn{0}|cn{0}|{1}\n", number,
+          "cn{0}|cn{0}|batch|64|gpu:8|{1}\n", number,
           is_well ? "idle|Unknown|none" : "idle+drain|1|" + sign_text("mlx5_0:1 down: DOWN"));
     }
     print_for("sinfo", table);

@@ -16,6 +16,8 @@ void measure_health_check(Scorecard& scorecard, const char* captured_tree) {
   const std::string tree = cluster.sysfs("n1").root() + "/sys/class/infiniband";
   if (captured_tree) {
     must(shell(format("mkdir -p {0} && cp -r {1}/. {0}", tree, quote(captured_tree))));
+    // A full counter would be a warning.
+    must(shell(format("sed -i s/^255$/0/ {}/*/ports/*/counters/link_downed", tree)));
   } else {
     for (int i = 0; i < 8; ++i) cluster.sysfs("n1").add_infiniband_port(format("mlx5_{}", i));
   }
