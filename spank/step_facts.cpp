@@ -131,7 +131,7 @@ StepId identify_step(spank_t spank) {
   const auto step = step_number(spank);
   return {item<std::uint32_t>(spank, S_JOB_ID).value_or(0),
           step == kBatchStepId         ? "batch"
-          : step == kExternStepId      ? "extern"
+          : step == kExternStepId      ? kExternStep
           : step == kInteractiveStepId ? "interactive"
                                        : format("{}", step),
           unique_suffix()};

@@ -140,7 +140,7 @@ void StepRecord::record_task_exit(spank_t spank) {
 void StepRecord::record_end(bool by_exit_hook) {
   if (std::exchange(ended_, true)) return;
   // The extern step never has a task of the job's, so that is no failure there.
-  const bool no_task = !launched_ && writer_.origin().step->step != "extern";
+  const bool no_task = !launched_ && writer_.origin().step->step != kExternStep;
   message::StepEnded ended{failed_ || !by_exit_hook || no_task};
   write(event::StepEnd{ended.failed, !by_exit_hook, no_task, no_task && !reached_user_init_});
   unlink(open_marker_.c_str());

@@ -104,7 +104,7 @@ JobFinding describe_lost(const Nodes& lost, const Run& run) {
 std::optional<JobFinding> judge_prolog(const Run& run, const Nodes& nodes) {
   const auto failed = find_nodes_out(run, nodes, failed_its_prolog);
   const auto ran_there = [&](const Step* step) {
-    return step->name != "extern" && any_of(step->node_steps, [&](auto& node_step) {
+    return step->name != kExternStep && any_of(step->node_steps, [&](auto& node_step) {
              return failed.count(node_step.node) > 0;
            });
   };

@@ -65,12 +65,7 @@ bool has_working_substitute(const PortUse& port, const NodeStep& node_step) {
 bool seems_cabled(const PortUse& use, const Snapshot& snapshot) {
   const Port* port = find_port(snapshot, port_name(use.device, use.number));
   if (!port || port->state == PortState::kUnknown) return false;
-  const auto has_address = [&](const std::string& name) {
-    const IpoibInterface* interface = find_interface(snapshot, name);
-    return interface && interface->has_address == true;
-  };
-  return port->state != PortState::kDown || has_lid(*port) || any_of(use.interfaces, has_address) ||
-         (port->ethernet && port->ethernet->has_address == true);
+  return port->state != PortState::kDown || has_lid(*port) || addressed_interface(snapshot, *port);
 }
 
 Use judge_port(const PortUse& port, const NodeStep& node_step) {

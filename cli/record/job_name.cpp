@@ -14,7 +14,7 @@ Result<JobName> parse_job_name(std::string_view text) {
   // What follows a + is the component of a heterogeneous step.
   step = step.substr(0, step.find('+'));
   const bool step_is_good = job.size() == text.size() || parse_integer<std::uint32_t>(step) ||
-                            step == kBatchStep || step == "extern" || step == "interactive";
+                            step == kBatchStep || step == kExternStep || step == "interactive";
   if (!id || !part || !step_is_good) {
     return Error{format("'{}' is not a job id, such as 42, 42.0, 42.batch, 42_7 or 42+1", text)};
   }

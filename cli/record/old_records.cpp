@@ -9,7 +9,7 @@ void upgrade_old_record(NodeStep& node_step) {
 
   // A plugin that does not write "no_task" shows a failed launch only by the lack of step.launch.
   node_step.ended_without_launch = node_step.start && !node_step.launch &&
-                                   node_step.step != "extern" && !node_step.is_damaged &&
+                                   node_step.step != kExternStep && !node_step.is_damaged &&
                                    !node_step.events_lost;
 
   // A step.stuck without "timeout_s" was written about 12 s after SIGKILL, whatever Slurm's timeout

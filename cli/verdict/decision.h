@@ -32,7 +32,7 @@ enum class Remark {
   kMigHidesGpu,         // "MIG hides which GPU the job had"
   kFaultMayNotExplain,  // "nothing shows whether a fault of that time led to it"
   kComplaintsDisagree,  // "the job could not reach something, and the reports do not agree on what"
-  kPortsInTrouble,      // "packets were lost meanwhile (on cn7, mlx5_0:1 errors: ...)"
+  kPortsInTrouble,      // "packets may have been lost meanwhile (on cn7, mlx5_0:1 errors: ...)"
   kOutputShared,        // "its output has errors, but is shared with job 43"
   kNodesSilent,         // "it may have followed something on cn7, from which nothing arrived"
   kNodesUnwatched,      // "no recorder watched cn7 to the end"

@@ -17,10 +17,10 @@ bool same_switch_port(const std::optional<SwitchPort>& left,
   return left && right && left->guid == right->guid && left->port == right->port;
 }
 
-std::pair<const SwitchPort*, const SwitchPort*> ends_of(const BadCable& cable) {
+std::vector<CableEnd> ends_of(const BadCable& cable) {
   const auto order = [](const SwitchPort& end) { return std::tie(end.name, end.guid, end.port); };
-  if (order(cable.far) < order(cable.near)) return {&cable.far, &cable.near};
-  return {&cable.near, &cable.far};
+  if (order(cable.far) < order(cable.near)) return {cable.far, cable.near};
+  return {cable.near, cable.far};
 }
 
 std::string cable_id(const BadCable& cable) {
@@ -30,8 +30,8 @@ std::string cable_id(const BadCable& cable) {
 }
 
 std::string describe(const BadCable& cable) {
-  const auto [first, second] = ends_of(cable);
-  return format("{} to {}", describe(*first), describe(*second));
+  const auto ends = ends_of(cable);
+  return format("{} to {}", describe(ends[0]), describe(ends[1]));
 }
 
 }  // namespace stepmortem

@@ -104,7 +104,7 @@ bool same_switch_port(const std::optional<SwitchPort>& left,
                       const std::optional<SwitchPort>& right);
 
 // Returns both ends in an order that does not depend on the side from which the cable was seen.
-std::pair<const SwitchPort*, const SwitchPort*> ends_of(const BadCable& cable);
+std::vector<CableEnd> ends_of(const BadCable& cable);
 // Returns a text that is the same for all reports of one cable, and for no other cable.
 std::string cable_id(const BadCable& cable);
 // Returns a text such as "leaf3 port 33 to spine1 port 3".

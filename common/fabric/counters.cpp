@@ -22,6 +22,11 @@ CounterChanges compare_counters(const Counters& before, const Counters& after) {
   return changes;
 }
 
+std::int64_t link_downed_of(const Port& port) {
+  const auto drops = port.counters.find(std::string(kLinkDowned));
+  return drops == port.counters.end() ? 0 : drops->second;
+}
+
 Counters errors_over_limit(const Counters& rose, const std::map<std::string, double>& per_hour,
                            Duration elapsed) {
   const double hours = std::chrono::duration<double, std::ratio<3600>>(elapsed).count();

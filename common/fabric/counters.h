@@ -19,6 +19,9 @@ CounterChanges compare_counters(const Counters& before, const Counters& after);
 // Returns true if the counter is stuck at the most that its field holds.
 bool is_saturated(std::string_view name, std::int64_t value);
 
+// Returns 0 if the counter was not read.
+std::int64_t link_downed_of(const Port& port);
+
 // Returns those rises that exceed their limit for an hour, given that they took `elapsed`.
 Counters errors_over_limit(const Counters& rose, const std::map<std::string, double>& per_hour,
                            Duration elapsed);

@@ -274,7 +274,7 @@ std::string describe_port(const Port& port, const Snapshot& snapshot,
   if (port.state == PortState::kActive && port.ethernet && port.ethernet->has_address == false)
     text += ", no RoCE v2 address";
   for (const auto& interface : snapshot.interfaces) {
-    if (interface.device != port.device || interface.port != port.number || !interface.up) continue;
+    if (!is_on_port(interface, port) || !interface.up) continue;
     text += format(", {} {}", interface.name,
                    is_judged_joined(interface, findings) ? "joined" : "not joined");
   }

@@ -5,13 +5,12 @@
 namespace stepmortem {
 
 Finding bad_cable_finding(const BadCable& cable) {
-  const auto [first, second] = ends_of(cable);
   Finding finding(kind::kBadCable,
                   format("the cable from {} is bad: {}", describe(cable), cable.seen),
                   format("Have the cable from {} cleaned, reseated or replaced.", describe(cable)));
   finding.next += cable.is_down ? " First see whether both switches are running."
                                 : " Until then, disable one of its ports, so that routes avoid it.";
-  finding.fields["ends"] = to_json(std::vector<CableEnd>{{*first}, {*second}});
+  finding.fields["ends"] = to_json(ends_of(cable));
   return finding;
 }
 

@@ -1,7 +1,6 @@
 #include "common/fabric/leaf_watch.h"
 
 #include "common/base/json.h"
-#include "common/config/counter_names.h"
 #include "common/fabric/counters.h"
 #include "common/fabric/uplink_faults.h"
 #include "common/fabric/uplink_shares.h"
@@ -68,7 +67,7 @@ class LeafWatch {
         map_.ports.push_back({number});
     }
     // If the leaf has restarted, each of its links has dropped, and none through its cable's fault.
-    const auto drops = Counters(port_.counters)[std::string(kLinkDowned)];
+    const auto drops = link_downed_of(port_);
     const bool may_have_restarted = std::exchange(map_.own_link_drops, drops) != drops;
     // What was last read at the old LID may have been another switch's.
     const bool has_new_lid = std::exchange(map_.lid, own_switch_.lid()) != own_switch_.lid();

@@ -1,7 +1,7 @@
 #include "common/fabric/own_switch.h"
 
 #include "common/base/json.h"
-#include "common/config/counter_names.h"
+#include "common/fabric/counters.h"
 
 namespace stepmortem {
 namespace {
@@ -18,9 +18,7 @@ std::string switch_note(const Port& port) {
 // The fingerprint changes when the cable has been out, or the subnet manager has given out new
 // LIDs.
 std::string link_fingerprint(const Port& port) {
-  const auto drops = port.counters.find(std::string(kLinkDowned));
-  return format("{} {} {}", port.lid.value_or(0), port.sm_lid.value_or(0),
-                drops == port.counters.end() ? 0 : drops->second);
+  return format("{} {} {}", port.lid.value_or(0), port.sm_lid.value_or(0), link_downed_of(port));
 }
 
 }  // namespace

@@ -15,13 +15,14 @@ struct LeafSurvey {
   std::set<std::string> step_nodes;
 };
 
-// These queries are too costly to make at every step's start and end.
+// These queries cost too much to be part of every snapshot.
 struct ExtraQueries {
-  // These two queries leave the node, and are sent only if SubnetQueries allows it.
+  // These two, `uplinks` and `proof_of_link` leave the node, and are sent only if SubnetQueries
+  // allows it.
   bool administrator = false;
   bool switches = false;
   bool ethtool = false;
-  // Those two wait this long after the local probes, so that many nodes do not ask in one instant.
+  // Those wait this long after the local probes, so that many nodes do not ask in one instant.
   Duration subnet_delay{};
   bool traffic = false;  // The count of data sent shows which ports a step has used.
   // This adds what only the health check judges: the PCI bus, P_Keys, and IPoIB's MTU and drops.

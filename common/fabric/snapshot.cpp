@@ -53,6 +53,18 @@ bool is_omni_path(const Port& port) {
   return starts_with(port.device, "hfi") || starts_with(port.device, "opa");
 }
 
+bool is_on_port(const IpoibInterface& interface, const Port& port) {
+  return interface.device == port.device && interface.port == port.number;
+}
+
+std::optional<std::string> addressed_interface(const Snapshot& snapshot, const Port& port) {
+  if (port.ethernet && port.ethernet->has_address == true) return port.ethernet->interface;
+  const auto* found = first_of(snapshot.interfaces, [&](const IpoibInterface& one) {
+    return is_on_port(one, port) && one.has_address == true;
+  });
+  return found ? std::optional(found->name) : std::nullopt;
+}
+
 std::set<std::string> switch_guids_of(const Snapshot& snapshot) {
   std::set<std::string> guids;
   for (const Port* port : all_ports(snapshot)) {

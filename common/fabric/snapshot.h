@@ -277,7 +277,7 @@ struct Snapshot {
   std::vector<std::string> problems;  // These say which parts could not be read, and why.
   // This is the uptime at which the subnet administrator gave the answers in `interfaces`.
   std::optional<Duration> administrator_asked;
-  // Only the health check reads these two.
+  // These two are read only on request, and are not published.
   std::optional<std::vector<PciCard>> cards;
   std::vector<Leaf> leaves;
 
@@ -320,6 +320,9 @@ bool is_held_down(const Port& port);
 // Returns true if the port has a LID. It keeps that when its link goes down.
 bool has_lid(const Port& port);
 bool is_omni_path(const Port& port);
+bool is_on_port(const IpoibInterface& interface, const Port& port);
+// Returns the port's IPoIB or Ethernet interface that has an address, if there is one.
+std::optional<std::string> addressed_interface(const Snapshot& snapshot, const Port& port);
 
 // Returns pointers to the ports of all adapters. They are const if the snapshot is.
 template <typename SnapshotType>

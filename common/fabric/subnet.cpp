@@ -34,7 +34,7 @@ std::vector<IpoibInterface> ask_administrator(MadPort& mad, const Port& port, co
   std::vector<IpoibInterface> answers;
   bool silent = false;
   for (auto interface : local.interfaces) {
-    if (!interface.up || interface.device != port.device || interface.port != port.number) continue;
+    if (!interface.up || !is_on_port(interface, port)) continue;
     if (!silent) ask_about_membership(mad, port, interface);
     silent = silent || interface.administrator == Administrator::kSilent;
     if (silent) interface.administrator = Administrator::kSilent;

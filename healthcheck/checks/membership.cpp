@@ -32,8 +32,7 @@ template <typename Visit>
 void for_each_interface(const CheckInput& input, const Visit& visit) {
   for (const auto& [adapter, port] : ports_in_use(input.config, input.seen.fabric)) {
     for (const auto& interface : input.seen.fabric.interfaces) {
-      if (interface.device == port->device && interface.port == port->number)
-        visit(*adapter, interface);
+      if (is_on_port(interface, *port)) visit(*adapter, interface);
     }
   }
 }

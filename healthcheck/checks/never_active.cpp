@@ -61,14 +61,6 @@ std::string compare_with_like_cards(const CheckInput& input, const Adapter& adap
   return format("that port is ACTIVE on {} of {} like cards", better, cards);
 }
 
-std::string addressed_interface(const Snapshot& fabric, const Port& port) {
-  if (port.ethernet && port.ethernet->has_address == true) return port.ethernet->interface;
-  const auto* found = first_of(fabric.interfaces, [&](const IpoibInterface& one) {
-    return one.device == port.device && one.port == port.number && one.has_address == true;
-  });
-  return found ? found->name : "";
-}
-
 // Returns what shows that the port is meant to work, or an empty string.
 std::string find_sign_of_use(const CheckInput& input, const Adapter& adapter, const Port& port) {
   const Snapshot& fabric = input.seen.fabric;
@@ -79,7 +71,7 @@ std::string find_sign_of_use(const CheckInput& input, const Adapter& adapter, co
     return any_of(all_ports(fabric), works) ? "its link is up, and other ports are ACTIVE" : "";
   }
   if (has_lid(port)) return format("it still has LID {}", *port.lid);
-  if (const auto interface = addressed_interface(fabric, port); !interface.empty())
+  if (const auto interface = addressed_interface(fabric, port).value_or(""); !interface.empty())
     return format("{} has an address", interface);
   return compare_with_like_cards(input, adapter, port);
 }

@@ -59,11 +59,9 @@ std::vector<Link> links_of(const CheckInput& input, const Port& port) {
                        {at, leg.has_link != false, leg.counters}});
     }
   }
-  const auto drops = port.counters.find(std::string(kLinkDowned));
-  const bool is_blind = drops != port.counters.end() && is_saturated(kLinkDowned, drops->second);
+  const bool is_blind = is_saturated(kLinkDowned, link_downed_of(port));
   for (const auto& interface : input.seen.fabric.interfaces) {
-    if (is_blind && interface.carrier_downs &&
-        port_name(interface.device, interface.port) == port_name(port)) {
+    if (is_blind && interface.carrier_downs && is_on_port(interface, port)) {
       links.push_back({format("{} {}", port_name(port), interface.name),
                        interface.name,
                        nullptr,

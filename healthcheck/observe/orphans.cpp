@@ -19,7 +19,7 @@ constexpr std::size_t kMaxOrphansWithStack = 64;
 
 // The extern step holds only Slurm's own sleep, and adopted logins.
 bool may_leave_orphans(const RecordedStep& step) {
-  return step.origin.step && step.origin.step->step != "extern" && !step.ended &&
+  return step.origin.step && step.origin.step->step != kExternStep && !step.ended &&
          step.origin.boot == boot_id();
 }
 

@@ -70,13 +70,13 @@ void add_fabric_metrics(const Snapshot& fabric, const CheckResult& result, const
   // The labels are the same whichever node reports the cable, so that an alert can count it once.
   Gauge cables(text, "cable_bad", "1 for each bad cable between two switches.");
   for (const auto& cable : bad_cables_in(fabric)) {
-    const auto [first, second] = ends_of(cable);
-    cables.set(1, {{"switch", switch_name(*first)},
-                   {"switch_guid", first->guid},
-                   {"switch_port", std::to_string(first->port)},
-                   {"far_switch", switch_name(*second)},
-                   {"far_switch_guid", second->guid},
-                   {"far_switch_port", std::to_string(second->port)}});
+    const auto ends = ends_of(cable);
+    cables.set(1, {{"switch", switch_name(ends[0])},
+                   {"switch_guid", ends[0].guid},
+                   {"switch_port", std::to_string(ends[0].port)},
+                   {"far_switch", switch_name(ends[1])},
+                   {"far_switch_guid", ends[1].guid},
+                   {"far_switch_port", std::to_string(ends[1].port)}});
   }
   Gauge joined(text, "ipoib_joined", "Whether the interface is seen in its broadcast group.");
   for (const auto& interface : fabric.interfaces) {

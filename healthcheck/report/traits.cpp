@@ -18,7 +18,7 @@ void add_active_port(const Snapshot& fabric, const Port& port, Traits& traits) {
     if (link->gid_index) traits[trait::kGidIndex][std::to_string(*link->gid_index)].insert(name);
   }
   for (const auto& interface : fabric.interfaces) {
-    if (interface.device == port.device && interface.port == port.number && interface.mtu)
+    if (is_on_port(interface, port) && interface.mtu)
       traits[trait::kMtu][std::to_string(*interface.mtu)].insert(interface.name);
   }
 }

@@ -67,7 +67,7 @@ void refuse_stacks(const UniqueFd& client, std::string why) {
 }
 
 void HangWatcher::follow(const StepPointer& step) {
-  if (step->id().step == "extern") return;  // It has no task of the job's.
+  if (step->id().step == kExternStep) return;  // It has no task of the job's.
 
   // A step may be older than the recorder.
   const Duration started = step->facts().started;

@@ -128,8 +128,7 @@ Json drains_to_json(const std::vector<DrainGroup>& groups, const char* key) {
 }
 
 Json cable_to_json(const BadCable& cable) {
-  const auto [first, second] = ends_of(cable);
-  Json json = {{"ends", to_json(std::vector<CableEnd>{{*first}, {*second}})},
+  Json json = {{"ends", to_json(ends_of(cable))},
                {"summary", format("{}: {}", describe(cable), cable.seen)},
                {"loses_packets", cable.loses_packets},
                {"until_us", cable.until.count()}};
