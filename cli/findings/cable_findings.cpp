@@ -10,14 +10,18 @@ namespace {
 
 // This is one node's word on a cable. For a leaf without uplinks, it is the cable that went last.
 struct CableReport {
+  const Step* step = nullptr;
   const NodeStep* node_step = nullptr;
   const Leaf* leaf = nullptr;
   const BadCable* cable = nullptr;
 };
 
-// The node that last saw the cable sound knows best when it went bad.
-auto worth_of(const BadCable& cable) {
-  return std::pair(cable.during_step.value_or(false), cable.since);
+// The node that last saw the cable sound knows best when it went bad. Short steps share their
+// readings, and of those the last that did not complete is the one whose traffic matters.
+auto worth_of(const CableReport& report) {
+  const Step& step = *report.step;
+  return std::tuple(report.cable->during_step.value_or(false), report.cable->since,
+                    step.state == StepState::kCompleted ? Duration() : step.started);
 }
 
 // A connection gives up only after eight losses in a row.
@@ -99,12 +103,12 @@ std::vector<JobFinding> judge_cables(const std::vector<Step>& steps,
     const bool is_isolated = report.leaf->state == Uplinks::kAllDown;
     const auto what = is_isolated ? report.leaf->peer.guid : cable_id(*report.cable);
     CableReport& kept = best[{*report.node_step->restart, what}];
-    if (!kept.cable || worth_of(*kept.cable) < worth_of(*report.cable)) kept = report;
+    if (!kept.cable || worth_of(kept) < worth_of(report)) kept = report;
   };
   for (const auto& step : steps) {
     for (const auto& node_step : step.node_steps) {
       for (const auto& leaf : node_step.cables->leaves) {
-        for (const auto& cable : leaf.bad_cables) weigh({&node_step, &leaf, &cable});
+        for (const auto& cable : leaf.bad_cables) weigh({&step, &node_step, &leaf, &cable});
       }
     }
   }

@@ -44,9 +44,12 @@ class LeafWatch {
     look_at_each([&](const LeafPort& port) {
       return port.neighbour == Neighbour::kNotAsked && may_meet_neighbours();
     });
-    share_ = survey_.step_nodes.empty() ? share_for_turn(map_, leaf_.port)
-                                        : share_for_step(map_, leaf_.port, survey_.step_nodes);
-    if (survey_.step_nodes.empty()) ++map_.turns;
+    for (const auto& nodes : survey_.nodes_of_steps)
+      share_.own.merge(share_for_step(map_, leaf_.port, nodes).own);
+    if (survey_.nodes_of_steps.empty()) {
+      share_ = share_for_turn(map_, leaf_.port);
+      ++map_.turns;
+    }
     look_at_each([&](const LeafPort& port) {
       return share_.own.count(port.number) + share_.others.count(port.number) > 0;
     });
@@ -217,7 +220,7 @@ class LeafWatch {
                            describe(end), format_duration(fault.until - baseline->at));
     }
     // A step's readings always move the baseline, so that they tell its errors from earlier ones.
-    if (!rose.empty() || !survey_.step_nodes.empty() ||
+    if (!rose.empty() || !survey_.nodes_of_steps.empty() ||
         has_run_out(baseline, counters, fault.until))
       baseline = baseline_of(counters, fault.until);
     return rose;

@@ -10,9 +10,9 @@
 namespace stepmortem {
 
 struct LeafSurvey {
-  // These are the nodes of the step for which the uplinks are read. Without any, it is the health
-  // check's turn.
-  std::set<std::string> step_nodes;
+  // These are the nodes of each step for which the uplinks are read. Without any step, it is the
+  // health check's turn.
+  std::vector<std::set<std::string>> nodes_of_steps;
 };
 
 // These queries cost too much to be part of every snapshot.

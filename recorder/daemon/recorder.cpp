@@ -62,6 +62,7 @@ class Recorder {
       accept_steps();
       keep_listening();
       steps_.advance();
+      if (stop_at_) steps_.hurry();
       upkeep_.advance();
       queries_.advance();
       const bool has_work = steps_.has_pending_snapshots() || !helpers_.idle();

@@ -338,6 +338,7 @@ void StepWatcher::advance() {
   }
   tracker_.advance();
   snapshots_.advance();
+  uplinks_.advance();
   for (const auto& event : ports_.take_events()) record_port_event(event);
   helpers_.advance();
   for (auto& [id, progress] : steps_) {
@@ -363,6 +364,7 @@ void StepWatcher::add_waits(Waiting& waiting) const {
     if (progress.last_line) waiting.until(progress.last_line->wake_at());
   }
   waiting.until(snapshots_.wake_at());
+  waiting.until(uplinks_.wake_at());
   waiting.on(ports_.fd());
   waiting.until(idle_at_);
   tracker_.add_waits(waiting);

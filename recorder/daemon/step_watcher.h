@@ -8,7 +8,8 @@
 //              that. A second snapshot is asked for. The step waits here until perf's records up to
 //              its end have been read, so that no last crash is missed.
 // kCollecting  record_step_end() submits helpers for the kernel's log, the job's output and so on.
-//              Each answer is written as an event, and may lead to another helper.
+//              Each answer is written as an event, and may lead to another helper. The reading of
+//              the switches' uplinks may have to wait its turn.
 // kFinished    No work is left, both snapshots are written, and the plugin has disconnected. The
 //              step's file is closed, syslog gets a line, and Upkeep copies job 42 to the archive.
 //
@@ -42,6 +43,8 @@ class StepWatcher {
   void refill_run_dir();
   void add_connection(Connection connection) { unidentified_.push_back(std::move(connection)); }
   void advance();
+  // Starts the work that has been put off, since the recorder is about to stop.
+  void hurry() { uplinks_.serve_requests(); }
   void add_waits(Waiting& waiting) const;
   std::string why_no_stacks() const { return tracker_.why_unavailable(); }
   bool has_pending_snapshots() const { return snapshots_.wake_at().has_value(); }

@@ -10,6 +10,9 @@ using namespace std::chrono_literals;
 
 constexpr Duration kSurveyInterval = 15s;
 constexpr int kSurveysInABurst = 8;
+// Each request keeps its step's file open. A job's last steps are the likeliest to have failed, so
+// the oldest request gives way.
+constexpr std::size_t kMostRequests = 32;
 
 bool crosses_the_fabric(WatchedStep& step) {
   const Config& config = step.config();
@@ -22,17 +25,13 @@ std::string readers_of(WatchedStep& step) {
   return step.id().step == kBatchStep ? "" : step.facts().step_nodes;
 }
 
-template <typename Then>
-void submit_survey(const StepPointer& step, const Then& then) {
-  step->job->last_uplink_reading = {readers_of(*step), wall_time()};
-  const auto survey = [step, nodes = readers_of(*step)] {
-    ExtraQueries queries;
-    queries.uplinks = {expand_hostlist(nodes)};
-    queries.uplinks->step_nodes.insert(step->config().node);
-    return take_snapshot(step->config(), queries).leaves;
-  };
-  const Duration timeout = step->config().probe_timeout + kSubnetProbeTimeout + 5s;
-  step->submit(question("uplinks", timeout, as_root<std::vector<Leaf>>(survey), then));
+std::vector<Leaf> read_uplinks(const Config& config, const std::set<std::string>& hostlists) {
+  LeafSurvey survey;
+  for (const auto& hostlist : hostlists)
+    survey.nodes_of_steps.emplace_back(expand_hostlist(hostlist)).insert(config.node);
+  ExtraQueries queries;
+  queries.uplinks = std::move(survey);
+  return take_snapshot(config, queries).leaves;
 }
 
 void place_in_step(WatchedStep& step, BadCable& cable) {
@@ -45,41 +44,88 @@ void place_in_step(WatchedStep& step, BadCable& cable) {
   }
 }
 
+void write_cables(WatchedStep& step, std::vector<Leaf> leaves) {
+  if (leaves.empty()) return;
+  for (auto& leaf : leaves) {
+    for (auto& cable : leaf.bad_cables) place_in_step(step, cable);
+  }
+  step.write(event::Cables{std::move(leaves)});
+}
+
 }  // namespace
 
-bool UplinkSurveys::Allowance::take(bool spares_half) {
-  const Duration after = std::max(spent_until_, uptime()) + kSurveyInterval;
-  if (after > uptime() + kSurveyInterval * kSurveysInABurst / (spares_half ? 2 : 1)) return false;
-  spent_until_ = after;
+Duration UplinkSurveys::Allowance::next_at() const {
+  return spent_until_ - kSurveyInterval * (kSurveysInABurst - 1);
+}
+
+bool UplinkSurveys::Allowance::take() {
+  if (uptime() < next_at()) return false;
+  spent_until_ = std::max(spent_until_, uptime()) + kSurveyInterval;
   return true;
 }
 
 void UplinkSurveys::take_baseline(const StepPointer& step) {
   if (!crosses_the_fabric(*step) || step->id().step == kExternStep) return;
+  advance();
   // What the job's previous step has just read serves this one too.
-  const UplinkReading& last = step->job->last_uplink_reading;
-  if (last.nodes == readers_of(*step) && last.begun > wall_time() - kSurveyInterval) {
-    step->uplinks_baseline = last;
-  } else if (routine_.take(false)) {
-    submit_survey(step,
-                  [step](const auto& /*leaves*/) { step->uplinks_baseline.ended = wall_time(); });
+  const auto last = recent_.find({step->id().job, readers_of(*step)});
+  if (last != recent_.end() && last->second > wall_time() - kSurveyInterval) {
+    step->uplinks_baseline.begun = last->second;
+    return;
   }
+  // What a late reading finds may have happened under the step, so it must not count as older.
+  const bool is_in_time = routine_.take();
+  enqueue(step, is_in_time ? Purpose::kBaseline : Purpose::kLateBaseline);
+  if (is_in_time) serve_requests();
 }
 
 void UplinkSurveys::record(const StepPointer& step) {
   if (step->end_seen_late || !crosses_the_fabric(*step)) return;
   // The extern step stands in only where the job's ranks were started without Slurm.
-  if (step->id().step == kExternStep && step->job->last_uplink_reading.begun) return;
-  // A step that ended well here may have failed on another node, but hardly within a second.
-  const bool was_short = wall_time() - step->facts().started < 1s;
-  if (!(step->failed && after_failure_.take(false)) && !routine_.take(was_short)) return;
-  submit_survey(step, [step](Result<std::vector<Leaf>> leaves) {
-    if (!leaves || leaves->empty()) return;
-    for (auto& leaf : *leaves) {
-      for (auto& cable : leaf.bad_cables) place_in_step(*step, cable);
+  if (step->id().step == kExternStep && step->job->has_asked_for_uplinks) return;
+  enqueue(step, Purpose::kEnd);
+  if ((step->failed && after_failure_.take()) || routine_.take()) serve_requests();
+}
+
+void UplinkSurveys::advance() {
+  if (!requests_.empty() && routine_.take()) serve_requests();
+}
+
+std::optional<Duration> UplinkSurveys::wake_at() const {
+  return requests_.empty() ? std::nullopt : std::optional(routine_.next_at());
+}
+
+void UplinkSurveys::enqueue(const StepPointer& step, Purpose purpose) {
+  step->job->has_asked_for_uplinks = true;
+  step->begin_work();
+  requests_.push_back({step, purpose});
+  if (requests_.size() <= kMostRequests) return;
+  requests_.front().step->end_work();
+  requests_.pop_front();
+}
+
+void UplinkSurveys::serve_requests() {
+  if (requests_.empty()) return;
+  const Duration now = wall_time();
+  erase_if(recent_, [&](const auto& entry) { return entry.second <= now - kSurveyInterval; });
+  std::set<std::string> hostlists;
+  for (const Request& request : requests_) {
+    const std::string readers = readers_of(*request.step);
+    hostlists.insert(readers);
+    recent_[{request.step->id().job, readers}] = now;
+  }
+  const Config& config = requests_.front().step->config();
+  Helpers& helpers = requests_.front().step->helpers();
+  const auto read = [&config, hostlists] { return read_uplinks(config, hostlists); };
+  const auto answer = [requests = std::exchange(requests_, {})](Result<std::vector<Leaf>> leaves) {
+    for (const auto& [step, purpose] : requests) {
+      if (purpose == Purpose::kBaseline) step->uplinks_baseline.ended = wall_time();
+      if (purpose == Purpose::kEnd && leaves) write_cables(*step, *leaves);
+      step->end_work();
     }
-    step->write(event::Cables{std::move(*leaves)});
-  });
+  };
+  const Duration timeout = config.probe_timeout + kSubnetProbeTimeout + 5s;
+  helpers.submit(question("uplinks", timeout, as_root<std::vector<Leaf>>(read), answer));
 }
 
 }  // namespace stepmortem

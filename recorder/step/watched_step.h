@@ -25,7 +25,6 @@ struct Notice {
 
 // One reading of the switches' uplinks. The times are wall times.
 struct UplinkReading {
-  std::string nodes;  // These shared it.
   std::optional<Duration> begun, ended;
 };
 
@@ -49,7 +48,7 @@ struct WatchedJob {
   std::size_t final_samples = 0;
   std::set<std::string> stacks_in_notices;
   std::vector<Notice> notices;
-  UplinkReading last_uplink_reading;
+  bool has_asked_for_uplinks = false;
 };
 
 // One slurmstepd, and the recorder's file of events about it.

@@ -28,7 +28,7 @@ int survey_as_recorder(const std::string& nodes) {
     queries.administrator = has_failed;
     take_snapshot(*config, queries);
     queries.administrator = queries.switches = false;
-    queries.uplinks = {expand_hostlist(nodes)};
+    queries.uplinks = LeafSurvey{{expand_hostlist(nodes)}};
     take_snapshot(*config, queries);
   }
   return 0;

@@ -98,18 +98,39 @@ TEST_F(JobsOnAFatTree, TheArchiveHasTheCableThatOnlyANodeWithoutAFailureSaw) {
   expect_in_archive(verdict_after("n[1-3]", errors_at("leaf1", 4), out_of_retries("n3")));
 }
 
-TEST_F(JobsOnAFatTree, ShortStepsDoNotUseUpTheReadingsOfTheOneThatFails) {
+// Only n3 can see the cable, and its ranks all end well, so it cannot tell which step matters.
+class LateStepOnAFatTree : public JobsOnAFatTree {
+ protected:
+  // `incident` happens under the step that fails, which follows more steps than a burst allows.
+  std::string verdict_after_nine(const std::string& command, const std::function<void()>& incident,
+                                 const std::string& afterwards = "") {
+    const auto in_late_step = [&] {
+      wait_until("the step that will fail runs", [&] { return path_exists(files().path("late")); });
+      incident();
+    };
+    return verdict_after("n[1,3]", in_late_step, out_of_retries("n3"),
+                         format("for i in $(seq 9); do srun {}; done\n"
+                                "srun sh -c 'touch late; ./rank' || {{ {} exit 1; }}",
+                                command, afterwards));
+  }
+};
+
+TEST_F(LateStepOnAFatTree, IsReadAfterManyShortSteps) {
   start_site();
-  const auto errors_in_last_step = [&] {
-    wait_until("the last step has run for a second",
-               [&] { return path_exists(files().path("last")); });
-    errors_at("leaf2", 3)();
-  };
-  EXPECT_THAT(
-      verdict_after(
-          "n[1,3]", errors_in_last_step, out_of_retries("n3"),
-          "for i in $(seq 9); do srun true; done; srun sh -c 'sleep 1; touch last; ./rank'"),
-      StartsWith("fabric cable.bad"));
+  EXPECT_THAT(verdict_after_nine("true", errors_at("leaf2", 3)), StartsWith("fabric cable.bad"));
+}
+
+TEST_F(LateStepOnAFatTree, IsReadBetweenLongerStepsAndACleanUp) {
+  start_site();
+  EXPECT_THAT(verdict_after_nine("sleep 1.1", errors_at("leaf2", 3), "srun true; srun true;"),
+              StartsWith("fabric cable.bad"));
+}
+
+TEST_F(LateStepOnAFatTree, DoesNotGetTheErrorsFromBeforeItsJob) {
+  start_site();
+  run_intervals(1);
+  errors_at("leaf2", 3)();
+  EXPECT_THAT(verdict_after_nine("true", [] {}), StartsWith("unknown"));
 }
 
 TEST_F(JobsOnAFatTree, ANodeWhoseSwitchFellSilentIsNotCalledClean) {
