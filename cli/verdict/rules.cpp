@@ -138,12 +138,6 @@ bool is_programs_own_doing(const Failed& failed) {
   return is_hard_crash(failed.failure) || (failed.why.error && is_mistake(*failed.why.error));
 }
 
-// Few programs are ever tested without their network, so any error may follow from that.
-bool lacked_its_only_port(const Explanation& why) {
-  return why.cause &&
-         any_of(why.cause->evidence, [](auto* one) { return one->facts.is_only_port; });
-}
-
 // Only a fault of the same node can explain a reboot, or a lack of memory.
 bool cause_is_on_failed_node(const Failed& failed) {
   return failed.why.cause && failed.why.cause->culprits.count(failed.failure.first_node) > 0;
@@ -204,7 +198,6 @@ Ruling program_error(const Failed& failed) {
 Ruling output_names_fault(const Failed& failed) {
   const JobFinding* error = failed.why.error;
   if (!error || causal_rank_of(*error) >= CausalRank::kComplaint) return std::nullopt;
-  if (error->blame == Blame::kApplication && lacked_its_only_port(failed.why)) return std::nullopt;
   return blame_error(failed, failed.failure);
 }
 
@@ -215,25 +208,30 @@ Ruling first_failure(const Failed& failed) {
 }
 
 Ruling crash_beside_old_fault(const Failed& failed) {
-  if (!failed.why.cause || is_tied(failed.why, Tie::kUsed) || lacked_its_only_port(failed.why))
-    return std::nullopt;
+  if (!failed.why.cause || is_tied(failed.why, Tie::kUsed)) return std::nullopt;
   const bool has_crashed =
       failed.failure.kind == kind::kTaskCrashed && failed.why.cause->tie == Tie::kOlderThanJob;
   return has_crashed || is_programs_own_doing(failed) ? first_failure(failed) : std::nullopt;
 }
 
-Ruling fault_in_doubt(const Failed& failed) {
-  const auto& cause = failed.why.cause;
-  if (!cause) return std::nullopt;
+// There must be an outside cause.
+Decision doubt_over_cause(const Stopped& stopped, const JobFinding& effect) {
+  const auto& cause = stopped.why.cause;
   const bool was_used = cause->tie >= Tie::kUsed ||
                         (cause->tie == Tie::kUseUnknown && cause->finding->has_few_errors);
   const Remark doubt = was_used                                 ? Remark::kFaultMayNotExplain
                        : cause->tie != Tie::kUseUnknown         ? Remark::kFaultMayBeOlder
                        : cause->finding->facts.is_hidden_by_mig ? Remark::kMigHidesGpu
                                                                 : Remark::kFaultMayNotBeUsed;
-  Decision decision = in_doubt(failed.failure, doubt, cause->evidence);
+  Decision decision = in_doubt(effect, doubt, cause->evidence);
   decision.cause = cause;
-  return with_quote(std::move(decision), QuoteAs::kOutput, failed.why.error);
+  return with_quote(std::move(decision), QuoteAs::kOutput, stopped.why.error);
+}
+
+constexpr std::string_view kFaultInDoubt = "fault-in-doubt";
+
+Ruling fault_in_doubt(const Failed& failed) {
+  return failed.why.cause ? Ruling(doubt_over_cause(failed, failed.failure)) : std::nullopt;
 }
 
 Ruling peer_or_route(const Failed& failed) {
@@ -322,7 +320,7 @@ constexpr VerdictRule<Failed> kIfATaskFailed[] = {
     {"step-not-launched", step_not_launched},
     {"output-names-fault", output_names_fault},
     {"crash-beside-old-fault", crash_beside_old_fault},
-    {"fault-in-doubt", fault_in_doubt},
+    {kFaultInDoubt, fault_in_doubt},
     {"peer-or-route", peer_or_route},
     {"complaints-disagree", complaints_disagree},
     // The program said why it failed.
@@ -349,6 +347,11 @@ Decision apply_table(const Table& table, const Input& input) {
   return {};
 }
 
+bool lacked_its_only_port(const Explanation& why) {
+  return why.cause &&
+         any_of(why.cause->evidence, [](auto* one) { return one->facts.is_only_port; });
+}
+
 }  // namespace
 
 Decision apply_rules(const JobEvidence& job, const Run& run, const Ending& ending,
@@ -360,9 +363,16 @@ Decision apply_rules(const JobEvidence& job, const Run& run, const Ending& endin
   if (!effect)
     return apply_table(kIfNothingFailed, Quiet{job, run, first.state, first.tolerated, why});
   const Stopped stopped{job, run, first.output, why};
-  if (effect->meaning().role == Role::kEnd)
-    return apply_table(kIfSlurmEndedIt, Ended{stopped, *effect});
-  return apply_table(kIfATaskFailed, Failed{stopped, *effect, first.order.later});
+  Decision decision =
+      effect->meaning().role == Role::kEnd
+          ? apply_table(kIfSlurmEndedIt, Ended{stopped, *effect})
+          : apply_table(kIfATaskFailed, Failed{stopped, *effect, first.order.later});
+  // Few programs are ever tested without their network, so any failure may follow from that.
+  if (decision.blame == Blame::kApplication && lacked_its_only_port(why)) {
+    decision = doubt_over_cause(stopped, *effect);
+    decision.rule = kFaultInDoubt;
+  }
+  return decision;
 }
 
 std::vector<std::string_view> verdict_rule_names() {

@@ -83,7 +83,7 @@ TEST(VerdictCases, EachGetsItsRuleBlameAndWords) {
   }
   EXPECT_GE(cases, 100U);
   // verdict_rules_test.cpp has the others, whose events a story cannot tell.
-  EXPECT_EQ(rules_seen.size(), verdict_rule_names().size() - 5);
+  EXPECT_EQ(rules_seen.size(), verdict_rule_names().size() - 4);
 }
 
 }  // namespace
