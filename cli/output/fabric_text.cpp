@@ -104,17 +104,18 @@ std::optional<std::string> describe_uplinks(const Step& step) {
   std::set<std::string> bad;
   for (const auto& node_step : step.node_steps) {
     for (const auto& leaf : node_step.cables->leaves) {
-      const auto [entry, is_new] = leaves.emplace(leaf.peer.guid, leaf);
-      if (!is_new) entry->second.uplinks_read += leaf.uplinks_read;
+      Leaf& merged = leaves.try_emplace(leaf.peer.guid, leaf).first->second;
+      merged.uplinks = std::max(merged.uplinks, leaf.uplinks);
+      merged.uplinks_read.insert(leaf.uplinks_read.begin(), leaf.uplinks_read.end());
       for (const auto& cable : leaf.bad_cables) bad.insert(cable_id(cable));
     }
   }
-  erase_if(leaves, [](const auto& entry) { return entry.second.uplinks_read == 0; });
+  erase_if(leaves, [](const auto& entry) { return entry.second.uplinks_read.empty(); });
   if (leaves.empty()) return std::nullopt;
   int all = 0, read = 0;
   for (const auto& [guid, leaf] : leaves) {
     all += leaf.uplinks;
-    read += std::min(leaf.uplinks_read, leaf.uplinks);
+    read += std::min(static_cast<int>(leaf.uplinks_read.size()), leaf.uplinks);
   }
   return format("uplinks of {}: {} of {} read, {} found bad",
                 leaves.size() == 1 ? switch_name(leaves.begin()->second.peer)

@@ -78,7 +78,7 @@ struct Leaf {
   SwitchPort peer;
   Uplinks state = Uplinks::kUnknown;
   int uplinks = 0;
-  int uplinks_read = 0;                // So many were read this time.
+  std::set<int> uplinks_read;          // The uplinks on these ports were read this time.
   int far_switches = 0;                // The uplinks lead to so many different switches.
   bool reaches_administrator = false;  // This is asked only if all uplinks are down.
   std::vector<BadCable> bad_cables;

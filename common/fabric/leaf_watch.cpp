@@ -312,7 +312,7 @@ class LeafWatch {
     for (const auto& port : map_.ports) {
       if (!port.uplink) continue;
       ++leaf.uplinks;
-      leaf.uplinks_read += static_cast<int>(seen_.count(port.number));
+      if (seen_.count(port.number) > 0) leaf.uplinks_read.insert(port.number);
       far_switches.insert(port.uplink->far_guid);
       if (auto cable = as_bad_cable(leaf_, port)) leaf.bad_cables.push_back(std::move(*cable));
     }

@@ -46,6 +46,18 @@ TEST_F(Show, FitsOneScreenHoweverLargeTheJob) {
   EXPECT_LE(split(must(show("")), '\n').size(), 30U);
 }
 
+TEST_F(Show, CountsAnUplinkOnceHoweverManyNodesReadIt) {
+  for (const int node : {1, 2}) {
+    add(node, "step.start", {{"uid", 1042}, {"program", "a.out"}});
+    add(node, "task.exit", {{"rank", node}, {"status", 256}});
+    const Json leaf = {{"switch", {{"guid", "0x1"}, {"name", "leaf1"}, {"port", node}}},
+                       {"uplinks", 4},
+                       {"uplinks_read", {4 + node, 8}}};
+    add(node, "cables", {{"leaves", Json::array({leaf})}});
+  }
+  EXPECT_THAT(must(show("--full")), HasSubstr("uplinks of leaf1: 3 of 4 read"));
+}
+
 TEST_F(Show, GivesTheSameForEventsInAnyOrderAndRepeated) {
   for (int node = 1; node <= 5; ++node) add_crash(node, "0x10");
   const auto expected = must(show("--json"));

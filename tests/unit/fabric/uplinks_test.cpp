@@ -69,7 +69,7 @@ TEST(UplinkFaults, ErrorsAddUpOverShortIntervalsAndAFewAreNoFault) {
 }
 
 TEST(UplinkFaults, OfTwoSwitchesTheSideWithTheSubnetManagerWorksOn) {
-  Leaf leaf{"mlx5_0:1", {"0x1", "leaf1", 1}, Uplinks::kAllDown, 2, 2, 1};
+  Leaf leaf{"mlx5_0:1", {"0x1", "leaf1", 1}, Uplinks::kAllDown, 2, {3, 4}, 1};
   EXPECT_EQ(judge_leaf(leaf)->severity, Severity::kFail);
   leaf.reaches_administrator = true;
   EXPECT_EQ(judge_leaf(leaf)->severity, Severity::kWarn);
