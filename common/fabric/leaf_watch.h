@@ -16,7 +16,7 @@ Leaf watch_leaf(const Config& config, MadPort& mad, const Port& port, OwnSwitch&
                 const BootNotes& notes, const LeafSurvey& survey, Deadline deadline);
 
 // Drops all that is known of a leaf's uplinks, so that the next run maps them anew. Returns the
-// cables that had a fault.
+// cables that had a fault. The caller must hold the port's probe lock.
 std::vector<BadCable> forget_bad_cables(const std::string& port, const SwitchPort& leaf,
                                         const BootNotes& notes);
 

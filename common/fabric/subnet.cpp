@@ -47,6 +47,10 @@ std::vector<IpoibInterface> ask_administrator(MadPort& mad, const Port& port, co
   return answers;
 }
 
+std::string probe_name(const std::string& port) {
+  return "subnet." + port;
+}
+
 bool has_answer(const IpoibInterface& interface) {
   return interface.administrator != Administrator::kSilent &&
          interface.administrator != Administrator::kUnavailable;
@@ -95,7 +99,7 @@ void probe_subnet(const Config& config, const ExtraQueries& queries,
   if (ports.empty()) return;
   const auto probes = transformed(ports, [&](const Port* port) {
     const auto ask = [&, port] { return ask_subnet(config, queries, *port, snapshot, notes); };
-    return make_probe("subnet." + port_name(*port), ask);
+    return make_probe(probe_name(port_name(*port)), ask);
   });
   sleep_for(queries.subnet_delay);
   if (queries.administrator) snapshot.administrator_asked = uptime();
@@ -111,6 +115,16 @@ void probe_subnet(const Config& config, const ExtraQueries& queries,
       if (const auto* asked = find_interface(part, interface.name)) interface = *asked;
     }
   }
+}
+
+Result<std::vector<BadCable>> forget_uplinks(const std::string& port, const SwitchPort& leaf,
+                                             const std::string& lock_directory) {
+  const auto forget = [&] { return forget_bad_cables(port, leaf, BootNotes(lock_directory)); };
+  const auto answers =
+      run_probes({make_probe(probe_name(port), forget)}, lock_directory, kSubnetProbeTimeout);
+  if (answers[0].reading != Reading::kDone)
+    return Error{format("cannot forget the cables of {}: a query of its switch is stuck", port)};
+  return answers[0].as<std::vector<BadCable>>();
 }
 
 }  // namespace stepmortem

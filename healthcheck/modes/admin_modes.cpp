@@ -5,10 +5,10 @@
 #include "common/base/text.h"
 #include "common/base/trusted_directory.h"
 #include "common/fabric/faults.h"
-#include "common/fabric/leaf_watch.h"
 #include "common/fabric/probe.h"
 #include "common/fabric/probe_pool.h"
 #include "common/fabric/snapshot.h"
+#include "common/fabric/subnet.h"
 #include "healthcheck/learn/archived_ports.h"
 #include "healthcheck/learn/learn.h"
 #include "healthcheck/modes/check_run.h"
@@ -55,15 +55,16 @@ std::string report_as_json(const Config& config, const Observation& seen,
                       {"fabric", to_json(seen.fabric)}});
 }
 
-std::vector<std::string> forget_cables(const Config& config, const SavedState& saved) {
-  const BootNotes notes(make_lock_directory(config));
+Result<std::vector<std::string>> forget_cables(const Config& config, const SavedState& saved) {
+  const auto lock_directory = make_lock_directory(config);
   std::set<std::string> names;
   for (const auto& [port, learned] : saved.ports) {
     if (!learned.peer) continue;
-    for (const auto& cable : forget_bad_cables(port, *learned.peer, notes))
-      names.insert("the cable from " + describe(cable));
+    const auto cables = forget_uplinks(port, *learned.peer, lock_directory);
+    if (!cables) return cables.error();
+    for (const auto& cable : *cables) names.insert("the cable from " + describe(cable));
   }
-  return {names.begin(), names.end()};
+  return std::vector(names.begin(), names.end());
 }
 
 }  // namespace
@@ -108,8 +109,12 @@ int run_forget(const Config& config, const std::string& port) {
   StateFiles files(config);
   SavedState saved = files.load();
   adopt_archived_ports(config, saved);
-  auto dropped =
-      port == "cables" || port == "all" ? forget_cables(config, saved) : std::vector<std::string>();
+  std::vector<std::string> dropped;
+  if (port == "cables" || port == "all") {
+    auto cables = forget_cables(config, saved);
+    if (!cables) return give_up(cables.error(), kExitCouldNotWork);
+    dropped = std::move(*cables);
+  }
   for (auto& name : forget_ports(port, saved)) dropped.push_back(std::move(name));
   if (forget_logged_fault(port, saved)) dropped.push_back(port);
   if (dropped.empty() && port != "all" && port != "cables") {
