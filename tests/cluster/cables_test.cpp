@@ -8,7 +8,7 @@ namespace {
 
 class BetweenSwitches : public FatTreeTest {
  protected:
-  BetweenSwitches() {
+  explicit BetweenSwitches(int cables_to_each_spine = 1) : FatTreeTest(cables_to_each_spine) {
     configure(format("DrainAfter=0\nResumeAfter=0\nMaxDrain=100%\nMetricsFile={}/%n.prom",
                      files().path()));
   }
@@ -54,6 +54,11 @@ TEST_F(BetweenSwitches, ACableWithRisingErrorsIsListedOnceAndOneWithOldErrorsIsN
   const auto sent = files().read("tap");
   EXPECT_THAT(words(sent), testing::Each(testing::EndsWith(":0x1")));
 
+  // A probe that is under way would write the cable back.
+  const Ran refused =
+      run("flock run.n1/probes.*/subnet.*.lock stepmortem-health --node n1 --forget cables");
+  EXPECT_NE(refused.status, 0);
+  EXPECT_THAT(refused.err, HasSubstr("cannot forget the cables of ibsim0:1"));
   EXPECT_EQ(must(health("n1", "--forget cables")),
             "Forgot the cable from leaf1 port 4 to spine2 port 1.");
   fabric.set_counter("leaf1", 3, kSymbolErrors, 7000);
@@ -78,6 +83,40 @@ TEST_F(BetweenSwitches, ACableThatIsDownOrNarrowIsListedAndNothingDrains) {
   fabric.tell_simulator(R"(ReLink "leaf1"[4])");
   run_intervals(1);
   EXPECT_THAT(bad_cables().at(0), testing::EndsWith("the link went down, and is up again"));
+}
+
+// A leaf's ports 3 and 4 lead to spine1, where those of leaf1 arrive on the ports 1 and 2.
+class ParallelCables : public BetweenSwitches {
+ protected:
+  ParallelCables() : BetweenSwitches(2) {}
+};
+
+TEST_F(ParallelCables, OneThatLosesEveryPacketIsListedButNotThoseOfASilentSwitch) {
+  start(4);
+  run_intervals(1);
+  fabric.signal_subnet_manager(SIGSTOP);
+  const auto lose_packets = [&](int port, int percent) {
+    fabric.tell_simulator(format(R"(Error "spine1"[{}] {})", port, percent));
+  };
+  const auto check_leaf1 = [&] {
+    for (const char* node : {"n1", "n2", "n1", "n2"}) must(health(node));
+  };
+  for (const int port : {1, 2}) lose_packets(port, 100);
+  check_leaf1();
+  EXPECT_THAT(bad_cables(), IsEmpty());
+
+  // This shows only on the cable that has the route to spine1 itself, which may be either.
+  for (const int port : {1, 2}) {
+    lose_packets(port, 100);
+    lose_packets(3 - port, 0);
+    check_leaf1();
+    if (bad_cables().empty()) continue;
+    EXPECT_THAT(bad_cables(), ElementsAre(format("leaf1 port {} to spine1 port {}: the link is up, "
+                                                 "but packets over it get no answer",
+                                                 port + 2, port)));
+    return;
+  }
+  ADD_FAILURE() << "neither cable was listed";
 }
 
 TEST_F(BetweenSwitches, TheOtherNodesOfALeafReadTheShareOfOneThatHasStopped) {
@@ -195,6 +234,25 @@ TEST_F(BetweenSwitches, AnUndrainWaitsForAPacketAndForTheErrorsToStop) {
           "n1: ibsim0:1 errors: symbol_error at the switch end of the cable to leaf1 port 1"));
   must(health("n1"));
   EXPECT_FALSE(is_drained("n1"));
+}
+
+TEST_F(BetweenSwitches, NewErrorsStartResumeAfterAnew) {
+  configure("ResumeAfter=3");
+  start(4);
+  must(health("n1"));
+  for (const bool is_up : {false, true}) {
+    sysfs_of("n1").set_link("ibsim0", is_up);
+    must(health("n1"));
+  }
+  const Duration came_up = uptime();
+  wait_until("the link has been up for ResumeAfter", [&] { return uptime() > came_up + 3s; });
+  fabric.set_counter("leaf1", 1, kSymbolErrors, 20000);
+  const Duration had_errors = uptime();
+  wait_until("the node is back", [&] {
+    must(health("n1"));
+    return !is_drained("n1");
+  });
+  EXPECT_GE(uptime() - had_errors, 3s);
 }
 
 TEST_F(BetweenSwitches, ASwitchThatHasAKeyAfterARebootStrandsNoDrain) {

@@ -271,6 +271,24 @@ TEST_F(Drain, AfterAPowerCutANodeReturnsAsSoonAsItsLinkDoes) {
   EXPECT_TRUE(is_drained("n1"));
 }
 
+TEST_F(Drain, APortThatWasNeverWellDrainsOnlyIfTheSiteSaysSoAndUntilItWorks) {
+  sysfs("n1").add_infiniband_port("mlx5_1");
+  sysfs("n1").set_link("mlx5_1", false);
+  start_healthy();
+  EXPECT_FALSE(is_drained("n1"));
+  configure("Severity=port.never_active:fail");
+  must(run_health_check("n1"));
+  EXPECT_THAT(reason_of("n1"), StartsWith("mlx5_1:1"));
+
+  // It no longer looks meant to work, but it has not been seen working either.
+  sysfs("n1").leave_uncabled("mlx5_1");
+  must(run_health_check("n1"));
+  EXPECT_TRUE(is_drained("n1"));
+  sysfs("n1").add_infiniband_port("mlx5_1");
+  must(run_health_check("n1"));
+  EXPECT_FALSE(is_drained("n1"));
+}
+
 TEST_F(Drain, ASilentControllerMeansUnknownAndTheNextRunCarriesOn) {
   start_healthy("MessageTimeout=2");
   const int controller = std::stoi(files().read("slurmctld.pid"));

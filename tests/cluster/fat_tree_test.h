@@ -12,7 +12,8 @@ class FatTreeTest : public TicketTest {
  protected:
   static constexpr const char* kSymbolErrors = "SymbolErrorCounter";
 
-  FatTreeTest() {
+  explicit FatTreeTest(int cables_to_each_spine = 1)
+      : fabric(FatTree{3, 2, 2, cables_to_each_spine}) {
     configure(fabric.settings());
     for (int node = 1; node <= 6; ++node) fabric.join(format("n{}", node));
   }
@@ -37,7 +38,7 @@ class FatTreeTest : public TicketTest {
     for (const int port : {3, 4}) fabric.tell_simulator(format(R"({} "{}"[{}])", verb, leaf, port));
   }
 
-  SimulatedFabric fabric{FatTree{3, 2, 2}};
+  SimulatedFabric fabric;
 };
 
 }  // namespace stepmortem::test

@@ -1,5 +1,6 @@
 // What an admin sees of other nodes from a login node: show --collect, fleet and node NAME.
 #include "tests/cluster/site_test.h"
+#include "tests/support/fake_cards.h"
 #include "tests/support/simulated_fabric.h"
 
 namespace stepmortem::test {
@@ -174,6 +175,24 @@ TEST_F(FromLogin, FleetNamesTheNodeThatCameUpUnlikeItsSiblings) {
                       "siblings 4092; full P_Keys 0xffff on mlx5_0:1, siblings 0x8003+0xffff; "
                       "rate 100 Gb/s on mlx5_0:1, siblings 200 Gb/s\n"),
             HasSubstr("n4: GPUs 1, siblings 2"), Not(HasSubstr("Groups"))));
+}
+
+TEST_F(FromLogin, FleetComparesTheFirmwareWidthAndGidIndexOfRoceCards) {
+  start(3);
+  for (const char* node : {"n1", "n2", "n3"}) {
+    const bool is_odd = node[1] == '2';
+    const FakeCards cards(files(), format("root.{}", node));
+    SysfsDirectory port = cards.add_roce("mlx5_0", "0000:1a:00.0", "eth0");
+    sysfs(node).adapter("mlx5_0").set("fw_ver", is_odd ? "22.36.1010" : "22.39.2048");
+    if (is_odd) {
+      cards.function("0000:1a:00.0").set("current_link_width", "8");
+      port.set("gid_attrs/types/2", "RoCE v2").set("gid_attrs/types/3", "IB/RoCE v1");
+    }
+    must(run_health_check(node));
+  }
+  EXPECT_THAT(must(on_login("fleet --collect")),
+              HasSubstr("n2: GID index 2 on mlx5_0:1, siblings 3; adapter PCIe width x8 on mlx5_0, "
+                        "siblings x16; firmware 22.36.1010 on mlx5_0, siblings 22.39.2048"));
 }
 
 TEST_F(FromLogin, DrainsAreGroupedByTheSwitchThatTheNodesHaveLearned) {
