@@ -1,5 +1,7 @@
 #include "cli/verdict/outside_causes.h"
 
+#include <functional>
+
 #include "cli/verdict/lossy_links.h"
 
 namespace stepmortem {
@@ -103,17 +105,14 @@ FindingList find_lost_links(const FailedJob& job) {
     if (finding->kind == kind::kLinkDown && finding->time > job.failed_by)
       too_late.insert(finding->nodes.begin(), finding->nodes.end());
   }
-  const bool any_is_new = any_of(lost, is_new);
-  erase_if(lost, [&](const JobFinding* finding) {
-    return (any_is_new && !is_new(finding)) ||
-           (!finding->is_timed && includes(too_late, finding->nodes));
-  });
+  erase_if(lost, [&](auto* one) { return !one->is_timed && includes(too_late, one->nodes); });
   return lost;
 }
 
 std::optional<OutsideCause> find_lost_link(const FailedJob& job) {
   auto lost = find_lost_links(job);
   if (lost.empty()) return std::nullopt;
+  if (any_of(lost, is_new)) erase_if(lost, std::not_fn(is_new));
   sort_by(lost, [](auto* one) { return std::pair(!one->is_timed, one->time); });
   const JobFinding& first = *lost.front();
   const auto nodes = nodes_in(lost);
@@ -256,6 +255,18 @@ std::optional<OutsideCause> find_outside_cause(const FailedJob& job) {
     if (!looser) looser = std::move(cause);
   }
   return looser;
+}
+
+std::optional<OutsideCause> find_needed_dead_port(const FailedJob& job) {
+  auto lost = find_lost_links(job);
+  erase_if(lost, [](const JobFinding* one) {
+    const bool died_in_use = is_new(one) && one->use == Use::kYes;
+    return one->meaning().scope != Scope::kPort || !(one->facts.is_only_port || died_in_use);
+  });
+  if (lost.empty()) return std::nullopt;
+  OutsideCause cause = cause_from(*lost.front(), lost);
+  cause.tie = measure_tie(cause, job);
+  return cause;
 }
 
 std::optional<OutsideCause> find_unreachable_node(const FailedJob& job) {

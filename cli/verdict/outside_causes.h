@@ -52,6 +52,9 @@ struct FailedJob {
 // one peer that most nodes complain of.
 std::optional<OutsideCause> find_outside_cause(const FailedJob& job);
 
+// Finds a node's only port that was dead from the start, or a port that died while it was in use.
+std::optional<OutsideCause> find_needed_dead_port(const FailedJob& job);
+
 // A node of the job that gives no answer may be at fault, or any cable on the way to it. This
 // returns that node, with the blame unknown, if most of those that ran out of retries name it.
 std::optional<OutsideCause> find_unreachable_node(const FailedJob& job);

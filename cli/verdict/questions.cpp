@@ -79,6 +79,7 @@ Explanation find_explanation(const JobEvidence& job, const Run& run, const First
   why.cause = find_outside_cause(failed);
   why.symptoms = find_symptoms(failed);
   if (!start) return why;
+  why.dead_port = find_needed_dead_port(failed);
   why.unreachable_node = find_unreachable_node(failed);
   why.troubled_ports = find_troubled_ports(failed);
   why.error = find_programs_error(run, first.findings, *start);

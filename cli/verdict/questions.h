@@ -34,7 +34,8 @@ FirstFailure find_first_failure(const JobEvidence& job, const Run& run, const En
 // 3. What explains that failure? For a job that still runs, this is what may yet make it fail.
 struct Explanation {
   std::optional<OutsideCause> cause;
-  FindingList symptoms;  // These show that the job could not reach something.
+  std::optional<OutsideCause> dead_port;  // The job needed it. `cause` may be a deeper fault.
+  FindingList symptoms;                   // These show that the job could not reach something.
   std::optional<OutsideCause> unreachable_node;
   FindingList troubled_ports;         // Their counters show that they lost packets.
   const JobFinding* error = nullptr;  // This is the likeliest reason that the program gave.

@@ -214,16 +214,14 @@ Ruling crash_beside_old_fault(const Failed& failed) {
   return has_crashed || is_programs_own_doing(failed) ? first_failure(failed) : std::nullopt;
 }
 
-// There must be an outside cause.
-Decision doubt_over_cause(const Stopped& stopped, const JobFinding& effect) {
-  const auto& cause = stopped.why.cause;
-  const bool was_used = cause->tie >= Tie::kUsed ||
-                        (cause->tie == Tie::kUseUnknown && cause->finding->has_few_errors);
-  const Remark doubt = was_used                                 ? Remark::kFaultMayNotExplain
-                       : cause->tie != Tie::kUseUnknown         ? Remark::kFaultMayBeOlder
-                       : cause->finding->facts.is_hidden_by_mig ? Remark::kMigHidesGpu
-                                                                : Remark::kFaultMayNotBeUsed;
-  Decision decision = in_doubt(effect, doubt, cause->evidence);
+Decision doubt_over(const OutsideCause& cause, const Stopped& stopped, const JobFinding& effect) {
+  const bool was_used =
+      cause.tie >= Tie::kUsed || (cause.tie == Tie::kUseUnknown && cause.finding->has_few_errors);
+  const Remark doubt = was_used                                ? Remark::kFaultMayNotExplain
+                       : cause.tie != Tie::kUseUnknown         ? Remark::kFaultMayBeOlder
+                       : cause.finding->facts.is_hidden_by_mig ? Remark::kMigHidesGpu
+                                                               : Remark::kFaultMayNotBeUsed;
+  Decision decision = in_doubt(effect, doubt, cause.evidence);
   decision.cause = cause;
   return with_quote(std::move(decision), QuoteAs::kOutput, stopped.why.error);
 }
@@ -231,7 +229,8 @@ Decision doubt_over_cause(const Stopped& stopped, const JobFinding& effect) {
 constexpr std::string_view kFaultInDoubt = "fault-in-doubt";
 
 Ruling fault_in_doubt(const Failed& failed) {
-  return failed.why.cause ? Ruling(doubt_over_cause(failed, failed.failure)) : std::nullopt;
+  const auto& cause = failed.why.cause;
+  return cause ? Ruling(doubt_over(*cause, failed, failed.failure)) : std::nullopt;
 }
 
 Ruling peer_or_route(const Failed& failed) {
@@ -347,11 +346,6 @@ Decision apply_table(const Table& table, const Input& input) {
   return {};
 }
 
-bool lacked_its_only_port(const Explanation& why) {
-  return why.cause &&
-         any_of(why.cause->evidence, [](auto* one) { return one->facts.is_only_port; });
-}
-
 }  // namespace
 
 Decision apply_rules(const JobEvidence& job, const Run& run, const Ending& ending,
@@ -368,8 +362,8 @@ Decision apply_rules(const JobEvidence& job, const Run& run, const Ending& endin
           ? apply_table(kIfSlurmEndedIt, Ended{stopped, *effect})
           : apply_table(kIfATaskFailed, Failed{stopped, *effect, first.order.later});
   // Few programs are ever tested without their network, so any failure may follow from that.
-  if (decision.blame == Blame::kApplication && lacked_its_only_port(why)) {
-    decision = doubt_over_cause(stopped, *effect);
+  if (decision.blame == Blame::kApplication && why.dead_port) {
+    decision = doubt_over(*why.dead_port, stopped, *effect);
     decision.rule = kFaultInDoubt;
   }
   return decision;
