@@ -98,16 +98,23 @@ std::optional<std::string> describe_congestion(const std::map<std::string, NodeS
                 join(pieces, ", "));
 }
 
-// The nodes of a leaf divide its uplinks among them, so one line sums up all leaves.
-std::optional<std::string> describe_uplinks(const Step& step) {
+// The nodes of a leaf divide its uplinks among them, so one line sums up all leaves of the last
+// run.
+std::optional<std::string> describe_uplinks(const std::vector<Step>& steps) {
   std::map<std::string, Leaf> leaves;
   std::set<std::string> bad;
-  for (const auto& node_step : step.node_steps) {
-    for (const auto& leaf : node_step.cables->leaves) {
-      Leaf& merged = leaves.try_emplace(leaf.peer.guid, leaf).first->second;
-      merged.uplinks = std::max(merged.uplinks, leaf.uplinks);
-      merged.uplinks_read.insert(leaf.uplinks_read.begin(), leaf.uplinks_read.end());
-      for (const auto& cable : leaf.bad_cables) bad.insert(cable_id(cable));
+  for (const auto& step : steps) {
+    if (step.restart != steps.back().restart) continue;
+    // That a cable was sound at the end of an earlier step says nothing about how the job ended.
+    const bool is_earlier = is_sruns(step) && &step != &steps.back();
+    for (const auto& node_step : step.node_steps) {
+      for (const auto& leaf : node_step.cables->leaves) {
+        if (is_earlier && leaf.bad_cables.empty()) continue;
+        Leaf& merged = leaves.try_emplace(leaf.peer.guid, leaf).first->second;
+        merged.uplinks = std::max(merged.uplinks, leaf.uplinks);
+        merged.uplinks_read.insert(leaf.uplinks_read.begin(), leaf.uplinks_read.end());
+        for (const auto& cable : leaf.bad_cables) bad.insert(cable_id(cable));
+      }
     }
   }
   erase_if(leaves, [](const auto& entry) { return entry.second.uplinks_read.empty(); });
@@ -127,10 +134,8 @@ std::optional<std::string> describe_uplinks(const Step& step) {
 
 std::vector<std::string> describe_fabric(const std::vector<Step>& steps) {
   std::map<std::string, NodeSteps> by_node;
-  std::optional<std::string> uplinks;
   for (const auto& step : steps) {
     if (step.restart != steps.back().restart) continue;
-    if (auto line = describe_uplinks(step)) uplinks = std::move(line);
     for (const auto& node_step : step.node_steps) {
       NodeSteps& node_steps = by_node[node_step.node];
       if (node_step.fabric) node_steps.push_back(&node_step);
@@ -144,7 +149,7 @@ std::vector<std::string> describe_fabric(const std::vector<Step>& steps) {
   for (const auto& [line, nodes] : nodes_by_line)
     by_rarity.emplace(nodes.size(), format("{}: {}", compress_hostlist(nodes), line));
   auto lines = values_of(std::move(by_rarity));
-  if (uplinks) lines.push_back(std::move(*uplinks));
+  if (auto uplinks = describe_uplinks(steps)) lines.push_back(std::move(*uplinks));
   if (auto congestion = describe_congestion(by_node)) lines.push_back(std::move(*congestion));
   return lines;
 }

@@ -21,6 +21,20 @@ bool is_incomplete(const Run& run, const Summary& summary) {
 
 }  // namespace
 
+void note_unfinished_records(const Run& last, Summary& summary) {
+  std::set<std::string> nodes;
+  for (const Step* step : last.steps) {
+    for (const auto& node_step : step->node_steps) {
+      if (node_step.awaits_recorder && node_step.was_watched) nodes.insert(node_step.node);
+    }
+  }
+  if (nodes.empty()) return;
+  summary.more_to_come = true;
+  summary.notes.push_back(
+      format("More is to come: the recorder on {} was still collecting evidence.",
+             compress_hostlist(nodes)));
+}
+
 void note_what_is_to_come(const Run& last, Duration now, Summary& summary, Decision& decision) {
   if (last.lacks_batch_step)
     summary.notes.emplace_back(

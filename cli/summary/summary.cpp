@@ -157,6 +157,7 @@ Summary summarize_one(std::uint32_t job, std::vector<NodeStep> node_steps,
   }
   if (collected.archive_read_at && view.step.empty())
     note_what_is_to_come(runs.back(), *collected.archive_read_at, summary, decision);
+  if (!collected.archive_read_at) note_unfinished_records(runs.back(), summary);
   note_cuts(collected, summary, decision);
   summary.verdict = word_verdict(decision, evidence);
   return summary;

@@ -34,8 +34,9 @@ std::string_view kind_of(const Event& event) {
   return "";
 }
 
-bool has_new_fault(const Leaf& leaf) {
-  return any_of(leaf.bad_cables, [](const BadCable& cable) { return cable.during_step == true; });
+// A fault of unknown age can change the verdict too.
+bool may_have_new_fault(const Leaf& leaf) {
+  return any_of(leaf.bad_cables, [](const BadCable& cable) { return cable.during_step != false; });
 }
 
 void add_findings(const std::vector<Finding>& findings, Trouble& trouble) {
@@ -51,7 +52,7 @@ Trouble trouble_in(const Event& event) {
   if (const auto kind = kind_of(event); !kind.empty()) trouble.emplace(kind);
   if (const auto log = event.as<event::Log>()) add_findings(log->findings, trouble);
   if (const auto cables = event.as<event::Cables>();
-      cables && any_of(cables->leaves, has_new_fault))
+      cables && any_of(cables->leaves, may_have_new_fault))
     trouble.emplace(kind::kBadCable);
   return trouble;
 }

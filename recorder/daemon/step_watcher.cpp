@@ -227,8 +227,10 @@ void StepWatcher::write_ready_snapshots(Progress& progress) {
     const Snapshot* snapshot = snapshots_.snapshot_since(pending.front().since);
     if (!snapshot) return;
     WatchedStep& step = *progress.step;
-    // More follows the last snapshot of a job in trouble, and a reader must know if that is lost.
-    progress.promised_record_end = pending.front().at == SnapshotTime::kEnd && step.job->troubled;
+    // More follows the last snapshot of a job in trouble or across switches, and a reader must know
+    // if that is still to come, or lost.
+    progress.promised_record_end = pending.front().at == SnapshotTime::kEnd &&
+                                   (step.job->troubled || needs_uplinks_read(step));
     step.write(event::Fabric{*snapshot, pending.front().at, step.end_seen_late,
                              progress.promised_record_end, step.other_jobs.size(),
                              step.log_start.kernel_sequence});

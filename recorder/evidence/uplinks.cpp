@@ -10,15 +10,10 @@ using namespace std::chrono_literals;
 
 constexpr Duration kSurveyInterval = 15s;
 constexpr int kSurveysInABurst = 8;
-// Each request keeps its step's file open. A job's last steps are the likeliest to have failed, so
-// the oldest request gives way.
+// Each request keeps its step's file open.
 constexpr std::size_t kMostRequests = 32;
-
-bool crosses_the_fabric(WatchedStep& step) {
-  const Config& config = step.config();
-  return sends_datagrams(config) && config.switch_queries &&
-         (step.facts().node_count > 1 || count_hosts(step.facts().job_nodes) > 1);
-}
+// Most jobs end this soon after their last step.
+constexpr Duration kEndOfScript = 2s;
 
 // A script's mpirun may start no step on the other nodes, so the batch host reads for them all.
 std::string readers_of(WatchedStep& step) {
@@ -44,15 +39,24 @@ void place_in_step(WatchedStep& step, BadCable& cable) {
   }
 }
 
-void write_cables(WatchedStep& step, std::vector<Leaf> leaves) {
+void write_cables(WatchedStep& step, std::vector<Leaf> leaves, bool is_late) {
   if (leaves.empty()) return;
   for (auto& leaf : leaves) {
+    // An isolated leaf gets the blame for any exit, but this one may have been cut off afterwards.
+    // Its dead cables still count for a job that ran out of retries.
+    if (is_late && leaf.state == Uplinks::kAllDown) leaf.state = Uplinks::kUnknown;
     for (auto& cable : leaf.bad_cables) place_in_step(step, cable);
   }
   step.write(event::Cables{std::move(leaves)});
 }
 
 }  // namespace
+
+bool needs_uplinks_read(WatchedStep& step) {
+  const Config& config = step.config();
+  return sends_datagrams(config) && config.switch_queries &&
+         (step.facts().node_count > 1 || count_hosts(step.facts().job_nodes) > 1);
+}
 
 Duration UplinkSurveys::Allowance::next_at() const {
   return spent_until_ - kSurveyInterval * (kSurveysInABurst - 1);
@@ -65,7 +69,8 @@ bool UplinkSurveys::Allowance::take() {
 }
 
 void UplinkSurveys::take_baseline(const StepPointer& step) {
-  if (!crosses_the_fabric(*step) || step->id().step == kExternStep) return;
+  if (!needs_uplinks_read(*step) || step->id().step == kExternStep) return;
+  step->job->uplinks_covered_until = Duration::max();
   advance();
   // What the job's previous step has just read serves this one too.
   const auto last = recent_.find({step->id().job, readers_of(*step)});
@@ -73,18 +78,17 @@ void UplinkSurveys::take_baseline(const StepPointer& step) {
     step->uplinks_baseline.begun = last->second;
     return;
   }
-  // What a late reading finds may have happened under the step, so it must not count as older.
-  const bool is_in_time = routine_.take();
-  enqueue(step, is_in_time ? Purpose::kBaseline : Purpose::kLateBaseline);
-  if (is_in_time) serve_requests();
+  submit({step, Purpose::kBaseline, !routine_.take()});
 }
 
 void UplinkSurveys::record(const StepPointer& step) {
-  if (step->end_seen_late || !crosses_the_fabric(*step)) return;
-  // The extern step stands in only where the job's ranks were started without Slurm.
-  if (step->id().step == kExternStep && step->job->has_asked_for_uplinks) return;
-  enqueue(step, Purpose::kEnd);
-  if ((step->failed && after_failure_.take()) || routine_.take()) serve_requests();
+  if (step->end_seen_late || !needs_uplinks_read(*step)) return;
+  // The extern step stands in where the job has gone on without a step, as with ranks under ssh.
+  Duration& covered_until = step->job->uplinks_covered_until;
+  if (step->id().step == kExternStep && uptime() < covered_until) return;
+  covered_until = uptime() + (step->failed ? kSurveyInterval : kEndOfScript);
+  const bool is_allowed = (step->failed && after_failure_.take()) || routine_.take();
+  submit({step, Purpose::kEnd, !is_allowed});
 }
 
 void UplinkSurveys::advance() {
@@ -95,13 +99,24 @@ std::optional<Duration> UplinkSurveys::wake_at() const {
   return requests_.empty() ? std::nullopt : std::optional(routine_.next_at());
 }
 
-void UplinkSurveys::enqueue(const StepPointer& step, Purpose purpose) {
-  step->job->has_asked_for_uplinks = true;
-  step->begin_work();
-  requests_.push_back({step, purpose});
-  if (requests_.size() <= kMostRequests) return;
-  requests_.front().step->end_work();
-  requests_.pop_front();
+void UplinkSurveys::submit(Request request) {
+  request.step->begin_work();
+  requests_.push_back(std::move(request));
+  if (!requests_.back().is_late) serve_requests();
+  if (requests_.size() > kMostRequests) drop_a_request();
+}
+
+// The job with the most requests gives way, so that it costs no other job its reading. Its oldest
+// one goes, because a job's last steps are the likeliest to have failed.
+void UplinkSurveys::drop_a_request() {
+  std::map<std::uint32_t, int> counts;
+  for (const Request& request : requests_) ++counts[request.step->id().job];
+  const auto dropped =
+      std::max_element(requests_.begin(), requests_.end(), [&](auto& left, auto& right) {
+        return counts[left.step->id().job] < counts[right.step->id().job];
+      });
+  dropped->step->end_work();
+  requests_.erase(dropped);
 }
 
 void UplinkSurveys::serve_requests() {
@@ -118,9 +133,10 @@ void UplinkSurveys::serve_requests() {
   Helpers& helpers = requests_.front().step->helpers();
   const auto read = [&config, hostlists] { return read_uplinks(config, hostlists); };
   const auto answer = [requests = std::exchange(requests_, {})](Result<std::vector<Leaf>> leaves) {
-    for (const auto& [step, purpose] : requests) {
-      if (purpose == Purpose::kBaseline) step->uplinks_baseline.ended = wall_time();
-      if (purpose == Purpose::kEnd && leaves) write_cables(*step, *leaves);
+    for (const auto& [step, purpose, is_late] : requests) {
+      // What a late baseline finds may have happened under the step, so it must not count as older.
+      if (purpose == Purpose::kBaseline && !is_late) step->uplinks_baseline.ended = wall_time();
+      if (purpose == Purpose::kEnd && leaves) write_cables(*step, *leaves, is_late);
       step->end_work();
     }
   };

@@ -12,6 +12,8 @@
 
 namespace stepmortem {
 
+bool needs_uplinks_read(WatchedStep& step);
+
 class UplinkSurveys {
  public:
   void take_baseline(const StepPointer& step);
@@ -33,13 +35,15 @@ class UplinkSurveys {
     Duration spent_until_{};
   };
 
-  enum class Purpose { kBaseline, kLateBaseline, kEnd };
+  enum class Purpose { kBaseline, kEnd };
   struct Request {
     StepPointer step;
     Purpose purpose;
+    bool is_late;  // It had to wait.
   };
 
-  void enqueue(const StepPointer& step, Purpose purpose);
+  void submit(Request request);
+  void drop_a_request();
 
   // Failed steps have their own, so that healthy ones cannot delay their verdict.
   Allowance routine_, after_failure_;

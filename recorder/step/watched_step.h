@@ -48,7 +48,8 @@ struct WatchedJob {
   std::size_t final_samples = 0;
   std::set<std::string> stacks_in_notices;
   std::vector<Notice> notices;
-  bool has_asked_for_uplinks = false;
+  // If the job ends before this uptime, a step's own reading of the uplinks serves for its end.
+  Duration uplinks_covered_until{};
 };
 
 // One slurmstepd, and the recorder's file of events about it.

@@ -14,8 +14,8 @@ class JobsOnAFatTree : public FatTreeTest {
     return format("exec {} {}", source("tests/support/programs/out_of_retries"), peer);
   }
 
-  void start_site() {
-    start(3);
+  void start_site(const std::string& slurm_conf = "") {
+    start(3, slurm_conf);
     for (const char* node : {"n1", "n2", "n3"}) {
       sysfs_of(node).port("ibsim0").set("hw_counters/local_ack_timeout_err", "0");
       launch("exec " + fabric.on(node, format("stepmortem-recorder --node {}", node)));
@@ -56,6 +56,12 @@ class JobsOnAFatTree : public FatTreeTest {
     files().write("go", "");
     return told(summary_of(job));
   }
+  void expect_in_archive(const std::string& verdict) const {
+    wait_until("the archive has the same verdict", [&] {
+      const Ran ran = run(format("stepmortem --node login show --json {}", job));
+      return ran.status == 0 && told(ran.json()) == verdict;
+    });
+  }
   std::function<void()> errors_at(const char* node, int port) const {
     return [=] { fabric.set_counter(node, port, kSymbolErrors, 20000); };
   }
@@ -86,16 +92,31 @@ TEST_F(JobsOnAFatTree, ACableThatWentBadIsBlamedAndNotTheNodeBehindIt) {
 TEST_F(JobsOnAFatTree, TheArchiveHasTheCableThatOnlyANodeWithoutAFailureSaw) {
   configure("ArchiveDir=" + files().path("archive"));
   start_site();
-  const auto expect_in_archive = [&](const std::string& verdict) {
+  // The second time, n3 sees nothing, and the archive has only its switch.
+  for (const auto& incident : {errors_at("leaf2", 3), errors_at("leaf1", 4)}) {
+    const auto verdict = verdict_after("n[1-3]", incident, out_of_retries("n3"));
     ASSERT_THAT(verdict, StartsWith("fabric cable.bad"));
-    wait_until("the archive has the same verdict", [&] {
-      const Ran ran = run(format("stepmortem --node login show --json {}", job));
-      return ran.status == 0 && told(ran.json()) == verdict;
-    });
+    expect_in_archive(verdict);
+  }
+}
+
+TEST_F(JobsOnAFatTree, TheExternStepReadsForRanksThatSlurmDidNotStart) {
+  configure("ArchiveDir=" + files().path("archive"));
+  start_site("PrologFlags=Alloc,Contain");
+  run_intervals(1);
+  errors_at("leaf2", 3)();
+  files().write("go", "");
+  const auto undated = ticket("-N2 -w n[1,3]", out_of_retries("n3"));
+  ASSERT_THAT(undated, AllOf(StartsWith("unknown"), HasSubstr("older")));
+  expect_in_archive(undated);
+
+  const auto errors_after_srun = [&] {
+    wait_until("srun is long over", [&] { return path_exists(files().path("ranks")); });
+    errors_at("leaf2", 4)();
   };
-  expect_in_archive(verdict_after("n[1-3]", errors_at("leaf2", 3), out_of_retries("n3")));
-  // Now n3 sees nothing, and the archive has only its switch.
-  expect_in_archive(verdict_after("n[1-3]", errors_at("leaf1", 4), out_of_retries("n3")));
+  EXPECT_THAT(verdict_after("n[1,3]", errors_after_srun, out_of_retries("n3"),
+                            "srun true; sleep 3; touch ranks; ./rank"),
+              AllOf(StartsWith("fabric cable.bad"), HasSubstr("leaf2 port 4")));
 }
 
 // Only n3 can see the cable, and its ranks all end well, so it cannot tell which step matters.
@@ -124,6 +145,33 @@ TEST_F(LateStepOnAFatTree, IsReadBetweenLongerStepsAndACleanUp) {
   start_site();
   EXPECT_THAT(verdict_after_nine("sleep 1.1", errors_at("leaf2", 3), "srun true; srun true;"),
               StartsWith("fabric cable.bad"));
+}
+
+TEST_F(LateStepOnAFatTree, IsReadAlthoughTheNextJobHasManyMoreSteps) {
+  start_site();
+  const auto errors_and_next_job = [&] {
+    submit(format("-N2 -w n[2-3] -d afterany:{}", job), "for i in $(seq 40); do srun true; done");
+    errors_at("leaf2", 3)();
+  };
+  EXPECT_THAT(verdict_after_nine("true", errors_and_next_job), StartsWith("fabric cable.bad"));
+}
+
+TEST_F(LateStepOnAFatTree, IsNotExplainedByALeafThatWasCutOffAfterItsEnd) {
+  start_site();
+  run_intervals(1);
+  job = submit("-o out.%j -N2 -w n[1,3]",
+               "for i in $(seq 9); do srun true; done; srun sh -c 'test $SLURM_PROCID = 1'");
+  wait_for_job_to_end(job);
+  cut_uplinks("Unlink", "leaf2");
+  wait_until("each step has its last snapshot", [&] {
+    const auto moments = each(events(job, "fabric"), "at");
+    return std::count(moments.begin(), moments.end(), "end") == 21;
+  });
+  // Whether or not n3 has had its reading yet, the verdict must not look final before it.
+  const Json early = show(job).json();
+  const Json late = summary_of(job);
+  EXPECT_THAT(told(late), StartsWith("application"));
+  EXPECT_TRUE(early.contains("more_to_come") || early.at("findings") == late.at("findings"));
 }
 
 TEST_F(LateStepOnAFatTree, DoesNotGetTheErrorsFromBeforeItsJob) {
