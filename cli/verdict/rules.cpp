@@ -310,7 +310,7 @@ Ruling node_unwatched(const Failed& failed) {
 }
 
 constexpr VerdictRule<Failed> kIfATaskFailed[] = {
-    // These failures keep their blame whatever the fabric did.
+    // No fault of the fabric is ever blamed for these failures.
     {"node-rebooted", node_rebooted},
     {"out-of-memory", out_of_memory},
     {"slurmstepd-died", slurmstepd_died},

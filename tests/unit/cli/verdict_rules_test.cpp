@@ -99,9 +99,16 @@ TEST_F(Rules, NodeRebooted) {
 
 TEST_F(Rules, OutOfMemory) {
   begin(1);
-  change_link(1, 5, "down");
   add(1, 9, "task.exit", {{"rank", 0}, {"status", SIGKILL}, {"oom_kills", 1}});
   EXPECT_EQ(ruling(), "out-of-memory: application");
+}
+
+// What a program cannot send may pile up in its memory, but nothing shows that it did.
+TEST_F(Rules, OutOfMemoryAfterALinkDiedIsNeitherTheNodesNorTheApplications) {
+  begin(1);
+  change_link(1, 5, "down");
+  add(1, 9, "task.exit", {{"rank", 0}, {"status", SIGKILL}, {"oom_kills", 1}});
+  EXPECT_EQ(ruling(), "fault-in-doubt: unknown");
 }
 
 TEST_F(Rules, SlurmstepdDied) {
