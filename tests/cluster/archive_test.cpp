@@ -143,6 +143,11 @@ TEST_P(UnmountedArchive, IsWaitedForAlsoAcrossARestart) {
   const Background& recorder = start_recorder("n1");
   run("srun false");
   wait_until_archived("n1", 1);
+  // A sweep follows the first job, and looks at the mount only as it begins.
+  wait_until("the sweep is over", [&] {
+    return path_exists(files().path("shared/archive/sweeps")) &&
+           run(format("pgrep -P {}", recorder.pid())).status != 0;
+  });
   unmount_it();
   run("srun false");
   summary_of(2);
