@@ -130,7 +130,7 @@ int read_oom_kills(const std::string& path) {
 StepId identify_step(spank_t spank) {
   const auto step = step_number(spank);
   return {item<std::uint32_t>(spank, S_JOB_ID).value_or(0),
-          step == kBatchStepId         ? "batch"
+          step == kBatchStepId         ? kBatchStep
           : step == kExternStepId      ? kExternStep
           : step == kInteractiveStepId ? "interactive"
                                        : format("{}", step),

@@ -53,7 +53,7 @@ std::unique_ptr<StepRecord> StepRecord::start(spank_t spank,
   mark_inherited_restart_count(spank);
   if (const auto count = find_restart_count(spank)) {
     record->writer_.set_restart_count(*count);
-  } else if (step.step == "batch" && record->task_page_) {
+  } else if (step.step == kBatchStep && record->task_page_) {
     // Only the forked task of a batch step is told the restart count before it ends.
     record->writer_.keep_restart_count_in(&record->task_page_->restart_count);
   }
@@ -123,7 +123,7 @@ void StepRecord::record_task_start(spank_t spank) {
 
 void StepRecord::record_from_task(spank_t spank) {
   if (task_page_) task_page_->note_output_files();
-  if (writer_.origin().step->step != "batch") return;
+  if (writer_.origin().step->step != kBatchStep) return;
   if (const auto count = find_restart_count(spank)) writer_.set_restart_count(*count);
 }
 

@@ -35,7 +35,7 @@ void UserNotices::pass_on_at_exit(int wait_status) {
   // This prints answers that came too late for an earlier task.
   while (take_packets(Deadline::after({}))) continue;
   const bool has_crashed = crash_seen_ || shows_a_crash(wait_status);
-  const bool is_batch = writer_.origin().step->step == "batch";
+  const bool is_batch = writer_.origin().step->step == kBatchStep;
   if (!has_crashed && !(is_batch && (trouble_seen_ || wait_status != 0))) return;
   const auto deadline = Deadline::after(has_crashed ? time_left_ : kLastLineTimeout);
   if (deadline.passed() || !recorder_.send_message(writer_, message::TaskFailed{true})) return;

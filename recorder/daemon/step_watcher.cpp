@@ -118,7 +118,7 @@ StepWatcher::Progress& StepWatcher::watch(const EventOrigin& plugin, pid_t slurm
   WatchedStep& step = *progress.step;
   step.slurmstepd = slurmstepd;
   step.other_jobs = std::move(other_jobs);
-  if (plugin.step->step == "batch") step.job->batch_step = &step;
+  if (plugin.step->step == kBatchStep) step.job->batch_step = &step;
   tracker_.follow(progress.step, started);
   open_log_windows(progress.step);
   ports_.start();
@@ -175,9 +175,9 @@ void StepWatcher::take_message(const Event& message, Progress& progress) {
     uplinks_.take_baseline(progress.step);
   } else if (const auto task = message.as<message::TaskFailed>()) {
     if (task->waits_for_notices) progress.asked_at = uptime();
-    if (task->waits_for_notices && step.id().step == "batch")
+    if (task->waits_for_notices && step.id().step == kBatchStep)
       progress.last_line.emplace(snapshots_);
-    if (step.id().step != "batch") step.job->warn_batch_step();
+    if (step.id().step != kBatchStep) step.job->warn_batch_step();
     write_port_events(step, step.port_events.take_held());
     record_queue_pairs_once(progress.step, tracker_.processes_of(step));
   } else if (const auto ended = message.as<message::StepEnded>()) {
@@ -249,7 +249,7 @@ void StepWatcher::answer(Progress& progress) {
   }
   if (!progress.asked_at || !tracker_.has_seen_all_before(*progress.asked_at)) return;
   WatchedStep& step = *progress.step;
-  const bool is_batch = step.id().step == "batch";
+  const bool is_batch = step.id().step == kBatchStep;
   auto& notices = step.job->notices;
   const auto for_it = std::stable_partition(notices.begin(), notices.end(), [&](const Notice& one) {
     return !is_batch && one.step != &step;

@@ -22,7 +22,7 @@ bool was_killed(WatchedStep& step) {
 
 // The second node asks too, since the first may be the one that has died.
 bool should_ask(WatchedStep& step) {
-  if (step.id().step == "batch") return step.failed || step.got_sigterm;
+  if (step.id().step == kBatchStep) return step.failed || step.got_sigterm;
   return step.facts().node_index <= 1 && !step.job->batch_step && was_killed(step);
 }
 
@@ -53,7 +53,7 @@ bool suspects_a_node(const event::JobState& reported, int run, bool launch_was_c
 
 void record_job_state(const StepPointer& step) {
   const RecordedStep& facts = step->facts();
-  if (facts.node_count > 1 && step->id().step != "batch" &&
+  if (facts.node_count > 1 && step->id().step != kBatchStep &&
       wall_time() - facts.started < kLongestLaunch && was_killed(*step))
     step->job->launch_was_cut = true;
   if (!should_ask(*step)) return;

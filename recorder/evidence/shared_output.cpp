@@ -137,7 +137,7 @@ bool is_same_file(const std::string& path, const std::string& other) {
 bool ended_here_before(const Config& config, long job, Duration time) {
   return any_of(read_job_events(config, static_cast<std::uint32_t>(job)).value_or({}).list,
                 [&](const Event& event) {
-                  return event.is<event::StepEnd>() && event.origin.step->step == "batch" &&
+                  return event.is<event::StepEnd>() && event.origin.step->step == kBatchStep &&
                          event.time < time;
                 });
 }

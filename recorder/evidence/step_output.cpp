@@ -51,7 +51,7 @@ bool may_be_shared(WatchedStep& step, const JobOutput& file) {
   };
   const bool is_own = array == 0 ? is_in_name(step.id().job)
                                  : is_in_name(array) && is_in_name(task) && task != array;
-  return step.id().step == "batch" && !is_own;
+  return step.id().step == kBatchStep && !is_own;
 }
 
 void record_unless_shared(const StepPointer& step, const BatchOutput& output, LogReading reading) {
@@ -128,7 +128,7 @@ void record_step_output(const StepPointer& step) {
   const auto file = [&](const std::string& path, std::int64_t offset) {
     return JobOutput{path, *facts.uid, static_cast<std::uint64_t>(offset), step->failed};
   };
-  if (facts.failed_before_user_init && step->id().step == "batch") explain_unopened_output(step);
+  if (facts.failed_before_user_init && step->id().step == kBatchStep) explain_unopened_output(step);
   if (!reported.stderr_path.empty())
     read_file_of(step, file(reported.stderr_path, reported.stderr_offset),
                  event::LogSource::kStderr);

@@ -135,7 +135,7 @@ void ProcessTable::release_unused_files() {
 std::optional<int> rank_of(const JobProcess& process, pid_t its_task, const RecordedStep& step) {
   if (process.mpi_rank) return process.mpi_rank;
   const auto task = step.tasks.find(its_task);
-  if (task == step.tasks.end() || step.origin.step->step == "batch" ||
+  if (task == step.tasks.end() || step.origin.step->step == kBatchStep ||
       is_mpi_daemon(step.program)) {
     return std::nullopt;
   }
