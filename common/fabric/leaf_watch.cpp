@@ -45,7 +45,7 @@ class LeafWatch {
       return port.neighbour == Neighbour::kNotAsked && may_meet_neighbours();
     });
     for (const auto& nodes : survey_.nodes_of_steps)
-      share_.own.merge(share_for_step(map_, leaf_.port, nodes).own);
+      share_.own.merge(share_for_step(map_, leaf_.port, nodes));
     if (survey_.nodes_of_steps.empty()) {
       share_ = share_for_turn(map_, leaf_.port);
       ++map_.turns;

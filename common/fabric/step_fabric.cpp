@@ -167,10 +167,9 @@ class SnapshotComparison {
   }
 
   void judge_switch_end(const Port& before, const Port& port) {
-    if (!same_switch_port(before.peer, port.peer)) return;
+    if (!same_switch_port(before.peer, port.peer) || before.peer->counters.empty()) return;
     Counters link_errors = port.peer->counters;
     erase_if(link_errors, [](const auto& one) { return !has(kLinkErrorCounters, one.first); });
-    if (before.peer->counters.empty()) return;
     if (link_errors.empty()) return add(silent_switch(port), true);
     const auto& changes = fabric_.switch_changes[port_name(port)] =
         compare_counters(before.peer->counters, link_errors);

@@ -61,7 +61,7 @@ Share share_for_turn(const LeafMap& map, int own_port) {
   return share;
 }
 
-Share share_for_step(const LeafMap& map, int own_port, const std::set<std::string>& nodes) {
+std::set<int> share_for_step(const LeafMap& map, int own_port, const std::set<std::string>& nodes) {
   std::set<std::string> short_names, here;
   for (const auto& node : nodes) short_names.insert(node.substr(0, node.find('.')));
   const auto is_in_step = [&](const LeafPort& port) {
@@ -76,7 +76,7 @@ Share share_for_step(const LeafMap& map, int own_port, const std::set<std::strin
   const auto readers = ports_where(map, [&](const LeafPort& port) {
     return port.number == own_port || (fills_leaf ? is_host(port) : is_in_step(port));
   });
-  return {uplinks_of_rank(map, rank_among(readers, own_port), readers.size())};
+  return uplinks_of_rank(map, rank_among(readers, own_port), readers.size());
 }
 
 }  // namespace stepmortem

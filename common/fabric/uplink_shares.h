@@ -19,6 +19,6 @@ struct Share {
 Share share_for_turn(const LeafMap& map, int own_port);
 
 // For a step on `nodes`. Those of them that are on this leaf read all its uplinks between them.
-Share share_for_step(const LeafMap& map, int own_port, const std::set<std::string>& nodes);
+std::set<int> share_for_step(const LeafMap& map, int own_port, const std::set<std::string>& nodes);
 
 }  // namespace stepmortem

@@ -13,6 +13,14 @@ class BetweenSwitches : public FatTreeTest {
                      files().path()));
   }
 
+  // n1 has learned its switch, and is then drained for its link.
+  void start_drained() {
+    start(4);
+    must(health("n1"));
+    sysfs_of("n1").set_link("ibsim0", false);
+    must(health("n1"));
+    ASSERT_TRUE(is_drained("n1"));
+  }
   Texts bad_cables() const {
     return each(run("stepmortem fleet --collect --json").json().at("bad_cables"), "summary");
   }
@@ -206,11 +214,7 @@ TEST_F(BetweenSwitches, ALeafThatIsGivenAKeyLaterIsSoonLeftAlone) {
 }
 
 TEST_F(BetweenSwitches, AnUndrainWaitsForAPacketAndForTheErrorsToStop) {
-  start(4);
-  must(health("n1"));
-  sysfs_of("n1").set_link("ibsim0", false);
-  must(health("n1"));
-  ASSERT_TRUE(is_drained("n1"));
+  ASSERT_NO_FATAL_FAILURE(start_drained());
 
   fabric.signal_subnet_manager(SIGSTOP);
   fabric.tell_simulator(R"(Error "leaf1"[1] 100)");
@@ -238,12 +242,9 @@ TEST_F(BetweenSwitches, AnUndrainWaitsForAPacketAndForTheErrorsToStop) {
 
 TEST_F(BetweenSwitches, NewErrorsStartResumeAfterAnew) {
   configure("ResumeAfter=3");
-  start(4);
+  ASSERT_NO_FATAL_FAILURE(start_drained());
+  sysfs_of("n1").set_link("ibsim0", true);
   must(health("n1"));
-  for (const bool is_up : {false, true}) {
-    sysfs_of("n1").set_link("ibsim0", is_up);
-    must(health("n1"));
-  }
   const Duration came_up = uptime();
   wait_until("the link has been up for ResumeAfter", [&] { return uptime() > came_up + 3s; });
   fabric.set_counter("leaf1", 1, kSymbolErrors, 20000);
@@ -256,11 +257,7 @@ TEST_F(BetweenSwitches, NewErrorsStartResumeAfterAnew) {
 }
 
 TEST_F(BetweenSwitches, ASwitchThatHasAKeyAfterARebootStrandsNoDrain) {
-  start(4);
-  must(health("n1"));
-  sysfs_of("n1").set_link("ibsim0", false);
-  must(health("n1"));
-  ASSERT_TRUE(is_drained("n1"));
+  ASSERT_NO_FATAL_FAILURE(start_drained());
   files().remove("run.n1");
   sysfs_of("n1").set_link("ibsim0", true);
   sysfs_of("n1").interface("ib0").remove();

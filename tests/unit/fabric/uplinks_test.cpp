@@ -42,7 +42,7 @@ TEST(UplinkShares, TheRotationOfOneHostReachesEveryOtherPort) {
 TEST(UplinkShares, TheNodesOfAStepDivideTheUplinksUnlessTheyAreAllOnTheLeaf) {
   const LeafMap map = leaf_with(4, 4);
   const auto share = [&](int own_port, const char* nodes) {
-    return share_for_step(map, own_port, expand_hostlist(nodes)).own;
+    return share_for_step(map, own_port, expand_hostlist(nodes));
   };
   EXPECT_THAT(share(2, "h[2,4,90]"), ElementsAre(5, 7));
   EXPECT_THAT(share(4, "h[2,4,90]"), ElementsAre(6, 8));
