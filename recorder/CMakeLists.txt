@@ -19,10 +19,8 @@ add_library(recorder STATIC
   daemon/recorder.cpp
   daemon/step_end.cpp
   daemon/step_watcher.cpp
-  evidence/error_line.cpp
   evidence/file_systems.cpp
   evidence/gpfs_log_end.cpp
-  evidence/job_output.cpp
   evidence/job_state.cpp
   evidence/last_line.cpp
   evidence/port_watch.cpp

@@ -20,6 +20,7 @@ add_library(common_logs STATIC
   catalogue/rule_warnings.cpp
   completion_status.cpp
   decode.cpp
+  error_lines.cpp
   event_builder.cpp
   input/blanks.cpp
   input/control_filter.cpp
@@ -27,6 +28,7 @@ add_library(common_logs STATIC
   input/log_scanner.cpp
   input/prefix.cpp
   input/stamp.cpp
+  job_output.cpp
   node/growing_log.cpp
   node/kernel_log.cpp
   node/occupant.cpp

@@ -4,7 +4,7 @@
 
 #include "common/config/config.h"
 #include "common/events/recorder_events.h"
-#include "recorder/evidence/job_output.h"
+#include "common/logs/job_output.h"
 
 namespace stepmortem {
 

@@ -5,8 +5,8 @@
 #include "common/base/hostlist.h"
 #include "common/events/recorder_events.h"
 #include "common/logs/input/log_scanner.h"
+#include "common/logs/job_output.h"
 #include "common/logs/report.h"
-#include "recorder/evidence/job_output.h"
 
 namespace stepmortem::test {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "cli/slurm/slurm_time.h"
 #include "common/events/recorder_events.h"
-#include "recorder/evidence/job_output.h"
+#include "common/logs/job_output.h"
 #include "tests/support/made_up_job.h"
 #include "tests/unit/healthcheck/node_test.h"
 

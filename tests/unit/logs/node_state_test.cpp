@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "common/base/text.h"
+#include "common/logs/job_output.h"
 #include "common/logs/node/lustre_state.h"
 #include "healthcheck/observe/previous_panic.h"
-#include "recorder/evidence/job_output.h"
 #include "tests/unit/logs/log_testing.h"
 
 namespace stepmortem {

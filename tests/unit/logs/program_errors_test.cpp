@@ -1,7 +1,7 @@
 // What programs say as they fail, and which of it is the cause.
 #include "common/base/text.h"
+#include "common/logs/error_lines.h"
 #include "common/logs/node/occupant.h"
-#include "recorder/evidence/error_line.h"
 #include "tests/unit/logs/log_testing.h"
 
 namespace stepmortem {

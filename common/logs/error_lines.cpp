@@ -1,4 +1,4 @@
-#include "recorder/evidence/error_line.h"
+#include "common/logs/error_lines.h"
 
 #include "common/base/secrets.h"
 #include "common/base/text.h"

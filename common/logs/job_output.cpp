@@ -1,4 +1,4 @@
-#include "recorder/evidence/job_output.h"
+#include "common/logs/job_output.h"
 
 #include <sys/stat.h>
 
@@ -7,9 +7,9 @@
 #include "common/base/hostlist.h"
 #include "common/base/secrets.h"
 #include "common/findings/causal_rank.h"
+#include "common/logs/error_lines.h"
 #include "common/logs/input/log_scanner.h"
 #include "common/logs/report.h"
-#include "recorder/evidence/error_line.h"
 
 namespace stepmortem {
 namespace {
