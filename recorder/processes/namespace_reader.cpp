@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include "recorder/loop/fd_messages.h"
 #include "recorder/loop/priority.h"
