@@ -42,12 +42,14 @@ add_library(cli STATIC
   files/text_stream.cpp
   files/unpack.cpp
   findings/cable_findings.cpp
+  findings/commands.cpp
   findings/gaps.cpp
   findings/job_end.cpp
   findings/lost_nodes.cpp
   findings/process_findings.cpp
   findings/run.cpp
   findings/stacks.cpp
+  findings/statuses.cpp
   findings/surrounding_findings.cpp
   findings/use.cpp
   output/array_summary.cpp
@@ -95,6 +97,7 @@ add_library(cli STATIC
   summary/summary.cpp
   summary/verdict_wording.cpp
   verdict/blame.cpp
+  verdict/completed.cpp
   verdict/failure_order.cpp
   verdict/lossy_links.cpp
   verdict/output_evidence.cpp

@@ -23,6 +23,7 @@ add_library(recorder STATIC
   evidence/gpfs_log_end.cpp
   evidence/job_state.cpp
   evidence/last_line.cpp
+  evidence/lost_gpus.cpp
   evidence/port_watch.cpp
   evidence/queue_pairs.cpp
   evidence/shared_output.cpp
@@ -50,6 +51,7 @@ add_library(recorder STATIC
   perf/perf_records.cpp
   perf/perf_ring.cpp
   perf/tracepoints.cpp
+  processes/exit_watch.cpp
   processes/file_copies.cpp
   processes/mapped_file.cpp
   processes/namespace_reader.cpp
@@ -57,6 +59,8 @@ add_library(recorder STATIC
   processes/process_scan.cpp
   processes/process_table.cpp
   processes/process_visitor.cpp
+  processes/script_commands.cpp
+  step/commands.cpp
   step/port_event_limit.cpp
   step/watched_step.cpp
   unwind/process_modules.cpp

@@ -16,9 +16,13 @@ constexpr Duration kTimeForSymbols = std::chrono::seconds(60);
 constexpr std::size_t kFramesShown = 12;
 constexpr std::size_t kFindingsShownPerKind = 10;
 constexpr std::size_t kFilesShown = 3;
+constexpr std::size_t kMostQuotes = 6, kMostQuotesBesideCause = 3;
+// A program's last words are often its reason to stop, so the end of a log is parsed in full.
+constexpr std::size_t kEndOfLogBytes = std::size_t{64} << 10;
 
 struct ExplainResult {
   std::vector<Finding> findings;
+  ErrorLines error_lines;
   std::vector<std::string> notices;
   bool is_complete = true;
   bool has_read_text = false;
@@ -29,18 +33,36 @@ struct ExplainResult {
   }
 };
 
-// Returns false if the file is empty.
+void scan_to_end(TextStream& text, LogScanner& scanner) {
+  std::string end;
+  for (auto block = text.next(); !block.empty(); block = text.next()) {
+    if (block.size() >= kEndOfLogBytes || end.size() >= 2 * kEndOfLogBytes) {
+      const std::size_t fed = block.size() - std::min(block.size(), kEndOfLogBytes);
+      scanner.feed(end);
+      scanner.feed(block.substr(0, fed));
+      end.clear();
+      block.remove_prefix(fed);
+    }
+    end += block;
+  }
+  scanner.read_in_full();
+  scanner.feed(end);
+  scanner.finish();
+}
+
+// Returns false if the file is empty. `name` is empty if it is the only one.
 bool read_log(const Catalogue& catalogue, const UnpackedFile& file, TextStream& text,
-              const EventSink& sink, const Tally& tally, ExplainResult& result) {
+              const std::string& name, Tally& tally, ExplainResult& result) {
   bool has_events = false;
   const auto take = [&](LogEvent&& event) {
     has_events = true;
-    sink(std::move(event));
+    tally.add(std::move(event), name);
   };
   LogScanner scanner(catalogue, Writer::kAny, take, decode_log_line);
   scanner.consult(tally);
-  for (auto block = text.next(); !block.empty(); block = text.next()) scanner.feed(block);
-  scanner.finish();
+  result.error_lines.begin_log(name);
+  scanner.quote_into(result.error_lines);
+  scan_to_end(text, scanner);
   if (text.is_blank()) return false;
   if (text.looks_binary() && !has_events) {
     result.fail(format("cannot read {}: it is neither text nor in a known compression", file.name));
@@ -65,6 +87,35 @@ void tie_victims_to_cause(std::vector<Finding>& findings) {
   }
 }
 
+// A log has no witness but itself, so a message that carries its cause has that cause's blame. If
+// no rule knows the cause, nothing shows that it was the program's fault.
+void take_over_blame_of_causes(std::vector<Finding>& findings) {
+  for (auto& finding : findings) {
+    if (!finding.fields.contains("because")) continue;
+    const auto carried = parse_name<Blame>(text_at(finding.fields, "because_blame"));
+    if (carried || finding.blame == Blame::kApplication)
+      finding.blame = carried.value_or(Blame::kUnknown);
+  }
+}
+
+bool has_cause(const std::vector<Finding>& findings) {
+  return !findings.empty() && causal_rank_of(findings.front()) <= CausalRank::kOwnError;
+}
+
+void add_quotes(ExplainResult& result) {
+  auto lines = result.error_lines.take();
+  const bool is_explained = has_cause(result.findings);
+  erase_if(lines, [&](const ErrorLine& one) {
+    const auto carries_it = [&](const Finding& finding) {
+      return text_at(finding.fields, "because") == as_quote(one.line.text);
+    };
+    return (is_explained && one.alarm == Alarm::kFaint) || any_of(result.findings, carries_it);
+  });
+  for (const auto& line :
+       choose_likeliest(std::move(lines), is_explained ? kMostQuotesBesideCause : kMostQuotes))
+    result.findings.push_back(to_finding(line));
+}
+
 ExplainResult read_logs(const Catalogue& catalogue, const std::vector<std::string>& paths) {
   ExplainResult result;
   result.notices = catalogue.warnings();
@@ -73,15 +124,16 @@ ExplainResult read_logs(const Catalogue& catalogue, const std::vector<std::strin
     bool has_content = false;
     const auto errors = read_input(path, [&](const UnpackedFile& file, TextStream& text) {
       const bool is_only_file = paths.size() == 1 && file.member.empty();
-      has_content |=
-          read_log(catalogue, file, text, tally.sink(is_only_file ? "" : file.name), tally, result);
+      has_content |= read_log(catalogue, file, text, is_only_file ? "" : file.name, tally, result);
     });
     for (const auto& error : errors) result.fail(error.message);
     // This alone is not a failure, because a log that was just rotated is empty.
     if (errors.empty() && !has_content) result.notices.push_back(input_name(path) + " is empty");
   }
   result.findings = to_findings(tally.take_groups());
+  take_over_blame_of_causes(result.findings);
   tie_victims_to_cause(result.findings);
+  if (result.has_read_text) add_quotes(result);
   return result;
 }
 
@@ -120,6 +172,8 @@ void print_finding(const Finding& finding, const std::vector<const Finding*>& vi
   if (const auto evidence = text_at(finding.fields, "evidence"); !evidence.empty()) {
     print(format("      Log:  {}\n", printable(evidence)));
   }
+  if (const auto because = text_at(finding.fields, "because"); !because.empty())
+    print(format("      From: {}\n", printable(because)));
   const auto trace = texts_at(finding.fields, "call_trace");
   for (std::size_t index = 0; index < std::min(trace.size(), kFramesShown); ++index) {
     print(format("        #{} {}\n", index, printable(trace[index])));
@@ -133,6 +187,15 @@ void print_finding(const Finding& finding, const std::vector<const Finding*>& vi
                                                     occurrences_of(*victim)))));
   }
   print(format("      Next: {}\n", printable(finding.next)));
+}
+
+void print_quotes(const std::vector<const Finding*>& quotes) {
+  print("These lines look like errors, and no rule knows whose fault they are:\n");
+  for (const Finding* quote : quotes) {
+    const auto seen = occurrences_of(*quote);
+    print(format("      {}\n",
+                 printable(quote->summary() + (seen == "once" ? "" : format("  ({})", seen)))));
+  }
 }
 
 // Chooses the most frequent findings of each kind, and the one that names their common peer.
@@ -160,17 +223,26 @@ void print_text(const ExplainResult& result) {
   std::map<std::string, std::size_t> left_out;
   const char* separator = "";
   std::vector<const Finding*> shown;
-  std::vector<const Finding*> victims;
+  std::vector<const Finding*> victims, quotes;
   for (const auto& finding : result.findings) {
-    if (chosen.count(&finding) == 0) {
+    if (finding.fields.contains("alarm")) {
+      quotes.push_back(&finding);
+    } else if (chosen.count(&finding) == 0) {
       ++left_out[finding.kind];
     } else {
       (finding.fields.contains("follows") ? victims : shown).push_back(&finding);
     }
   }
-  for (const Finding* finding : shown) {
+  // The quotes come after a known cause, and before all that only follows from an unknown one.
+  const std::size_t quotes_at = std::min<std::size_t>(has_cause(result.findings), shown.size());
+  for (std::size_t index = 0; index <= shown.size(); ++index) {
+    if (index == quotes_at && !quotes.empty()) {
+      print(std::exchange(separator, "\n"));
+      print_quotes(quotes);
+    }
+    if (index == shown.size()) break;
     print(std::exchange(separator, "\n"));
-    print_finding(*finding, std::exchange(victims, {}));
+    print_finding(*shown[index], std::exchange(victims, {}));
   }
   for (const auto& [kind, count] : left_out) {
     print(format("\n... {} of kind {} (--json)\n", count_of(count, "rarer finding"),

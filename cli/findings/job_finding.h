@@ -35,7 +35,8 @@ struct JobFinding : Finding {
 
   FindingFacts facts;
   std::optional<event::LogSource> log;  // It is set if the finding comes from a log.
-  std::string quote;  // For a finding from a log, this is its sentence without the nodes.
+  std::string quote;        // For a finding from a log, this is its sentence without the nodes.
+  std::string output_file;  // It is set if the script itself sent that output to a file.
   std::set<std::string> nodes;
   // For a finding about a leaf's uplinks, `nodes` have a port on that leaf, and these on another.
   std::set<std::string> nodes_elsewhere;
@@ -51,6 +52,15 @@ struct JobFinding : Finding {
   Use use = Use::kYes;
   bool has_few_errors = false;  // A bad cable had too few for them to break a connection for sure.
   bool follows_cancel = false;  // It comes after slurmstepd's notice in the job's output.
+  bool is_last_line = false;    // It quotes the output's last line, which may be no error at all.
+
+  // judge_commands() sets these, for a process that failed.
+  std::string command;           // The script's command that failed ran this program.
+  bool is_of_command = false;    // The script went on after it, and exited with 0.
+  bool is_of_utility = false;    // That command was one such as cp or grep.
+  bool is_unrecovered = false;   // No program but a utility succeeded after it.
+  bool was_not_awaited = false;  // The script ended just after it had started this.
+
   SlurmState ended_as = SlurmState::kUnknown;     // Only a job.ended has this.
   std::optional<AssertionSite> failed_assertion;  // Only a task.crashed has this.
 };

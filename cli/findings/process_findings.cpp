@@ -2,8 +2,10 @@
 
 #include <csignal>
 
+#include "cli/findings/commands.h"
 #include "cli/findings/job_end.h"
 #include "cli/findings/job_findings.h"
+#include "cli/findings/statuses.h"
 #include "cli/record/crash_reports.h"
 #include "common/base/exit_status.h"
 #include "common/base/hostlist.h"
@@ -235,7 +237,11 @@ Finding describe_end(std::uint32_t job, std::string seen, int status, Circumstan
     finding.fields["signal"] = SIGTERM;
     return finding;
   }
-  if (!signal) return {kind::kTaskFailed, seen, "Read the job's own output."};
+  const UsualMeaning meaning = usual_meaning_of(status);
+  if (circumstance == Circumstance::kNone) seen += meaning.remark;
+  if (!signal)
+    return {kind::kTaskFailed, seen,
+            meaning.next.empty() ? "Read the job's own output." : meaning.next};
   // Slurm sends SIGTERM before it sends SIGKILL. A SIGKILL without that may as well have come from
   // the kernel, so its blame stays unknown.
   const bool was_asked = *signal == SIGTERM || *signal == SIGINT;
@@ -244,6 +250,7 @@ Finding describe_end(std::uint32_t job, std::string seen, int status, Circumstan
       format("A cancel{} look like this; \"sacct -j {}\" says which it was.",
              was_asked ? " and a time limit both" : ", a time limit and a memory limit all", job));
   if (was_asked) finding.blame = Blame::kNone;
+  if (!was_asked && !meaning.next.empty()) finding.next = meaning.next;
   finding.fields["signal"] = *signal;
   return finding;
 }
@@ -349,6 +356,7 @@ std::vector<JobFinding> judge_processes(std::uint32_t job, const std::vector<Ste
         ends_by_run.emplace(step.restart, std::move(*end));
     }
   }
+  judge_commands(steps, skew, findings);
   for (auto& [run, end] : ends_by_run) findings.push_back(std::move(end));
   sort_by(findings, [](const JobFinding& one) { return one.time; });
   return findings;

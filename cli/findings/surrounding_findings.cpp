@@ -128,6 +128,7 @@ void add_logged(const Finding& found, const Recorded<event::Log>& log, event::Lo
   if (ends_with(finding.detail, ".") && !ends_with(finding.detail, "..."))
     finding.detail.pop_back();
   finding.log = source;
+  finding.output_file = log->path;
   finding.follows_cancel = any_of(log->findings, [&](const Finding& notice) {
     return notice.kind == kind::kJobEnded &&
            read_facts(notice.fields).lines_after > facts.lines_after;
@@ -151,9 +152,19 @@ void add_logged(const Finding& found, const Recorded<event::Log>& log, event::Lo
   merger.add(std::move(finding), node_step);
 }
 
+// A program often gives its reason in plain words, as the last thing that it prints.
+void add_last_line(const Recorded<event::Log>& log, const NodeStep& node_step, Merger& merger) {
+  JobFinding finding = sometime_in(node_step, {kind::kErrorLine, log->last_lines.back(), ""});
+  finding.log = log->source;
+  finding.output_file = log->path;
+  finding.is_last_line = true;
+  merger.add(std::move(finding), node_step);
+}
+
 void add_logs(const NodeStep& node_step, Merger& merger) {
   for (const auto& log : node_step.logs) {
     for (const auto& found : log->findings) add_logged(found, log, log->source, node_step, merger);
+    if (!log->last_lines.empty()) add_last_line(log, node_step, merger);
   }
 }
 

@@ -98,6 +98,7 @@ struct NodeStep {
   Recorded<event::CrashStack> crash_stack;
   Recorded<event::CrashThreads> crash_threads;
   Recorded<event::StepRanks> ranks;
+  Recorded<event::StepCommands> commands;
   Recorded<event::StepSoFar> so_far;
   Recorded<event::Cables> cables;
   RecordedList<event::StepOutput> outputs;
@@ -122,9 +123,9 @@ struct NodeStep {
   // Returns the members that hold events just as they came. The collector fills them by type, so a
   // new type of event needs only a member and a place in this list.
   auto recorded_events() {
-    return std::tie(start, launch, end, vanished, crash, crash_stack, crash_threads, ranks, so_far,
-                    cables, outputs, clean, logs, port_events, queue_pairs, signals, stuck,
-                    stack_samples, notes, job_states);
+    return std::tie(start, launch, end, vanished, crash, crash_stack, crash_threads, ranks,
+                    commands, so_far, cables, outputs, clean, logs, port_events, queue_pairs,
+                    signals, stuck, stack_samples, notes, job_states);
   }
   bool job_spans_nodes() const { return start->job_nodes.find_first_of("[,") != std::string::npos; }
   std::optional<std::int64_t> uid() const { return clean ? clean->uid : start->uid; }

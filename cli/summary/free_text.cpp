@@ -80,6 +80,7 @@ std::string without_free_text(std::string_view line) {
   if (!log || !is_job_output(log->source)) return std::string(line);
   for (auto& finding : log->findings) drop_free_text(finding);
   event.json.update(to_json(*log));
+  event.json.erase("last_lines");
   return to_line(event.json);
 }
 

@@ -2,6 +2,7 @@
 
 #include "cli/summary/stack_summary.h"
 #include "common/base/exit_status.h"
+#include "common/logs/alarm.h"
 
 namespace stepmortem {
 namespace {
@@ -122,6 +123,10 @@ Words word_remark(const Decision& decision, const JobEvidence& job) {
   switch (decision.remark) {
     case Remark::kScriptWentOn:
       return {"its script went on after " + decision.evidence.front()->summary()};
+    case Remark::kScriptEndedFirst:
+      return {"the script ended without waiting for it",
+              "Put \"wait\" after the commands that the script starts with &."};
+    case Remark::kOutOfReach: return {"", kCheckWhatIsOutOfReach};
     case Remark::kMayHang: return {"the job is still running, and may hang"};
     case Remark::kOnlyVictims: return {"no rank is known to have failed by itself"};
     case Remark::kFaultMayBeOlder:
@@ -156,15 +161,29 @@ Words word_remark(const Decision& decision, const JobEvidence& job) {
   return {};
 }
 
-const char* introduce(QuoteAs as) {
+const char* introduce(QuoteAs as, const JobFinding& message) {
   switch (as) {
-    case QuoteAs::kLastError: return "its last error was";
+    case QuoteAs::kLastError:
+      return message.is_last_line ? "its last line was" : "its last error was";
+    case QuoteAs::kCarriedError:
+    case QuoteAs::kFirstError: return "that followed";
     case QuoteAs::kJobsLastError: return "the job's last error was";
     case QuoteAs::kOutput: return "the job's output says";
     case QuoteAs::kOutputBeforeEnd: return "before that, its output says";
     case QuoteAs::kHeardFirstByLauncher: break;
   }
   return "but the first failure that its launcher heard of was";
+}
+
+// There is no need to send the reader to the output for the line that has just been quoted.
+std::string next_after_quote(QuoteAs as, const JobFinding& message, const Verdict& verdict) {
+  const bool is_known = as != QuoteAs::kCarriedError && message.kind != kind::kErrorLine;
+  if (is_known && (as == QuoteAs::kFirstError || as == QuoteAs::kLastError)) return message.next;
+  const bool points_to_output =
+      verdict.next == "Read the job's own output." || verdict.kind == kind::kMpiAbort;
+  return points_to_output && !message.is_last_line && verdict.blame == Blame::kApplication
+             ? "Pass this to the job's owner."
+             : "";
 }
 
 // `next` is the verdict's next step so far.
@@ -213,6 +232,8 @@ Verdict word_verdict(const Decision& decision, const JobEvidence& job) {
   };
   if (decision.next_step_from) verdict.next = decision.next_step_from->next;
   add(word_lead(decision, job));
+  if (decision.is_completed) verdict.summary.insert(0, "the job completed, but ");
+  if (!decision.command.empty()) add({"the command that failed was " + decision.command});
   if (decision.finding) {
     verdict.gist = gist_of(*decision.finding);
   } else if (decision.lead != Lead::kNodesClean && decision.lead != Lead::kRecordNotWhole) {
@@ -220,8 +241,10 @@ Verdict word_verdict(const Decision& decision, const JobEvidence& job) {
   }
   add(word_remark(decision, job));
   for (const auto& [as, message] : decision.quotes) {
-    add({format("{} \"{}\"", introduce(as), message->quote)});
-    verdict.gist += ": " + message->quote;
+    const auto& quote = as == QuoteAs::kCarriedError ? message->facts.because : message->quote;
+    add({format("{} \"{}\"", introduce(as, *message), quote),
+         next_after_quote(as, *message, verdict)});
+    if (!message->is_last_line) verdict.gist += ": " + quote;
   }
   if (decision.shows_stacks) add_stack_summary(decision, job.stacks, verdict);
   for (const Caveat caveat : decision.caveats) add(word_caveat(caveat, decision, verdict.next));

@@ -81,6 +81,10 @@ Decision blame_error(const Stopped& stopped, const JobFinding& effect) {
   } else {
     decision.consequences.push_back(&effect);
   }
+  if (!error.facts.because.empty()) {
+    decision.quotes.emplace_back(QuoteAs::kCarriedError, &error);
+    return decision;
+  }
   // MPI_Abort gives no reason, but the program has often printed one.
   return with_quote(std::move(decision), QuoteAs::kLastError,
                     error.kind == kind::kMpiAbort ? stopped.output.error_line : nullptr);
@@ -96,7 +100,11 @@ Decision in_doubt(const JobFinding& failure, Remark doubt, const FindingList& ev
 }
 
 Decision with_quote(Decision decision, QuoteAs as, const JobFinding* message) {
-  if (!message) return decision;
+  // The last line of a job with several ranks, or of one that crashed, is mostly a bystander's.
+  if (!message ||
+      (message->is_last_line && (as != QuoteAs::kLastError || decision.lead != Lead::kFinding ||
+                                 decision.finding->kind != kind::kTaskFailed)))
+    return decision;
   decision.quotes.emplace_back(as, message);
   restate(*message, decision);
   return decision;

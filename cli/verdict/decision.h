@@ -25,6 +25,8 @@ enum class Lead {
 enum class Remark {
   kNone,
   kScriptWentOn,        // "its script went on after step 0 failed"
+  kScriptEndedFirst,    // "the script ended without waiting for it"
+  kOutOfReach,          // It has no words, but another next step. The quote says what it was.
   kMayHang,             // "the job is still running, and may hang"
   kOnlyVictims,         // "no rank is known to have failed by itself"
   kFaultMayBeOlder,     // "there was a fault that may be older than the job"
@@ -39,7 +41,15 @@ enum class Remark {
 };
 
 // A message from the job's output, which is added without changing the blame.
-enum class QuoteAs { kLastError, kJobsLastError, kOutput, kOutputBeforeEnd, kHeardFirstByLauncher };
+enum class QuoteAs {
+  kLastError,
+  kJobsLastError,
+  kOutput,
+  kOutputBeforeEnd,
+  kHeardFirstByLauncher,
+  kFirstError,    // The error that the verdict has just given followed from this one.
+  kCarriedError,  // It is not the message that is quoted, but the error that the message carries.
+};
 
 enum class Caveat {
   kEventsLost,         // "but events of cn7 are lost"
@@ -64,6 +74,8 @@ struct Decision {
   std::string_view rule;
   std::set<std::string> nodes;  // These are to blame. Empty unless the blame is `node`.
   bool is_from_output = false;  // Only the job's own output supports the blame.
+  bool is_completed = false;    // The script exited with 0 in spite of the failure.
+  std::string command;          // The script's command that failed ran this program.
   bool is_final = false;        // No event that is lost or late could change it.
 
   FindingList evidence;      // The verdict rests on these.

@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "common/findings/causal_rank.h"
+#include "common/logs/alarm.h"
 
 namespace stepmortem {
 namespace {
@@ -11,6 +12,10 @@ namespace {
 // length, and a plain exit only if the program did not write on for long.
 constexpr std::int64_t kLinesToException = 50;
 constexpr std::int64_t kLinesToExit = 200;
+// A script says within this many lines that a program has failed. More are the program's own.
+constexpr std::int64_t kLinesOfScript = 3;
+// Errors that are at most this far apart tell of one failure.
+constexpr std::int64_t kLinesInOneReport = 12;
 
 std::int64_t lines_after(const JobFinding& finding) {
   return finding.facts.lines_after.value_or(0);
@@ -71,6 +76,52 @@ bool was_survived(const JobFinding& complaint, const FindingList& errors) {
          any_of(errors, shows_that_it_went_on);
 }
 
+// A message that a rule knows, but that is too slight to decide a verdict, is quoted like any
+// other.
+Alarm alarm_in(const JobFinding& message) {
+  if (message.is_last_line) return Alarm::kNone;
+  if (message.facts.alarm > 0) return static_cast<Alarm>(message.facts.alarm);
+  return Alarm::kError;
+}
+
+bool can_be_quoted(const JobFinding& message) {
+  const Role role = message.meaning().role;
+  return message.kind == kind::kErrorLine ||
+         (message.severity != Severity::kFail && role == Role::kError);
+}
+
+// The last lines count most, and among those the ones that sound most like an error.
+const JobFinding* choose_error_line(FindingList lines) {
+  erase_if(lines,
+           [](auto* one) { return !can_be_quoted(*one) || lines_after(*one) > kLinesToExit; });
+  sort_by(lines, [](const JobFinding* one) {
+    const bool is_near_end = lines_after(*one) <= kLinesInOneReport;
+    const bool is_alarming = alarm_in(*one) > Alarm::kFaint;
+    const bool is_error = alarm_in(*one) >= Alarm::kError;
+    return std::tuple(!(is_error || (is_alarming && is_near_end)), !is_near_end, !is_error,
+                      !one->is_last_line && !is_alarming, one->output_file.empty(),
+                      one->log != event::LogSource::kStderr, lines_after(*one));
+  });
+  return lines.empty() ? nullptr : lines.front();
+}
+
+// A program may log an exception, work on, and later stop for a reason that no rule knows. With
+// several ranks, the lines after an exception are rather those of the other ranks.
+bool was_caught(const JobFinding& error, const FindingList& findings, const JobFinding& effect) {
+  const auto is_of_other_ranks = [](const JobFinding* one) {
+    return one->is_from_output() && one->meaning().role == Role::kVictim && one->facts.ranks != "0";
+  };
+  if (!error.facts.is_exception || error.facts.aborts || error.blame != Blame::kApplication ||
+      effect.count > 1 || any_of(findings, is_of_other_ranks))
+    return false;
+  return any_of(findings, [&](const JobFinding* later) {
+    return later->log == error.log && later->output_file == error.output_file &&
+           can_be_quoted(*later) && alarm_in(*later) > Alarm::kFaint &&
+           lines_after(*later) <= kLinesOfScript &&
+           lines_after(error) - lines_after(*later) > kLinesOfScript;
+  });
+}
+
 // srun's own reports list their ranks, and say nothing that the plugin has not seen.
 bool is_launchers_report(const JobFinding& finding) {
   return finding.kind == kind::kRankDied && finding.facts.ranks.empty();
@@ -108,7 +159,7 @@ bool is_hard_crash(const JobFinding& failure) {
 OutputEvidence read_output_evidence(const Run& run, const FindingList& findings,
                                     const JobFinding& effect) {
   OutputEvidence output;
-  FindingList reports;
+  FindingList reports, messages;
   for (const auto* finding : findings) {
     if (!finding->is_from_output()) continue;
     output.has_launcher |= is_launchers_report(*finding);
@@ -118,11 +169,9 @@ OutputEvidence read_output_evidence(const Run& run, const FindingList& findings,
     }
     if (finding->meaning().role == Role::kVictim && finding->kind != kind::kRankDied)
       output.victims.push_back(finding);
-    const bool is_better_line = !output.error_line || finding->log == event::LogSource::kStderr;
-    if (finding->kind == kind::kErrorLine && is_better_line &&
-        lines_after(*finding) <= kLinesToExit)
-      output.error_line = finding;
+    messages.push_back(finding);
   }
+  output.error_line = choose_error_line(std::move(messages));
   output.has_launcher |= any_of(run.steps, [&](auto* step) {
     return runs_a_launcher(*step) && effect.steps.count(step->name) > 0;
   });
@@ -137,13 +186,38 @@ const JobFinding* find_programs_error(const Run& run, const FindingList& finding
     return !can_be_the_reason(*one, effect) || is_contradicted(*one, run, effect);
   });
   FindingList errors = all;
-  erase_if(errors, [&](const JobFinding* one) { return was_survived(*one, all); });
+  erase_if(errors, [&](const JobFinding* one) {
+    return was_survived(*one, all) || was_caught(*one, findings, effect);
+  });
   // Of like errors the last one counts, since a program may log an exception and go on. The job's
   // own words say more than an Xid.
   sort_by(errors, [](auto* one) { return std::pair(!one->is_from_output(), lines_after(*one)); });
   const auto best = std::min_element(errors.begin(), errors.end(),
                                      [](auto* a, auto* b) { return explains_more(*a, *b); });
   return best == errors.end() ? nullptr : *best;
+}
+
+const JobFinding* find_earlier_error(const FindingList& findings, const JobFinding& last) {
+  if (!last.is_from_output() || last.is_last_line) return nullptr;
+  FindingList earlier = findings;
+  erase_if(earlier, [&](const JobFinding* one) {
+    const bool is_error = one->kind == kind::kErrorLine ? alarm_in(*one) > Alarm::kFaint
+                                                        : one->meaning().role == Role::kError &&
+                                                              one->severity != Severity::kInfo;
+    if (one == &last || !one->is_from_output() || !is_error) return true;
+    // A script's own error about a module is in Slurm's file, and its program's may be in another.
+    if (one->output_file != last.output_file || one->log != last.log)
+      return !last.facts.says_missing || one->kind != kind::kCannotStart;
+    const std::int64_t distance = lines_after(*one) - lines_after(last);
+    const bool is_same_report = can_be_quoted(last) && distance <= kLinesInOneReport;
+    return distance <= 0 || !(last.facts.says_missing || is_same_report);
+  });
+  // A script that could not set itself up is doomed from that line on.
+  sort_by(earlier, [](const JobFinding* one) {
+    const int sort = one->kind == kind::kCannotStart ? 0 : one->kind != kind::kErrorLine ? 1 : 2;
+    return std::tuple(sort, alarm_in(*one) < Alarm::kError, -lines_after(*one));
+  });
+  return earlier.empty() ? nullptr : earlier.front();
 }
 
 std::set<long> labelled_ranks(const JobFinding& message, const OutputEvidence& output) {

@@ -10,10 +10,12 @@ namespace stepmortem {
 struct OutputEvidence {
   // This is mpirun's, torchrun's or MPI_Abort's report. Null if they name no rank, or disagree.
   const JobFinding* report_of_rank = nullptr;
-  std::set<long> reported_ranks;           // These are all that any such report names.
-  bool has_launcher = false;               // Slurm's ranks are then not the program's.
-  FindingList victims;                     // These tell of ranks that timed out, or lost a peer.
-  const JobFinding* error_line = nullptr;  // This line calls itself an error, and no rule knows it.
+  std::set<long> reported_ranks;  // These are all that any such report names.
+  bool has_launcher = false;      // Slurm's ranks are then not the program's.
+  FindingList victims;            // These tell of ranks that timed out, or lost a peer.
+  // This is the likeliest reason among the lines that can only be quoted. Failing one that sounds
+  // like an error, it is the output's last line.
+  const JobFinding* error_line = nullptr;
 };
 
 // In both, `effect` is the job's first failure, or else its end. `findings` must leave out those of
@@ -24,6 +26,10 @@ OutputEvidence read_output_evidence(const Run& run, const FindingList& findings,
 // about the job's own process, as Xid 31 is.
 const JobFinding* find_programs_error(const Run& run, const FindingList& findings,
                                       const JobFinding& effect);
+
+// Returns an earlier error from which `last` is likely to have followed, as "command not found"
+// does from a module that could not be loaded. It may be null.
+const JobFinding* find_earlier_error(const FindingList& findings, const JobFinding& last);
 
 // Returns the ranks under whose labels a message was printed, as by `srun --label` or torchrun.
 std::set<long> labelled_ranks(const JobFinding& message, const OutputEvidence& output);

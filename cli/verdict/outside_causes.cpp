@@ -205,7 +205,10 @@ bool was_used(const OutsideCause& cause, const FailedJob& job) {
 // complaints weighed already.
 Tie measure_tie(const OutsideCause& cause, const FailedJob& job) {
   if (cause.form == CauseForm::kLossyLink || !was_used(cause, job)) return cause.tie;
-  const bool complained = !find_symptoms(job).empty();
+  // A program that finds no GPU has complained of the one that Slurm gave it.
+  const bool misses_its_gpu = cause.finding->meaning().scope == Scope::kGpu &&
+                              cause.finding->use == Use::kYes && has_complained(job, Scope::kGpu);
+  const bool complained = misses_its_gpu || !find_symptoms(job).empty();
   if (cause.tie == Tie::kOlderThanJob)
     return complained ? Tie::kOlderButComplainedOf : Tie::kOlderThanJob;
   return complained ? Tie::kComplainedOf : Tie::kUsed;

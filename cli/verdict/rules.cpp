@@ -34,9 +34,15 @@ constexpr VerdictRule<NodeLost> kIfSlurmLostANode[] = {{"slurm-lost-a-node", slu
 
 Decision blame_nobody(Lead lead, const Quiet& quiet) {
   Decision decision{Blame::kNone, lead};
-  if (quiet.tolerated.empty()) return decision;
+  const bool has_ended_work =
+      quiet.hidden && !quiet.hidden->failure.is_of_utility && quiet.hidden->failure.is_of_command;
+  const auto* step = first_of(quiet.tolerated, [](auto* one) { return !one->is_of_command; });
+  if (!has_ended_work && !step) return decision;
   decision.remark = Remark::kScriptWentOn;
-  decision.evidence = decision.restated = {quiet.tolerated.front()};
+  decision.evidence = decision.restated = {has_ended_work ? &quiet.hidden->failure : *step};
+  if (!quiet.hidden || &quiet.hidden->failure != decision.evidence.front()) return decision;
+  for (const auto& [as, message] : quiet.hidden->decision.quotes)
+    decision = with_quote(std::move(decision), as, message);
   return decision;
 }
 
@@ -59,6 +65,40 @@ Ruling job_is_running(const Quiet& quiet) {
   return blame_nobody(Lead::kRunning, quiet);
 }
 
+Decision although_completed(Decision decision) {
+  decision.is_completed = true;
+  return decision;
+}
+
+// grep and its like fail in any weather, so a utility has to say itself that the site failed it.
+Ruling completed_after_fault(const Quiet& quiet) {
+  if (!quiet.hidden) return std::nullopt;
+  const auto& [failure, error, decision] = *quiet.hidden;
+  const bool blames_the_site =
+      !has(std::array{Blame::kApplication, Blame::kNone, Blame::kUnknown}, decision.blame);
+  const bool was_broken = blames_the_site && !failure.was_not_awaited &&
+                          (!failure.is_of_utility || (error && error->blame == decision.blame));
+  return was_broken || failure.kind == kind::kOom ? Ruling(although_completed(decision))
+                                                  : std::nullopt;
+}
+
+// A status alone may be the answer of a probe, which the script has handled.
+Ruling completed_after_failure(const Quiet& quiet) {
+  if (!quiet.hidden) return std::nullopt;
+  const auto& [failure, error, decision] = *quiet.hidden;
+  const bool has_reason = error && failure.kind == kind::kTaskFailed && !failure.is_of_utility;
+  return has_reason || failure.kind == kind::kTaskCrashed ? Ruling(although_completed(decision))
+                                                          : std::nullopt;
+}
+
+Ruling script_did_not_wait(const Quiet& quiet) {
+  if (!quiet.hidden || !quiet.hidden->failure.was_not_awaited) return std::nullopt;
+  Decision decision = although_completed(blame_finding(quiet.hidden->failure));
+  decision.blame = Blame::kApplication;
+  decision.remark = Remark::kScriptEndedFirst;
+  return decision;
+}
+
 Ruling job_succeeded(const Quiet& quiet) {
   if (quiet.state != StepState::kCompleted) return std::nullopt;
   const bool ran_once = quiet.run.restart == quiet.job.steps.front().restart;
@@ -73,6 +113,9 @@ constexpr VerdictRule<Quiet> kIfNothingFailed[] = {
     {"nodes-saw-no-trouble", nodes_saw_no_trouble},
     {"running-with-fault", running_with_fault},
     {"job-running", job_is_running},
+    {"completed-after-fault", completed_after_fault},
+    {"completed-after-failure", completed_after_failure},
+    {"script-did-not-wait", script_did_not_wait},
     {"job-succeeded", job_succeeded},
     {"record-not-whole", record_not_whole},
 };
@@ -277,6 +320,14 @@ Ruling only_victims(const Failed& failed) {
   return with_stacks(std::move(decision), failed, failed.failure);
 }
 
+// A line that no rule knows never blames the site. But if it tells of a server that does not
+// answer, the exit status does not show that the job is at fault either.
+Ruling out_of_reach(const Failed& failed) {
+  const JobFinding* line = failed.output.error_line;
+  if (!line || !line->facts.says_out_of_reach || is_hard_crash(failed.failure)) return std::nullopt;
+  return with_quote(in_doubt(failed.failure, Remark::kOutOfReach), QuoteAs::kLastError, line);
+}
+
 Ruling ports_in_trouble(const Failed& failed) {
   const FindingList& ports = failed.why.troubled_ports;
   if (ports.empty() || failed.failure.blame != Blame::kApplication || is_programs_own_doing(failed))
@@ -330,6 +381,7 @@ constexpr VerdictRule<Failed> kIfATaskFailed[] = {
     {"ports-in-trouble", ports_in_trouble},
     {"node-silent", node_silent},
     {"node-unwatched", node_unwatched},
+    {"out-of-reach", out_of_reach},
     // Nothing speaks for the job.
     {"first-failure", first_failure},
 };
@@ -349,13 +401,15 @@ Decision apply_table(const Table& table, const Input& input) {
 }  // namespace
 
 Decision apply_rules(const JobEvidence& job, const Run& run, const Ending& ending,
-                     const FirstFailure& first, const Explanation& why) {
+                     const FirstFailure& first, const Explanation& why,
+                     const HiddenFailure* hidden) {
   const JobFinding* effect = first.effect();
   // A node's own record of its reboot says more than Slurm's loss of it.
   if (ending.lost_node && !(effect && effect->kind == kind::kNodeRebooted))
     return apply_table(kIfSlurmLostANode, NodeLost{*ending.lost_node, effect});
   if (!effect)
-    return apply_table(kIfNothingFailed, Quiet{job, run, first.state, first.tolerated, why});
+    return apply_table(kIfNothingFailed,
+                       Quiet{job, run, first.state, first.tolerated, why, hidden});
   const Stopped stopped{job, run, first.output, why};
   Decision decision =
       effect->meaning().role == Role::kEnd

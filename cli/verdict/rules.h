@@ -13,6 +13,13 @@ struct NodeLost {
   const JobFinding* effect;  // The other nodes saw this failure or end. It may be null.
 };
 
+// A failure after which the script exited with 0.
+struct HiddenFailure {
+  const JobFinding& failure;
+  const JobFinding* error;  // The program gave this reason. It may be null.
+  Decision decision;
+};
+
 // Nothing failed that the script did not tolerate, and nobody ended the job.
 struct Quiet {
   const JobEvidence& job;
@@ -20,6 +27,8 @@ struct Quiet {
   StepState state;
   const FindingList& tolerated;
   const Explanation& why;
+  // This is the verdict that the job would get had its script passed on a failure. It may be null.
+  const HiddenFailure* hidden;
 };
 
 // A job that was ended and one that failed both have this.
@@ -43,7 +52,8 @@ struct Failed : Stopped {
 
 // Picks the table by the answers to the three questions. Its first rule that fits decides.
 Decision apply_rules(const JobEvidence& job, const Run& run, const Ending& ending,
-                     const FirstFailure& first, const Explanation& why);
+                     const FirstFailure& first, const Explanation& why,
+                     const HiddenFailure* hidden = nullptr);
 
 // Returns the public names of all rules, in the order in which they are tried.
 std::vector<std::string_view> verdict_rule_names();

@@ -2,6 +2,8 @@
 
 #include <sys/wait.h>
 
+#include "cli/findings/statuses.h"
+
 namespace stepmortem {
 namespace {
 
@@ -12,11 +14,6 @@ constexpr Duration kAtOnce = 5s;
 // This is longer than KillWait's default, so a step that ended this long before the job was not
 // killed with it.
 constexpr Duration kLongestKill = 1min;
-
-// Returns a wait status as srun and a shell pass it on.
-int exit_code_of(int status) {
-  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-}
 
 template <typename Test>
 bool any_task(const Step& step, const Test& test) {
@@ -43,6 +40,7 @@ class StepJudge {
                            (role == Role::kError || role == Role::kSymptom ||
                             (role == Role::kCause && finding->severity == Severity::kFail) ||
                             (role == Role::kVictim && finding->kind != kind::kRankDied));
+      output_misses_file_ |= finding->is_from_output() && finding->facts.says_missing;
       if (finding->kind == kind::kTaskCrashed && finding->is_in_batch_step() &&
           finding->steps.size() == 1)
         script_crashed_at_ = std::max(script_crashed_at_, finding->time);
@@ -52,6 +50,7 @@ class StepJudge {
   bool is_tolerated(const Step& step) const {
     if (!all_of(step.node_steps, [](const NodeStep& node_step) { return bool(node_step.end); }))
       return false;
+    if (left_later_steps_without_input(step)) return false;
     // Steps that start within the clocks' skew of each other run side by side.
     const Duration over =
         std::max(step.last_seen - skew_, step.started + (step.last_seen - step.started) / 2);
@@ -70,6 +69,14 @@ class StepJudge {
       return !one->log && one->steps.count(step.name) > 0 && one->kind != kind::kTaskFailed &&
              one->meaning().role == Role::kFailure;
     });
+  }
+
+  // A solver that crashes writes no results, and the step that plots them then fails too.
+  bool left_later_steps_without_input(const Step& step) const {
+    return output_misses_file_ && !job_end_ && any_of(findings_, [&](const JobFinding* one) {
+             return one->is_unrecovered && one->steps.count(step.name) > 0 &&
+                    (one->kind == kind::kTaskCrashed || one->kind == kind::kOom);
+           });
   }
 
   bool failed_beside_a_fault(const Step& step) const {
@@ -112,6 +119,7 @@ class StepJudge {
   Duration last_start_{}, last_failed_start_{}, script_crashed_at_{};
   const JobFinding* job_end_ = nullptr;
   bool output_has_error_ = false;
+  bool output_misses_file_ = false;
 };
 
 }  // namespace
@@ -119,6 +127,7 @@ class StepJudge {
 bool Tolerance::covers(const JobFinding& finding) const {
   const Role role = finding.meaning().role;
   const bool is_of_a_task = !finding.log && (role == Role::kFailure || role == Role::kEnd);
+  if (finding.is_of_command) return true;
   // No script can put up with these.
   if (is_death_of_slurmstepd(finding) || finding.kind == kind::kUnkillable) return false;
   if ((!is_of_a_task && !finding.is_from_output()) || finding.steps.empty()) return false;

@@ -1,5 +1,7 @@
 #include "cli/verdict/verdict.h"
 
+#include "cli/verdict/blame.h"
+#include "cli/verdict/completed.h"
 #include "cli/verdict/rules.h"
 
 namespace stepmortem {
@@ -21,20 +23,49 @@ void cite_consequences(const FirstFailure& first, Decision& decision) {
   consequences.insert(consequences.end(), first.order.later.begin(), first.order.later.end());
 }
 
-Decision decide_run(const JobEvidence& job, const Run& run) {
-  const Ending ending = find_ending(job, run);
-  const FirstFailure first = find_first_failure(job, run, ending);
-  const Explanation why = find_explanation(job, run, first);
+// Whichever rule decided, the verdict gives the error from which the one that it quotes followed.
+// It may be that of a step which the script went on after.
+Decision with_first_error(Decision decision, const Ending& ending) {
+  const JobFinding* last = decision.lead == Lead::kError ? decision.finding : nullptr;
+  for (const auto& [as, message] : decision.quotes) {
+    if (as == QuoteAs::kCarriedError) return decision;
+    if (as == QuoteAs::kLastError) last = message;
+  }
+  return last ? with_quote(std::move(decision), QuoteAs::kFirstError,
+                           find_earlier_error(ending.findings, *last))
+              : decision;
+}
 
-  Decision decision = apply_rules(job, run, ending, first, why);
-  if (!first.effect()) return decision;
+Decision decide_on_failure(const JobEvidence& job, const Run& run, const Ending& ending,
+                           const FirstFailure& first, const Explanation& why) {
+  Decision decision = with_first_error(apply_rules(job, run, ending, first, why), ending);
   cite_consequences(first, decision);
+  const JobFinding& start = *first.order.start();
+  if (!start.is_of_command || decision.finding != &start) decision.command = start.command;
   decision.reported_rank = first.reported_rank;
   decision.unwatched_nodes = why.unwatched_nodes;
   // A lost event may have held an earlier failure, a cancel or an outside cause.
   const auto& with_losses = decision.nodes_with_lost_events = ending.nodes_with_lost_events;
   decision.is_final |= first.order.first && stands_without(*first.order.first, with_losses);
   if (!with_losses.empty() && !decision.is_final) decision.withhold_blame(Caveat::kEventsLost);
+  return decision;
+}
+
+Decision decide_run(const JobEvidence& job, const Run& run) {
+  const Ending ending = find_ending(job, run);
+  const FirstFailure first = find_first_failure(job, run, ending);
+  const Explanation why = find_explanation(job, run, first);
+  if (first.effect()) return decide_on_failure(job, run, ending, first, why);
+
+  const auto as_if = first.state == StepState::kCompleted && !ending.lost_node
+                         ? find_hidden_failure(job, run, ending)
+                         : std::nullopt;
+  if (!as_if) return apply_rules(job, run, ending, first, why);
+  const Explanation why_hidden = find_explanation(job, run, *as_if);
+  const HiddenFailure hidden{*as_if->effect(), why_hidden.error,
+                             decide_on_failure(job, run, ending, *as_if, why_hidden)};
+  Decision decision = apply_rules(job, run, ending, first, why, &hidden);
+  decision.reported_rank = as_if->reported_rank;
   return decision;
 }
 

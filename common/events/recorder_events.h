@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/base/process.h"
+#include "common/events/command_events.h"
 #include "common/events/envelope.h"
 #include "common/events/plugin_events.h"
 #include "common/events/slurm_state.h"
@@ -243,6 +244,10 @@ struct Log {
   // kinds of the messages that were left out because any of the jobs may have written them.
   std::string shared_with;
   std::set<std::string> kinds_left_out;
+  // These two are only for the output of a job. `path` is set for a file that the script itself
+  // has sent a command's output to.
+  std::vector<std::string> last_lines;
+  std::string path;
 
   template <typename Key>
   void keys(Key& key) {
@@ -251,6 +256,8 @@ struct Log {
     key("source", source);
     key("findings", findings);
     key("notices", notices);
+    key.if_set("last_lines", last_lines);
+    key.if_set("path", path);
   }
 };
 

@@ -24,6 +24,10 @@ std::string_view kind_of(const Event& event) {
   if (event.is<QueuePairs>()) return kind::kQueuePairError;
   if (event.is<RecordCut>()) return kind::kRecordCut;
   if (const auto exit = event.as<TaskExit>()) return kind_of_exit(exit->wait_status.value_or(0));
+  if (const auto commands = event.as<StepCommands>()) {
+    const auto ends_the_work = [](auto& one) { return one.is_unrecovered && !one.is_utility; };
+    return any_of(commands->failed, ends_the_work) ? kind::kTaskFailed : "";
+  }
   if (const auto end = event.as<StepEnd>())
     return end->no_task ? kind::kLaunchFailed : end->exit_hook_skipped ? kind::kRecordCut : "";
   if (const auto reported = event.as<JobState>())

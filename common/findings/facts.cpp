@@ -43,6 +43,10 @@ FindingFacts read_facts(const Json& fields) {
   facts.is_exception = fields.contains("exception");
   facts.is_mistake = fields.contains("mistake");
   facts.aborts = fields.contains("aborts");
+  read("because", facts.because);
+  read("missing", facts.says_missing);
+  read("out_of_reach", facts.says_out_of_reach);
+  read("alarm", facts.alarm);
 
   read("device", facts.device);
   read("interface", facts.interface);

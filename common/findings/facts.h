@@ -34,6 +34,11 @@ struct FindingFacts {
   bool is_mistake = false;  // No fault outside the program leads to it, as with a KeyError.
   bool aborts = false;      // The rank that prints the error then dies of SIGABRT.
 
+  std::string because;             // The error was printed just after this one, which it carries.
+  bool says_missing = false;       // A file, a command or a module is not there.
+  bool says_out_of_reach = false;  // A quoted line is about a server, the network or a device.
+  int alarm = 0;                   // This says how much a quoted line sounds like an error.
+
   // These say what is at fault, or what could not be reached.
   std::string device, interface, object, peer, peer_name, lustre_target, failed_node;
   std::optional<int> port;

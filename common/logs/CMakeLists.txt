@@ -11,6 +11,7 @@ configure_file(catalogue/builtin_rules.cpp.in builtin_rules.cpp @ONLY)
 
 add_library(common_logs STATIC
   ${CMAKE_CURRENT_BINARY_DIR}/builtin_rules.cpp
+  alarm.cpp
   call_trace.cpp
   catalogue/build_rule.cpp
   catalogue/catalogue.cpp

@@ -93,7 +93,8 @@ EventBuilder::OpenEvent* EventBuilder::find_event_for(const LogLine& line, const
       return !has(earlier.rules, &rule) && can_join(earlier.event, match);
     const Rule* theirs = earlier.event.rule;
     return earlier.awaits_text && earlier.idle_lines <= earlier.lines &&
-           (theirs == &rule || theirs->role == RuleRole::kIgnore);
+           (theirs == &rule || theirs->role == RuleRole::kIgnore ||
+            (theirs->role == RuleRole::kFrame && theirs->carries));
   });
 }
 
@@ -156,7 +157,9 @@ void EventBuilder::add_one_match(const LogLine& line, RuleMatch match, std::stri
   if (!open) {
     open = &begin_event(line);
     open->awaits_text = !rule.wraps.empty();
+    if (rule.carries) carry_cause(line, open->event);
   }
+  if (errors_ && rule.role != RuleRole::kFrame) errors_->add_known(line, line_number_, rule);
   LogEvent& event = open->event;
   const bool is_more_severe =
       event.rule && rule.severity > event.rule->severity && rule.role != RuleRole::kFrame;
@@ -175,6 +178,24 @@ void EventBuilder::add_one_match(const LogLine& line, RuleMatch match, std::stri
                          rule.conclusive && match.span.begin == 0 &&
                          match.span.end > kMaxTaskName && !starts_with_task(text);
   note_growth(*open);
+}
+
+void EventBuilder::carry_cause(const LogLine& line, LogEvent& event) {
+  const ErrorLine* cause = errors_ ? errors_->find_cause(line, line_number_) : nullptr;
+  if (!cause) return;
+  event.fields["because"] = as_quote(cause->line.text);
+  event.cause = cause->rule;
+}
+
+void EventBuilder::quote_if_unused(const LogLine& line) {
+  if (!errors_) return;
+  // Under a frame stand its source line, and the marks that point into that.
+  const OpenEvent* user = latest(line, [&](const OpenEvent& one) {
+    return one.last_line == line_number_ || (one.awaits_text && one.idle_lines <= 2);
+  });
+  if (!user) return errors_->add(line, line_number_);
+  if (!user->awaits_text && user->event.rule->role == RuleRole::kFrame)
+    errors_->add_known(line, line_number_, *user->event.rule);
 }
 
 void EventBuilder::add_repeats(const LogLine& line, const Fields& fields) {

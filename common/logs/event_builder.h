@@ -11,6 +11,7 @@
 
 #include "common/logs/call_trace.h"
 #include "common/logs/catalogue/catalogue.h"
+#include "common/logs/error_lines.h"
 #include "common/logs/input/prefix.h"
 #include "common/logs/traceback.h"
 
@@ -18,7 +19,8 @@ namespace stepmortem {
 
 // An event is one thing that happened, however many lines the log has about it.
 struct LogEvent {
-  const Rule* rule = nullptr;  // This is the most severe of the rules that matched its lines.
+  const Rule* rule = nullptr;   // This is the most severe of the rules that matched its lines.
+  const Rule* cause = nullptr;  // It knows the error that this one carries, in the field `because`.
   Fields fields;
   std::string host;
   std::string time;
@@ -43,6 +45,9 @@ class EventBuilder {
  public:
   EventBuilder(Writer writer, EventSink sink) : writer_(writer), sink_(std::move(sink)) {}
 
+  // Without this, no line is quoted, and no message carries its cause.
+  void quote_into(ErrorLines& errors) { errors_ = &errors; }
+
   // `is_kernel_record` must be true only if `text` is a whole record that the kernel itself wrote.
   void add_match(const LogLine& line, RuleMatch match, std::string_view text,
                  bool is_kernel_record);
@@ -51,6 +56,9 @@ class EventBuilder {
   // Looks for an open event's fields and frames in text that no rule matched. The first
   // `own_length` bytes are from this line, and the rest from the lines that it may be wrapped over.
   void add_text(const LogLine& line, std::string_view text, std::size_t own_length);
+
+  // Call this after those two. It quotes the line, unless an event has used it.
+  void quote_if_unused(const LogLine& line);
 
   std::uint64_t lines_counted() const { return line_number_; }
 
@@ -88,6 +96,7 @@ class EventBuilder {
   bool is_quoted_source(const LogLine& line, const RuleMatch& match);
   void add_one_match(const LogLine& line, RuleMatch match, std::string_view text,
                      bool is_kernel_record);
+  void carry_cause(const LogLine& line, LogEvent& event);
   void add_repeats(const LogLine& line, const Fields& fields);
   void advance(const LogLine& line, bool is_new_message);
   void note_growth(OpenEvent& open) const;
@@ -95,6 +104,7 @@ class EventBuilder {
 
   Writer writer_;
   EventSink sink_;
+  ErrorLines* errors_ = nullptr;
   std::deque<OpenEvent> open_;
   std::uint64_t line_number_ = 0;
 };

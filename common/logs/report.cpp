@@ -5,6 +5,7 @@
 #include "common/base/hostlist.h"
 #include "common/findings/causal_rank.h"
 #include "common/findings/facts.h"
+#include "common/logs/alarm.h"
 #include "common/logs/completion_status.h"
 #include "common/logs/decode.h"
 #include "common/logs/wording.h"
@@ -90,6 +91,29 @@ Blame blame_of(const Rule& rule, const Fields& fields, const CompletionStatus* s
   return is_silence && !fields.count("peer") ? Blame::kFabric : status->blame;
 }
 
+// A program raises the same exception whether its own input is wrong or a server is gone. And a
+// message that carries its cause has no blame of its own. If the cause blames the site, that is
+// left to the cause's own finding, which the verdict first checks against what the nodes saw.
+void weigh_words(const LogEvent& event, Finding& finding) {
+  const auto because = field(event.fields, "because");
+  const auto said = format("{}\n{}", event.evidence, because);
+  const bool is_error = finding.meaning().role == Role::kError;
+  if (finding.kind == kind::kCannotStart || (is_error && says_something_is_missing(event.evidence)))
+    finding.fields["missing"] = true;
+  if (event.cause && finding.blame != Blame::kNode) {
+    const Blame carried = event.cause->blame.value_or(Blame::kUnknown);
+    finding.fields["because_blame"] = name_of(carried);
+    finding.blame = carried == Blame::kApplication ? carried : Blame::kUnknown;
+  }
+  const bool is_in_own_words = event.fields.count("exception") > 0 || !because.empty();
+  if (finding.blame == Blame::kApplication && is_in_own_words &&
+      event.fields.count("mistake") == 0 && says_something_is_out_of_reach(said)) {
+    finding.blame = Blame::kUnknown;
+    finding.fields.erase("because_blame");
+    finding.next = kCheckWhatIsOutOfReach;
+  }
+}
+
 std::string summary_of(const EventGroup& group, const Fields& fields) {
   const Rule& rule = *group.first.rule;
   if (group.is_remainder) {
@@ -122,6 +146,7 @@ Finding to_finding(const EventGroup& group, Shares& shares) {
   state_common_peer(finding, fields, shares);
   add_advice(fields);
   finding.next = fill_in(rule.next, fields);
+  weigh_words(group.first, finding);
   return finding;
 }
 

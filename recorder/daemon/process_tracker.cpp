@@ -11,6 +11,7 @@
 #include "recorder/processes/namespace_reader.h"
 #include "recorder/processes/namespaces.h"
 #include "recorder/processes/process_scan.h"
+#include "recorder/processes/script_commands.h"
 
 namespace stepmortem {
 namespace {
@@ -101,6 +102,7 @@ void ProcessTracker::follow(const StepPointer& step, Duration started) {
   }
   if (!std::exchange(awake_, true)) {
     events_->set_all_enabled(true);
+    exits_.start();
     missed_until_ = uptime();
   }
   // A step that was running already is known by the pid in its record, which is another process's
@@ -117,6 +119,13 @@ void ProcessTracker::follow(const StepPointer& step, Duration started) {
   if (started < missed_until_ && may_have_forked(step->slurmstepd)) wants_scan_ = true;
 }
 
+void ProcessTracker::add_running_commands(const WatchedStep& step) {
+  for (const auto& [pid, process] : table_.all()) {
+    if (process.step == &step && pid != process.task)
+      add_to_commands(process, table_, std::nullopt);
+  }
+}
+
 void ProcessTracker::forget(const StepPointer& step) {
   for (auto& [pid, process] : table_.all()) {
     if (process.step == step.get() && process.counted) report(process, *process.counted);
@@ -130,6 +139,7 @@ void ProcessTracker::forget(const StepPointer& step) {
 void ProcessTracker::go_idle() {
   awake_ = false;
   stop_namespace_reader();
+  exits_.stop();
   if (!events_) return;
   events_->set_all_enabled(false);
   events_->drain([](const perf::Record&, Duration) {});
@@ -155,19 +165,24 @@ void ProcessTracker::advance() {
   // Records wait in the rings meanwhile, and then bring what the scan found up to date.
   if (wants_scan_ || (scan_again_at_ && uptime() >= *scan_again_at_)) return scan();
   drained_at_ = uptime();
+  // These are taken first, so that perf has reported each of their processes by the time they
+  // count.
+  const auto failures = exits_.take_failures();
   if (!events_->drain([this](const perf::Record& record, Duration time) { take(record, time); })) {
     wants_scan_ = true;
     note_in_every_step(
         "The kernel dropped records about processes, so a crash may have been missed.");
   }
+  take_failures(failures);
   missed_until_ = uptime();
   for (const pid_t pid : std::exchange(missed_by_scan_, {})) {
-    if (JobProcess* process = table_.find(pid)) remove(*process);
+    if (JobProcess* process = table_.find(pid)) remove(*process, wall_time());
   }
   const bool saw_exec = !new_programs_.empty();
   for (const pid_t pid : std::exchange(new_programs_, {})) {
     JobProcess* process = table_.find(pid);
     if (!process) continue;
+    note_output_files(*process, table_);
     note_namespaces(*process);
     note_stack_limit(*process);
   }
@@ -211,7 +226,7 @@ void ProcessTracker::take(const perf::Record& record, Duration time) {
   if (const auto* map = std::get_if<perf::Map>(&record)) {
     if (JobProcess* process = table_.find(map->pid)) table_.add_mapping(*process, *map, time);
   } else if (const auto* fork = std::get_if<perf::Fork>(&record)) {
-    table_.take(*fork);
+    table_.take(*fork, time);
   } else if (const auto* name = std::get_if<perf::Name>(&record)) {
     table_.take(*name);
     if (name->by_exec && table_.find(name->pid)) new_programs_.push_back(name->pid);
@@ -220,7 +235,7 @@ void ProcessTracker::take(const perf::Record& record, Duration time) {
     // The kernel reports an exit in the middle of the exec of a set-uid or unreadable program.
     if (!process || std::exchange(process->is_in_exec, false)) return;
     process->threads.erase(exit->tid);
-    if (process->threads.empty()) remove(*process);
+    if (process->threads.empty()) remove(*process, time);
   } else if (const auto* signal = std::get_if<perf::Signal>(&record)) {
     take_signal(*signal, time);
   } else if (const auto* kill = std::get_if<perf::Kill>(&record)) {
@@ -265,8 +280,23 @@ void ProcessTracker::report(JobProcess& process, SignalSample sample) {
     crashes_.record(steps_.at(process.step), process, std::move(sample), std::move(mounts));
 }
 
-void ProcessTracker::remove(JobProcess& process) {
+void ProcessTracker::take_failures(const std::vector<ExitWatch::Failure>& failures) {
+  for (const auto& [pid, status] : failures) {
+    // A process is still in the table if only some of its threads have exited.
+    if (JobProcess* process = table_.find(pid)) {
+      process->wait_status = status;
+      continue;
+    }
+    for (const auto& [address, step] : steps_) {
+      if (step->commands.set_wait_status(pid, status)) break;
+    }
+  }
+  for (const auto& [address, step] : steps_) step->commands.trim();
+}
+
+void ProcessTracker::remove(JobProcess& process, Duration time) {
   if (process.counted) report(process, *process.counted);
+  add_to_commands(process, table_, time);
   hangs_.take_exit(process);
   table_.remove(process.pid);
 }
@@ -301,7 +331,10 @@ void ProcessTracker::scan() {
     }
     const auto found = enter_scanned_processes(*scanned, steps, table_);
     for (auto& [pid, process] : table_.all()) {
-      if (found.count(pid) > 0) note_namespaces(process);
+      if (found.count(pid) > 0) {
+        note_namespaces(process);
+        note_output_files(process, table_);
+      }
       // One that the scan missed has exited, and its pid could go to another user.
       if (found.count(pid) == 0 && process.task != 0) missed_by_scan_.push_back(pid);
     }

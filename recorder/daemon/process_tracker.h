@@ -5,6 +5,7 @@
 #include "recorder/crashes/task_crashes.h"
 #include "recorder/hangs/hang_watcher.h"
 #include "recorder/perf/perf_events.h"
+#include "recorder/processes/exit_watch.h"
 #include "recorder/processes/process_visitor.h"
 
 namespace stepmortem {
@@ -18,6 +19,8 @@ class ProcessTracker {
 
   // `started` is the uptime before which the step had no process, or zero if that is not known.
   void follow(const StepPointer& step, Duration started);
+  // Call it when the step has ended. It adds the commands that still run to the step's others.
+  void add_running_commands(const WatchedStep& step);
   void forget(const StepPointer& step);
   // Call it when the node has no steps. It switches perf off, so that perf no longer wakes the
   // recorder.
@@ -47,7 +50,8 @@ class ProcessTracker {
   void take(const perf::Record& record, Duration time);
   void take_signal(const perf::Signal& signal, Duration time);
   void report(JobProcess& process, SignalSample sample);
-  void remove(JobProcess& process);
+  void remove(JobProcess& process, Duration time);
+  void take_failures(const std::vector<ExitWatch::Failure>& failures);
   void find_unkillable_processes();
   void scan();
   void note_in_every_step(const std::string& text);
@@ -59,6 +63,7 @@ class ProcessTracker {
   Result<Tracepoints> tracepoints_;
   Result<PerfEvents> events_ = Error{};
   UniqueFd hotplug_;
+  ExitWatch exits_;
   ProcessTable table_;
   ProcessVisitor visitor_;
   TaskCrashes crashes_;

@@ -94,7 +94,13 @@ void record_step_end(const StepPointer& step, const std::set<pid_t>& processes,
   if (!step->ranks.empty()) step->write(event::StepRanks{compress_numbers(step->ranks)});
   gpfs_log_end.request(uptime(),
                        step->awaited([step](const auto& end) { read_gpfs_window(step, end); }));
-  if (step->job->troubled) record_step_output(step);
+  const auto commands = step->commands.describe();
+  const bool ended_in_failure =
+      any_of(commands.failed, [](auto& one) { return one.is_unrecovered; });
+  const bool has_done_work = commands.success_ended || !commands.failed.empty();
+  if (ended_in_failure || (step->job->troubled && has_done_work)) step->write(commands);
+  if (ended_in_failure || step->job->troubled)
+    record_step_output(step, ended_in_failure && step->job->troubled);
   record_job_state(step);
   if (!step->failed) return;
   if (!step->why_no_stacks.empty())

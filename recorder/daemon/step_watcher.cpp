@@ -300,6 +300,7 @@ void StepWatcher::report_stuck_step(Progress& progress) {
 
 void StepWatcher::collect_evidence(const StepPointer& step) {
   step->state = State::kCollecting;
+  tracker_.add_running_commands(*step);
   const auto processes = tracker_.processes_of(*step);
   const LogCursor kernel_log_end = kernel_log_end_.now(Deadline::after(50ms));
   if (kernel_log_end.kernel_sequence != step->log_start.kernel_sequence)
@@ -344,11 +345,12 @@ void StepWatcher::advance() {
   for (const auto& event : ports_.take_events()) record_port_event(event);
   helpers_.advance();
   for (auto& [id, progress] : steps_) {
-    write_ready_snapshots(progress);
     answer(progress);
     report_stuck_step(progress);
     if (progress.step->state == State::kEnded && tracker_.has_seen_all_before(progress.ended_at))
       collect_evidence(progress.step);
+    // This comes last, because the step's commands may have shown that the job is in trouble.
+    write_ready_snapshots(progress);
   }
   finish_steps();
   if (idle_at_ && uptime() >= *idle_at_) {

@@ -200,6 +200,7 @@ bool blames_the_site(const Finding& finding) {
 }
 
 void leave_out_what_may_be_anothers(event::Log& log, std::uint32_t job) {
+  log.last_lines.clear();
   erase_if(log.findings, [&](const Finding& finding) {
     if (const auto named = integer_at(finding.fields, "job")) return named != job;
     if (blames_the_site(finding)) log.kinds_left_out.insert(finding.kind);

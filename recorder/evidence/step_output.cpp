@@ -2,6 +2,7 @@
 
 #include "common/config/slurm_command.h"
 #include "recorder/evidence/file_systems.h"
+#include "recorder/evidence/lost_gpus.h"
 #include "recorder/evidence/shared_output.h"
 
 namespace stepmortem {
@@ -25,22 +26,27 @@ void ask_for_full_file_system(const StepPointer& step, const std::string& path,
                         });
 }
 
-Finding* find_storage_full(LogReading& reading) {
-  return first_of(reading.findings, [](auto& one) { return one.kind == kind::kStorageFull; });
+Finding* find_storage_full(event::Log& log) {
+  return first_of(log.findings, [](auto& one) { return one.kind == kind::kStorageFull; });
 }
 
 // The message of a failed write does not say which file system is full, so that is added first.
-void record_reading(const StepPointer& step, event::LogSource source, LogReading reading) {
-  if (!find_storage_full(reading)) return step->write_log(source, reading);
-  const auto record = [step, source, reading](const std::string& point) mutable {
+void record_reading(const StepPointer& step, event::Log log) {
+  if (log.findings.empty() && log.notices.empty() && log.last_lines.empty()) return;
+  const auto doubts_gpu = [](const Finding& one) {
+    return one.meaning().scope == Scope::kGpu && one.blame == Blame::kUnknown;
+  };
+  if (any_of(log.findings, doubts_gpu)) record_gpus_lost_before(step);
+  if (!find_storage_full(log)) return step->write(log);
+  const auto record = [step, log](const std::string& point) mutable {
     if (!point.empty()) {
-      Finding& full = *find_storage_full(reading);
+      Finding& full = *find_storage_full(log);
       full.fields["file_system"] = point;
       full.detail = format("{} is full: {}", point, full.detail);
     }
-    step->write_log(source, reading);
+    step->write(log);
   };
-  ask_for_full_file_system(step, text_at(find_storage_full(reading)->fields, "path"), record);
+  ask_for_full_file_system(step, text_at(find_storage_full(log)->fields, "path"), record);
 }
 
 // Slurm's default names have the job's id, or those of the array and the task.
@@ -54,12 +60,11 @@ bool may_be_shared(WatchedStep& step, const JobOutput& file) {
   return step.id().step == kBatchStep && !is_own;
 }
 
-void record_unless_shared(const StepPointer& step, const BatchOutput& output, LogReading reading) {
-  const auto record = [step, source = output.source,
-                       reading = std::move(reading)](const Result<std::string>& others) {
+void record_unless_shared(const StepPointer& step, const BatchOutput& output, event::Log log) {
+  const auto record = [step, log = std::move(log)](const Result<std::string>& others) mutable {
     if (!others) step->note("It is not known whether other jobs share the job's output.");
-    if (!others || others->empty()) return record_reading(step, source, reading);
-    event::Log log{source, reading.findings, reading.notices, *others};
+    if (!others || others->empty()) return record_reading(step, log);
+    log.shared_with = *others;
     leave_out_what_may_be_anothers(log, step->id().job);
     step->write(log);
   };
@@ -68,19 +73,36 @@ void record_unless_shared(const StepPointer& step, const BatchOutput& output, Lo
   step->submit(question("controller", 3 * kOutputTimeout, std::move(work), record), 8);
 }
 
+event::Log choose_what_to_keep(const WatchedStep& step, const JobOutput& file,
+                               event::LogSource source, OutputReading answer) {
+  event::Log log{source, std::move(answer.reading.findings), std::move(answer.reading.notices)};
+  if (file.written_since) log.path = file.path;
+  // A command's standard output may be the user's data.
+  if (file.step_failed && (log.path.empty() || source == event::LogSource::kStderr))
+    log.last_lines = std::move(answer.last_lines);
+  if (step.job->troubled) return log;
+  // Only a utility has failed, which is no trouble unless the site was the reason.
+  erase_if(log.findings, [](const Finding& one) { return one.meaning().role != Role::kCause; });
+  log.notices.clear();
+  return log;
+}
+
 void read_file_of(const StepPointer& step, const JobOutput& file, event::LogSource source) {
   const auto record = [step, file, source](const Result<OutputReading>& answer) {
+    // A script may well remove a file of its own.
+    if (!answer && (file.written_since || !step->job->troubled)) return;
     if (!answer) return step->write_log(source, answer.error());
-    LogReading reading = distrust(answer->reading);
-    if (reading.findings.empty() || !may_be_shared(*step, file))
-      return record_reading(step, source, std::move(reading));
+    event::Log log = choose_what_to_keep(*step, file, source, distrust(*answer));
+    if ((log.findings.empty() && log.last_lines.empty()) || !log.path.empty() ||
+        !may_be_shared(*step, file))
+      return record_reading(step, std::move(log));
     const BatchOutput output{step->id().job,
                              file,
                              source,
                              step->facts().started,
                              answer->others_may_write,
-                             any_of(reading.findings, blames_the_site)};
-    record_unless_shared(step, output, std::move(reading));
+                             any_of(log.findings, blames_the_site)};
+    record_unless_shared(step, output, std::move(log));
   };
   const auto load = [step] { return Result(load_output_rules(step->config())); };
   const auto read = [file](const OutputRules& rules) { return read_job_output(rules, file); };
@@ -117,16 +139,30 @@ void explain_unopened_output(const StepPointer& step) {
       record);
 }
 
+// As in `python3 train.py > train.log 2>&1`, Slurm's own file may have none of the errors.
+void read_files_of_failed_command(const StepPointer& step) {
+  const OutputFiles files = step->commands.find_files_of_failure();
+  std::set<std::string> read{"", step->output.stderr_path, step->output.stdout_path};
+  for (const auto& [file, source] : {std::pair(files.error, event::LogSource::kStderr),
+                                     std::pair(files.out, event::LogSource::kStdout)}) {
+    if (file.path.size() > kLongestPath || !read.insert(file.path).second) continue;
+    const Duration since = step->facts().started - step->config().clock_skew;
+    read_file_of(step, {file.path, *step->facts().uid, 0, true, since, file.is_appended_to},
+                 source);
+  }
+}
+
 }  // namespace
 
-void record_step_output(const StepPointer& step) {
+void record_step_output(const StepPointer& step, bool command_failed) {
+  const bool has_failed = step->failed || command_failed;
   const RecordedStep& facts = step->facts();
   const message::StepEnded& reported = step->output;
-  if (step->failed && (!reported.stderr_path.empty() || !reported.stdout_path.empty()))
+  if (has_failed && (!reported.stderr_path.empty() || !reported.stdout_path.empty()))
     step->write(event::StepOutput{reported.stderr_path, reported.stdout_path});
   if (!step->config().job_output || !facts.uid) return;
   const auto file = [&](const std::string& path, std::int64_t offset) {
-    return JobOutput{path, *facts.uid, static_cast<std::uint64_t>(offset), step->failed};
+    return JobOutput{path, *facts.uid, static_cast<std::uint64_t>(offset), has_failed};
   };
   if (facts.failed_before_user_init && step->id().step == kBatchStep) explain_unopened_output(step);
   if (!reported.stderr_path.empty())
@@ -135,6 +171,7 @@ void record_step_output(const StepPointer& step) {
   if (!reported.stdout_path.empty())
     read_file_of(step, file(reported.stdout_path, reported.stdout_offset),
                  event::LogSource::kStdout);
+  if (has_failed) read_files_of_failed_command(step);
   if (step->failed && !reported.stderr_path.empty())
     check_room_for_output(step, reported.stderr_path);
 }

@@ -10,6 +10,7 @@
 #include "common/base/clock.h"
 #include "common/base/files.h"
 #include "recorder/perf/thread_sample.h"
+#include "recorder/step/commands.h"
 
 namespace stepmortem {
 
@@ -54,6 +55,13 @@ struct JobProcess {
   bool rank_was_sought = false;
   bool runs_slurms_code = false;  // It was forked from slurmstepd, with no exec since.
   bool is_in_exec = false;        // It has its new name, and has mapped nothing yet.
+
+  bool is_shell = false;
+  bool is_subshell = false;        // A shell forked it, and it has made no exec since.
+  bool was_run_by_script = false;  // ProcessTable::is_command() was true when it was forked.
+  Duration forked_at{};            // This is a wall time.
+  OutputFiles files;
+  int wait_status = 0;
 
   std::shared_ptr<const SignalSample> handled;  // This signal went to a handler's own stack.
   std::shared_ptr<const SignalSample> counted;  // This crash's stack has not arrived yet.

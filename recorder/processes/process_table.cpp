@@ -13,6 +13,8 @@ constexpr std::size_t kMostProcesses = 1 << 16;
 constexpr std::size_t kMostMappings = 4096;
 constexpr std::size_t kMostExitsKept = 4096;
 
+constexpr std::string_view kShells[] = {"bash", "dash", "sh", "zsh", "ksh", "ksh93", "tcsh", "csh"};
+
 // What the new range covers is cut out of the older ones.
 void make_room(Mappings& mappings, std::uint64_t start, std::uint64_t end) {
   auto next = mappings.lower_bound(start);
@@ -62,7 +64,18 @@ pid_t ProcessTable::task_of(const JobProcess& process) {
   return ancestor ? ancestor->own_pid.value_or(process.task) : process.task;
 }
 
-void ProcessTable::take(const perf::Fork& fork) {
+bool ProcessTable::is_command(const JobProcess& process) {
+  constexpr int kDeepest = 16;
+  const JobProcess* ancestor = &process;
+  for (int depth = 0; depth < kDeepest && !ancestor->was_run_by_script; ++depth) {
+    ancestor = find(ancestor->parent);
+    if (!ancestor || !ancestor->is_shell) return false;
+    if (ancestor->pid == ancestor->task) return true;
+  }
+  return ancestor->was_run_by_script;
+}
+
+void ProcessTable::take(const perf::Fork& fork, Duration time) {
   JobProcess* parent = find(fork.parent);
   if (fork.pid != fork.tid) {
     if (JobProcess* process = find(fork.pid)) process->threads.insert(fork.tid);
@@ -83,6 +96,10 @@ void ProcessTable::take(const perf::Fork& fork) {
     child.stack_limit = parent->stack_limit;
     child.mount_namespace = parent->mount_namespace;
     child.runs_slurms_code = parent->task == 0 || parent->runs_slurms_code;
+    child.is_shell = child.is_subshell = parent->is_shell;
+    child.was_run_by_script = is_command(child);
+    child.forked_at = time;
+    if (child.was_run_by_script) child.files = parent->files;
   }
 }
 
@@ -96,6 +113,7 @@ void ProcessTable::take(const perf::Name& name) {
   process->mount_namespace.clear();
   process->loaded_at = {};
   process->rank_was_sought = process->runs_slurms_code = false;
+  process->is_shell = process->is_subshell = false;
   process->is_in_exec = true;
 }
 
@@ -122,6 +140,8 @@ void ProcessTable::add_mapping(JobProcess& process, const perf::Map& map, Durati
   if (!is_file || mappings.size() >= kMostMappings) return;
   mappings[map.start] = {map.start + map.size, map.file_offset, time,
                          file_of(*process.step, map, time)};
+  // A script's process has the name of the script, so only its code shows that it is a shell.
+  process.is_shell |= has(kShells, base_name(map.path));
   process.changed_at = time;
   if (process.loaded_at == Duration()) process.loaded_at = time;
   process.wants_visit = true;

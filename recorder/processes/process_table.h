@@ -21,7 +21,10 @@ class ProcessTable {
   // Returns the Slurm task that it descends from, by the pid that slurmstepd knows.
   pid_t task_of(const JobProcess& process);
 
-  void take(const perf::Fork& fork);
+  // Whether its task is a shell that started it, itself or through further shells.
+  bool is_command(const JobProcess& process);
+
+  void take(const perf::Fork& fork, Duration time);
   void take(const perf::Name& name);
   void add_mapping(JobProcess& process, const perf::Map& map, Duration time);
   // Forgets the files that no process maps any more.

@@ -11,6 +11,7 @@
 #include "common/logs/node/node_logs.h"
 #include "recorder/loop/helpers.h"
 #include "recorder/loop/listener.h"
+#include "recorder/step/commands.h"
 #include "recorder/step/port_event_limit.h"
 
 namespace stepmortem {
@@ -127,6 +128,7 @@ class WatchedStep {
   std::set<pid_t> neighbours;          // Other jobs' processes, if the kernel logged anything.
   std::set<long> ranks;                // Its tasks started these, as mpirun's daemon does.
   std::set<std::string> stacks;        // The record has the stacks of these ids.
+  Commands commands;
   std::string why_no_stacks;
   std::size_t crashes_left_out = 0;
   PortEventLimit port_events;

@@ -68,6 +68,7 @@ Result<void> apply_setting(Rule& rule, std::string_view name, const std::string&
   if (name == "trace") return assign(rule.has_trace, yes_or_no(value), "yes or no");
   if (name == "conclusive") return assign(rule.conclusive, yes_or_no(value), "yes or no");
   if (name == "beside") return assign(rule.beside, yes_or_no(value), "yes or no");
+  if (name == "carries") return assign(rule.carries, yes_or_no(value), "yes or no");
   if (name == "lines") {
     const auto lines = parse_integer<std::size_t>(value);
     return assign(rule.lines, lines <= kMaxLaterLines ? lines : std::nullopt, "0 to 1000");

@@ -45,6 +45,7 @@ struct Rule {
   bool has_trace = false;
   bool conclusive = false;
   bool beside = false;
+  bool carries = false;  // Its message gives no reason, so it gets that of the error before it.
   bool has_recovery = false;  // Another rule names this one in `clears`.
 
   std::vector<std::string> follows;  // These name kinds.

@@ -7,9 +7,9 @@ namespace stepmortem {
 namespace {
 
 // These hold names or numbers. The others hold text or a pattern, of which '#' may be a part.
-constexpr std::string_view kNameSettings[] = {"kind",   "severity",   "blame", "writer",  "role",
-                                              "trace",  "conclusive", "lines", "follows", "same",
-                                              "clears", "needs",      "beside"};
+constexpr std::string_view kNameSettings[] = {"kind",   "severity",   "blame",  "writer",  "role",
+                                              "trace",  "conclusive", "lines",  "follows", "same",
+                                              "clears", "needs",      "beside", "carries"};
 
 std::string_view without_comment(std::string_view text) {
   for (auto mark = text.find('#'); mark != text.npos; mark = text.find('#', mark + 1)) {

@@ -179,6 +179,7 @@ void LineReader::read_head() {
   if (!match) {
     if (!head.is_rest) events_.count_line(head);
     events_.add_text(head, text, head.text.size());
+    if (!head.is_rest) events_.quote_if_unused(head);
     lines_.pop_front();
     return;
   }

@@ -31,6 +31,11 @@ LogScanner::LogScanner(const Catalogue& catalogue, Writer writer, EventSink sink
       events_(writer, std::move(sink)),
       reader_(catalogue, writer, events_) {}
 
+void LogScanner::quote_into(ErrorLines& errors) {
+  errors_ = &errors;
+  events_.quote_into(errors);
+}
+
 void LogScanner::feed(std::string_view bytes) {
   for (; !bytes.empty(); bytes.remove_prefix(std::min(bytes.size(), kMaxLineBytes))) {
     take_text(filter_.clean(bytes.substr(0, kMaxLineBytes)));
@@ -95,16 +100,27 @@ bool LogScanner::is_unneeded_recovery(const KeyFilter::Hit& hit, std::string_vie
   return !tally_->may_recover(rule, block.substr(start, block.find('\n', hit.position) - start));
 }
 
+// Returns the end of the block if there is none, or none is wanted.
+std::size_t LogScanner::find_next_alarm(std::string_view block, std::size_t from) {
+  if (!errors_ || !errors_->wants_more() || alarms_left_ == 0) return block.size();
+  const std::size_t found = find_alarming_word(block.substr(from));
+  if (found == block.npos) return block.size();
+  --alarms_left_;
+  return from + found;
+}
+
 // Every line of `block` ends in a line break.
 void LogScanner::read_lines(std::string_view block) {
   const auto hits = find_keys(block);
   auto hit = hits.begin();
+  std::optional<std::size_t> alarm;
   for (std::size_t position = 0; position < block.size();) {
+    if (bytes_to_read_ == 0 && alarm < position) alarm = find_next_alarm(block, position);
     if (lines_to_read_ == 0 && bytes_to_read_ == 0 && !events_.has_open_events()) {
       while (hit != hits.end() && is_unneeded_recovery(*hit, block)) ++hit;
       // The last lines are read too, in case the next block starts with a key.
-      const auto start =
-          context_start(block, position, hit != hits.end() ? hit->position : block.size() - 1);
+      const auto next_key = hit != hits.end() ? hit->position : block.size() - 1;
+      const auto start = context_start(block, position, std::min(next_key, *alarm));
       if (start > position) {
         reader_.flush();
         events_.flush();
@@ -114,7 +130,7 @@ void LogScanner::read_lines(std::string_view block) {
     }
     const std::size_t end = block.find('\n', position);
     lines_until_matched_ -= lines_until_matched_ > 0;
-    bool has_key = false;
+    bool has_key = alarm >= position && alarm < end;
     for (; hit != hits.end() && hit->position < end; ++hit) {
       has_key = has_key || !is_unneeded_recovery(*hit, block);
       if (catalogue_.rules()[hit->owner].role != RuleRole::kRecovery)

@@ -47,6 +47,12 @@ class LogScanner {
   // it.
   void consult(const Tally& tally) { tally_ = &tally; }
 
+  // Lines that sound like errors are then passed to `errors`. They are searched for in the parts
+  // that are skipped too, until there are enough.
+  void quote_into(ErrorLines& errors);
+  // Nothing is skipped in the next kFullReadingBytes.
+  void read_in_full() { bytes_to_read_ = kFullReadingBytes; }
+
   void feed(std::string_view bytes);
   void finish();
 
@@ -62,6 +68,7 @@ class LogScanner {
   void read_held_line();
   std::vector<KeyFilter::Hit> find_keys(std::string_view block);
   bool is_unneeded_recovery(const KeyFilter::Hit& hit, std::string_view block) const;
+  std::size_t find_next_alarm(std::string_view block, std::size_t from);
   void read_lines(std::string_view block);
   bool skip_if_unrelated(std::string_view line, std::string_view after);
   void read_line(std::string_view line);
@@ -69,6 +76,9 @@ class LogScanner {
   const Catalogue& catalogue_;
   LineDecoder decode_;
   const Tally* tally_ = nullptr;
+  const ErrorLines* errors_ = nullptr;
+  // A solver may print the word "error" on every line, and each such line has to be parsed.
+  std::size_t alarms_left_ = 20000;
   std::optional<KeyFilter> tuned_keys_;
   ControlFilter filter_;
   EventBuilder events_;

@@ -33,7 +33,7 @@ class NodeState : public testing::Test {
   Result<LogReading> read_output(const std::string& path, std::uint64_t offset = 0) const {
     auto answer = read_job_output(load_output_rules(config), {path, geteuid(), offset});
     if (!answer) return answer.error();
-    return distrust(std::move(answer->reading));
+    return distrust(std::move(*answer)).reading;
   }
 
   const std::string lbug_start =
@@ -152,7 +152,7 @@ TEST_F(NodeState, JobOutputThatIsNoFileIsRefused) {
 
 TEST(JobOutputAnswer, CannotCarryAKindThatDrains) {
   const LogReading answer{{Finding(kind::kHcaFatal, "", ""), Finding(kind::kOom, "", "")}};
-  EXPECT_EQ(kinds_of(distrust(answer).findings), "process.oom");
+  EXPECT_EQ(kinds_of(distrust({answer}).reading.findings), "process.oom");
 }
 
 }  // namespace

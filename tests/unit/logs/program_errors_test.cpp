@@ -151,7 +151,8 @@ TEST(Recoveries, AreCountedAmongManyThatEndNothing) {
 
 TEST(ErrorLines, AreTheLastThatCallThemselvesAnError) {
   const auto quoted = [](const std::string& output) {
-    return find_last_error_line(output, builtin_catalogue()).value_or(ErrorLine()).text;
+    const auto found = find_errors(builtin_catalogue(), output, true);
+    return found.empty() || found.back().kind != kind::kErrorLine ? "" : found.back().detail;
   };
   EXPECT_EQ(quoted("ERROR: first\n3: mesh.c: error: not closed\nbye\nsrun: error: n1: task 3: "
                    "Exited with exit code 1\n"),

@@ -1,0 +1,113 @@
+#include "recorder/step/commands.h"
+
+#include <sys/wait.h>
+
+#include <csignal>
+
+#include "common/base/text.h"
+
+namespace stepmortem {
+namespace {
+
+// A large process needs seconds to free its memory, and only then is its status reported.
+constexpr std::size_t kAwaitingStatus = 64;
+constexpr std::size_t kMostFailures = 8;
+
+// A script tidies up and reports with these whether or not its work succeeded. Any other program
+// that succeeds is taken for work, so a gap in this list can hide a failure, but not invent one.
+constexpr std::string_view kUtilities =
+    "[ awk basename bc bzip2 cat chgrp chmod chown cmp column cp curl cut date dd df diff dirname "
+    "du "
+    "echo egrep env expr false fgrep find free gawk getent grep gunzip gzip head hostname id kill "
+    "ln "
+    "logger ls lscpu mail mailx mawk md5sum mkdir mktemp mv nproc nvidia-smi pgrep pigz pkill "
+    "printenv "
+    "printf ps pwd readlink realpath rm rmdir rsync sacct sbatch scancel scontrol scp sed seff seq "
+    "sha256sum sinfo sleep sort squeue sstat stat sync tail tar tee test touch tr true uname uniq "
+    "uptime wc which whoami xz zcat zip zstd";
+
+bool could_not_run(const Command& command) {
+  const int status = command.wait_status.value_or(0);
+  return WIFEXITED(status) && (WEXITSTATUS(status) == 126 || WEXITSTATUS(status) == 127);
+}
+
+// A shell only passes on what its own commands did.
+bool is_utility(const Command& command) {
+  static const auto utilities = words(kUtilities);
+  return command.is_task || (command.is_shell && !could_not_run(command)) ||
+         has(utilities, command.program);
+}
+
+bool was_stopped(const Command& command) {
+  if (!command.wait_status) return true;
+  const int status = *command.wait_status;
+  const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status) - 128;
+  return has(std::array{SIGTERM, SIGKILL, SIGINT, SIGHUP, SIGPIPE}, signal);
+}
+
+}  // namespace
+
+void Commands::Outcome::add(const Command& command) {
+  if (command.wait_status == 0) {
+    if (is_utility(command)) return;
+    success_started = std::max(success_started, std::optional(command.started));
+    success_ended = std::max(success_ended, std::optional(command.ended));
+    return;
+  }
+  if (failed.size() == kMostFailures) {
+    const auto utility = std::find_if(failed.begin(), failed.end(), is_utility);
+    failed.erase(utility == failed.end() ? failed.begin() : utility);
+  }
+  failed.push_back(command);
+}
+
+// A monitor that runs beside the work is stopped when the work is done.
+bool Commands::Outcome::is_unrecovered(const Command& failure) const {
+  return was_stopped(failure) ? success_ended < failure.started : success_started < failure.ended;
+}
+
+bool Commands::set_wait_status(pid_t pid, int status) {
+  const auto found = std::find_if(latest_.rbegin(), latest_.rend(),
+                                  [&](const Command& one) { return one.pid == pid; });
+  if (found != latest_.rend()) found->wait_status = status;
+  return found != latest_.rend();
+}
+
+void Commands::trim() {
+  for (; latest_.size() > kAwaitingStatus; latest_.pop_front()) earlier_.add(latest_.front());
+}
+
+Commands::Outcome Commands::outcome() const {
+  Outcome all = earlier_;
+  for (const auto& command : latest_) all.add(command);
+  return all;
+}
+
+event::StepCommands Commands::describe() const {
+  const Outcome all = outcome();
+  event::StepCommands described{{}, all.success_started, all.success_ended};
+  for (const auto& command : all.failed) {
+    if (command.is_task) continue;
+    described.failed.push_back({command.program, command.wait_status, command.started,
+                                command.ended, is_utility(command), all.is_unrecovered(command)});
+  }
+  return described;
+}
+
+OutputFiles Commands::find_files_of_failure() const {
+  Outcome all = outcome();
+  // A script may save its results and then exit with the status of its program, so a failure that
+  // others followed still counts, if there is no later one.
+  const auto weight = [&](const Command& one) {
+    const bool is_last = all.is_unrecovered(one);
+    return std::tuple(!is_utility(one), is_last,
+                      is_last && !is_utility(one) ? -one.ended : one.ended, one.is_task);
+  };
+  erase_if(all.failed, [](const Command& one) {
+    return one.files.out.path.empty() && one.files.error.path.empty();
+  });
+  sort_by(all.failed, weight);
+  return all.failed.empty() ? OutputFiles() : all.failed.back().files;
+}
+
+}  // namespace stepmortem
