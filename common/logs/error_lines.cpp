@@ -35,8 +35,10 @@ bool is_heading(std::string_view text) {
 
 // Libraries wrap their messages at about 72 columns.
 bool is_wrapped(std::string_view text, std::string_view next) {
+  const auto first_word = next.substr(0, next.find(' '));
   return text.size() >= 56 && text.size() <= 80 && (is_letter(text.back()) || text.back() == ',') &&
-         std::islower(next[0] & 0xff);
+         std::islower(next[0] & 0xff) && is_alphanumeric(first_word, ",.'") &&
+         first_word.find_first_of("0123456789") == first_word.npos;
 }
 
 // A word with a digit is a number, an address, or a name that differs from rank to rank.
@@ -64,8 +66,8 @@ void ErrorLines::add(const LogLine& line, std::uint64_t number) {
   close_open_line();
   const Alarm alarm = alarm_of(line.text);
   if (alarm == Alarm::kNone) return;
-  open_ = {line, alarm, line.repeats, number, number, file_};
-  open_->line.text = without_frame(line.text);
+  open_ = {line, alarm, line.repeats, number, number, line.time, file_};
+  last_joined_ = open_->line.text = without_frame(line.text);
   lines_joined_ = 0;
 }
 
@@ -76,10 +78,12 @@ bool ErrorLines::continue_open_line(const LogLine& line, std::uint64_t number) {
   if (!has_words(next)) return awaits_text;
   const bool follows_at_once = number == open_->last_number + 1 && !line.starts_message;
   if (lines_joined_ == kMostLinesJoined || line.task != open_->line.task ||
-      !(awaits_text || (follows_at_once && is_wrapped(text, next))) || is_closing_line(next))
+      !(awaits_text || (follows_at_once && is_wrapped(last_joined_, next))) ||
+      is_closing_line(next))
     return false;
   text = has_words(text) ? format("{} {}", text, next) : std::string(next);
   open_->last_number = number;
+  last_joined_ = next;
   ++lines_joined_;
   return true;
 }
@@ -93,6 +97,7 @@ void ErrorLines::close_open_line() {
   if (!is_new) {
     entry->second.second.count += error.count;
     entry->second.second.last_number = error.last_number;
+    entry->second.second.last_time = error.last_time;
   }
   if (by_shape_.size() <= kMostShapes) return;
   // The end of a log matters most, so the oldest of the faintest makes room.
@@ -108,7 +113,8 @@ void ErrorLines::add_known(const LogLine& line, std::uint64_t number, const Rule
   has_known_fault_ |= rule.severity != Severity::kInfo;
   const Role role = kind_named(rule.kind).role;
   const bool gives_reason = role == Role::kCause || role == Role::kSymptom || role == Role::kError;
-  if (gives_reason && !rule.carries) remember({line, Alarm::kError, 1, number, number, "", &rule});
+  if (gives_reason && !rule.carries)
+    remember({line, Alarm::kError, 1, number, number, "", "", &rule});
 }
 
 void ErrorLines::remember(const ErrorLine& error) {
@@ -158,10 +164,12 @@ Finding to_finding(const ErrorLine& error) {
   finding.count = error.count;
   Json& fields = finding.fields;
   fields["alarm"] = static_cast<int>(error.alarm);
-  put(fields, "hosts", error.line.host);
+  if (error.count == 1) put(fields, "hosts", error.line.host);
   put(fields, "first", error.line.time);
-  if (error.line.slurm_task) fields["from_tasks"] = std::to_string(*error.line.slurm_task);
-  if (error.line.rank) fields["from_ranks"] = std::to_string(*error.line.rank);
+  put(fields, "last", error.last_time);
+  if (error.count == 1 && error.line.slurm_task)
+    fields["from_tasks"] = std::to_string(*error.line.slurm_task);
+  if (error.count == 1 && error.line.rank) fields["from_ranks"] = std::to_string(*error.line.rank);
   if (!error.file.empty()) fields["files"].push_back(error.file);
   if (says_something_is_missing(error.line.text)) fields["missing"] = true;
   if (says_something_is_out_of_reach(error.line.text)) fields["out_of_reach"] = true;

@@ -18,7 +18,7 @@ struct ErrorLine {
   Alarm alarm = Alarm::kNone;
   std::uint64_t count = 1;
   std::uint64_t first_number = 0, last_number = 0;  // Lines are counted as in LogEvent::line.
-  std::string file;
+  std::string last_time, file;
   const Rule* rule = nullptr;  // Only find_cause() returns lines that a rule knows.
 };
 
@@ -49,6 +49,7 @@ class ErrorLines {
 
   std::string file_;
   std::optional<ErrorLine> open_;  // The next lines may still continue it.
+  std::string last_joined_;
   std::size_t lines_joined_ = 0;
   std::map<std::string, std::pair<std::uint64_t, ErrorLine>> by_shape_;  // With their order.
   std::deque<ErrorLine> latest_;

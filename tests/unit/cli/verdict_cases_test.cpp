@@ -82,8 +82,9 @@ TEST(VerdictCases, EachGetsItsRuleBlameAndWords) {
     ++cases;
   }
   EXPECT_GE(cases, 100U);
-  // verdict_rules_test.cpp has the others, whose events a story cannot tell.
-  EXPECT_EQ(rules_seen.size(), verdict_rule_names().size() - 4);
+  // verdict_rules_test.cpp and the cluster's tests have the others, whose events a story cannot
+  // tell.
+  EXPECT_EQ(rules_seen.size(), verdict_rule_names().size() - 5);
 }
 
 }  // namespace

@@ -15,6 +15,7 @@ target_compile_options(crash_fixture PRIVATE -O0 -g -fno-sanitize=all)
 
 add_executable(logs_tests
   catalogue_test.cpp
+  error_lines_test.cpp
   explain_test.cpp
   findings_test.cpp
   log_testing.cpp

@@ -315,5 +315,32 @@ TEST(CrashSite, TheCommandSearchesBelowTheDirectoryGiven) {
   EXPECT_EQ(explain(tree, "--symbols nowhere log").status, 2);
 }
 
+TEST(Explain, QuotesWhatNoRuleKnowsWhereverItStands) {
+  const ScratchTree tree;
+  const std::string quiet = quiet_lines(1 << 20),
+                    line = "the mesher gave up: cannot close cell 9\n";
+  for (const auto& log : {line, line + quiet, quiet + line + quiet, quiet + line}) {
+    tree.write("/log", log);
+    const auto output = explain(tree, "log").output;
+    EXPECT_TRUE(contains(output, line) && !contains(output, "No known fault")) << output;
+  }
+  tree.write("/log", quiet + "step 9: L2 error: 1.5e-9, 0 failed\n");
+  EXPECT_EQ(explain(tree, "log").output, "No known fault was found.\n");
+}
+
+TEST(Explain, GivesAWrapperTheBlameOfItsCause) {
+  const ScratchTree tree;
+  const auto abort_after = [&](const std::string& error) {
+    tree.write("/log",
+               error + "\nMPI_ABORT was invoked on rank 1 in communicator MPI_COMM_WORLD\n");
+    const auto output = explain(tree, "log").output;
+    const auto start = output.find("mpi.abort");
+    return output.substr(start, output.find(':', start) - start);
+  };
+  EXPECT_EQ(abort_after("step 9"), "mpi.abort (application)");
+  EXPECT_EQ(abort_after("writer: HDF error"), "mpi.abort (unknown)");
+  EXPECT_EQ(abort_after("write: No space left on device"), "mpi.abort (storage)");
+}
+
 }  // namespace
 }  // namespace stepmortem
