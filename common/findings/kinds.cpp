@@ -58,9 +58,15 @@ const std::vector<Kind>& all_kinds() {
       // A program says these as it fails.
       {"process.cannot_start", kFail, Blame::kApplication, kError, Scope::kProcess, kNever,
        kInstant, 600},
+      {"licence.unavailable", kFail, Blame::kUnknown, kError, Scope::kJob, kNever, kInstant, 602},
+      {"storage.mount_failed", kFail, Blame::kUnknown, kError, Scope::kJob, kNever, kInstant, 604},
+      {"container.failed", kFail, Blame::kUnknown, kError, Scope::kJob, kNever, kInstant, 606},
+      {"slurm.request_refused", kFail, Blame::kApplication, kError, Scope::kJob, kNever, kInstant,
+       608},
       {"gpu.oom", kFail, Blame::kApplication, kError, Scope::kGpu, kNever, kInstant, 610},
       {"gpu.program_error", kFail, Blame::kApplication, kError, Scope::kGpu, kIfConclusive,
        kRetryTime, 620},
+      {"verbs.call_failed", kFail, Blame::kUnknown, kError, Scope::kJob, kNever, kInstant, 625},
       {"process.exception", kFail, Blame::kApplication, kError, Scope::kProcess, kNever, kInstant,
        630},
       {"process.assert", kFail, Blame::kApplication, kError, Scope::kProcess, kNever, kInstant,
@@ -106,6 +112,9 @@ const std::vector<Kind>& all_kinds() {
       {"lnet.interface_down", kWarn, Blame::kNode, kContext, Scope::kFileSystem, kAtFail},
       {"kernel.hung_task", kWarn, Blame::kNode, kContext, Scope::kNode, kAtFail},
       {"slurm.orphans", kFail, Blame::kSlurm, kContext, Scope::kSlurmstepd, kAtFail},
+      {"slurm.daemon_error", kWarn, Blame::kSlurm, kContext, Scope::kSlurm, kNever},
+      {"sm.error", kWarn, Blame::kFabric, kContext, Scope::kPort, kNever},
+      {"gpu.fabric_manager", kFail, Blame::kNode, kContext, Scope::kNode, kNever},
       {"record.cut", kWarn, Blame::kUnknown, kContext, Scope::kJob, kNever},
   };
   return kinds;

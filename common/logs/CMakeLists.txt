@@ -1,7 +1,7 @@
 # The files are listed in the order in which their rules are tried.
 set(embedded_rules "")
-foreach(name parts kernel memory adapter fabric lustre gpfs verbs gpu collective storage slurm mpi
-             job program)
+foreach(name parts kernel memory adapter fabric lustre gpfs verbs gpu collective services storage
+             slurm mpi job shell program quoted)
   set(path ${CMAKE_CURRENT_SOURCE_DIR}/rules/${name}.rules)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
   file(READ ${path} text)

@@ -80,6 +80,16 @@ void normalise_function(Fields& fields) {
   }
 }
 
+// Shells write "run.sh: line 12", "run.sh: 12" or "run.sh:cd:12". These are not the fields `file`
+// and `line`, which would pass for the place of an assertion that the same finding reports.
+void locate_in_script(Fields& fields) {
+  const std::string place(field(fields, "script_place"));
+  if (place.empty()) return;
+  fields.erase("script_place");
+  fields["script"] = place.substr(0, place.find(':'));
+  fields["script_line"] = place.substr(place.find_last_of(": ") + 1);
+}
+
 // The bracket of a segfault line describes the mapping, which need not hold the instruction.
 void locate_crash(Fields& fields) {
   const auto ip = hex_field(fields, "ip");
@@ -113,8 +123,34 @@ std::string join_status_text(int status) {
   }
 }
 
+// The meanings come from FlexNet's table of error codes.
+std::string_view licence_error_text(int code) {
+  constexpr std::pair<int, std::string_view> kMeanings[] = {
+      {-1, "no licence file was found"},
+      {-4, "all seats are in use"},
+      {-5, "no licence has this feature"},
+      {-9, "the licence is for another host"},
+      {-10, "the licence has expired"},
+      {-15, "no connection to the server"},
+      {-16, "no reply from the server"},
+      {-18, "the server does not have this feature"},
+      {-87, "the user or group is at its limit of seats"},
+      {-96, "the server's machine is down or unknown"},
+      {-97, "the vendor's daemon is down"}};
+  const auto* known = first_of(kMeanings, [&](const auto& one) { return one.first == code; });
+  return known ? known->second : "";
+}
+
+void describe_licence(Fields& fields) {
+  const auto code = parse_integer<int>(field(fields, "licence_error"));
+  if (const auto text = licence_error_text(code.value_or(0)); !text.empty())
+    fields["status_text"] = text;
+}
+
 void describe_status(Fields& fields) {
-  const auto status = parse_integer<short>(field(fields, "status"));
+  auto status = parse_integer<short>(field(fields, "status"));
+  if (const auto code = parse_integer<short>(field(fields, "errno")))
+    status = static_cast<short>(-*code);
   if (!status || *status >= 0) return;
   char buffer[128];
   const std::string special = fields.count("mgid") ? join_status_text(*status) : "";
@@ -165,7 +201,18 @@ std::string_view advice_for_dead_rank(int signal) {
            "job's "
            "earlier output and that node's kernel log.";
   if (is_crash_signal(signal)) return "Get its stack from \"stepmortem show\" or from a core.";
+  if (signal == SIGXCPU) return "It used up its limit of CPU time: print ulimit -t inside a job.";
+  if (signal == SIGXFSZ)
+    return "A file reached the limit on its size: print ulimit -f inside a job.";
   return "Read the job's earlier output for the reason.";
+}
+
+std::string_view advice_for_crash(int signal) {
+  if (signal == SIGILL)
+    return "The program or a library was most likely built for a newer CPU than this node has.";
+  if (signal == SIGBUS)
+    return "See whether /dev/shm was full, or the program or a mapped file was changed as it ran.";
+  return "Get a backtrace from its core. The node's kernel log may name the module and the offset.";
 }
 
 void describe_error(Fields& fields) {
@@ -174,6 +221,8 @@ void describe_error(Fields& fields) {
     message->second = cut_at_word(message->second, kLongestMessage);
   if (fields.count("file") > 0 && fields.count("line") > 0)
     fields["place"] = format("{}:{}", base_name(fields["file"]), fields["line"]);
+  else if (fields.count("script") > 0)
+    fields["place"] = format("{}:{}", fields["script"], fields["script_line"]);
   if (const auto text = xid_text(parse_integer<int>(field(fields, "xid")).value_or(0));
       !text.empty())
     fields["xid_text"] = text;
@@ -196,6 +245,7 @@ void normalise_fields(Fields& fields) {
   normalise_status(fields);
   normalise_function(fields);
   locate_crash(fields);
+  locate_in_script(fields);
   if (const auto peer = fields.find("peer"); peer != fields.end()) normalise_peer(peer->second);
   if (const auto named = fields.find("signal"); named != fields.end())
     normalise_signal(named->second);
@@ -203,6 +253,7 @@ void normalise_fields(Fields& fields) {
 
 void describe_fields(Fields& fields) {
   describe_status(fields);
+  describe_licence(fields);
   describe_group(fields);
   describe_completion(fields);
   describe_error(fields);
@@ -217,22 +268,24 @@ void describe_fields(Fields& fields) {
 void add_advice(Fields& fields) {
   const auto* status = completion_status(field(fields, "wc_status"));
   fields["wc_advice"] = status ? status->advice : "Read the peer's log for the same moment.";
-  fields["signal_advice"] =
-      advice_for_dead_rank(parse_integer<int>(field(fields, "signal")).value_or(0));
+  const int signal = parse_integer<int>(field(fields, "signal")).value_or(0);
+  fields["signal_advice"] = advice_for_dead_rank(signal);
+  fields["crash_advice"] = advice_for_crash(signal);
 }
 
 bool is_decoded_field(std::string_view name) {
-  constexpr std::string_view kNames[] = {"wc_status",    "wc_text",    "wc_advice", "vendor_text",
-                                         "status_text",  "pkey",       "group",     "offset",
-                                         "signal_name",  "fault_text", "place",     "xid_text",
-                                         "signal_advice"};
+  constexpr std::string_view kNames[] = {
+      "wc_status", "wc_text",  "wc_advice",     "vendor_text",  "status_text",
+      "pkey",      "group",    "offset",        "signal_name",  "fault_text",
+      "place",     "xid_text", "signal_advice", "crash_advice", "script_line"};
   return has(kNames, name);
 }
 
 bool is_number_field(std::string_view name) {
-  constexpr std::string_view kNames[] = {"pid",    "rank",  "signal",       "port",      "line",
-                                         "status", "job",   "vendor_err",   "exit_code", "seconds",
-                                         "cpu",    "error", "milliseconds", "xid",       "sxid"};
+  constexpr std::string_view kNames[] = {
+      "pid",          "rank",       "signal",    "port",    "line",        "status",
+      "job",          "vendor_err", "exit_code", "seconds", "cpu",         "error",
+      "milliseconds", "xid",        "sxid",      "errno",   "script_line", "licence_error"};
   return has(kNames, name);
 }
 

@@ -17,6 +17,7 @@ add_executable(logs_tests
   catalogue_test.cpp
   explain_test.cpp
   findings_test.cpp
+  grammar_test.cpp
   log_testing.cpp
   node_logs_test.cpp
   node_state_test.cpp

@@ -26,7 +26,7 @@ TEST(Folding, AddsSkippedMessagesToTheirOwnFindingOnly) {
   const auto finding = only_finding(
       "LNetError: 8:0:(o2iblnd_cb.c:33:check()) Timed out RDMA with 10.9.1.2@o2ib (52)\n"
       "LNetError: 8:0:(o2iblnd_cb.c:33:check()) Skipped 40 previous similar messages\n"
-      "LustreError: 9:0:(file.c:70:ll_close()) close failed: rc = -5\n"
+      "LustreError: 9:0:(file.c:70:ll_close()) close failed: rc = -2\n"
       "LustreError: 9:0:(file.c:70:ll_close()) Skipped 900 previous similar messages\n"
       "Lustre: work: something else\nLustre: Skipped 7 previous similar messages\n");
   EXPECT_EQ(finding.count, 41U);
