@@ -87,15 +87,11 @@ void tie_victims_to_cause(std::vector<Finding>& findings) {
   }
 }
 
-// A log has no witness but itself, so a message that carries its cause has that cause's blame. If
-// no rule knows the cause, nothing shows that it was the program's fault.
+// A log has no witness but itself, so a message that carries its cause has that cause's blame.
 void take_over_blame_of_causes(std::vector<Finding>& findings) {
-  for (auto& finding : findings) {
-    if (!finding.fields.contains("because")) continue;
-    const auto carried = parse_name<Blame>(text_at(finding.fields, "because_blame"));
-    if (carried || finding.blame == Blame::kApplication)
-      finding.blame = carried.value_or(Blame::kUnknown);
-  }
+  for (auto& finding : findings)
+    finding.blame =
+        parse_name<Blame>(text_at(finding.fields, "because_blame")).value_or(finding.blame);
 }
 
 bool has_cause(const std::vector<Finding>& findings) {
@@ -189,13 +185,25 @@ void print_finding(const Finding& finding, const std::vector<const Finding*>& vi
   print(format("      Next: {}\n", printable(finding.next)));
 }
 
-void print_quotes(const std::vector<const Finding*>& quotes) {
+// A shell's report of a signal is no mere quote, because it has a next step.
+bool is_quote(const Finding& finding) {
+  return finding.kind == kind::kErrorLine && !finding.fields.contains("signal");
+}
+
+void print_quotes(std::vector<const Finding*> quotes) {
   print("These lines look like errors, and no rule knows whose fault they are:\n");
+  // Those whose emitter is known come first. Of these, the first and the last are the likeliest.
+  const auto known = std::count_if(quotes.begin(), quotes.end(),
+                                   [](auto* one) { return !one->fields.contains("alarm"); });
+  const auto left_out =
+      std::max<std::ptrdiff_t>(known - static_cast<std::ptrdiff_t>(kMostQuotes), 0);
+  if (left_out > 0) quotes.erase(quotes.begin() + known - 1 - left_out, quotes.begin() + known - 1);
   for (const Finding* quote : quotes) {
     const auto seen = occurrences_of(*quote);
     print(format("      {}\n",
                  printable(quote->summary() + (seen == "once" ? "" : format("  ({})", seen)))));
   }
+  if (left_out > 0) print(format("      ... {} more (--json)\n", left_out));
 }
 
 // Chooses the most frequent findings of each kind, and the one that names their common peer.
@@ -225,7 +233,7 @@ void print_text(const ExplainResult& result) {
   std::vector<const Finding*> shown;
   std::vector<const Finding*> victims, quotes;
   for (const auto& finding : result.findings) {
-    if (finding.fields.contains("alarm")) {
+    if (is_quote(finding)) {
       quotes.push_back(&finding);
     } else if (chosen.count(&finding) == 0) {
       ++left_out[finding.kind];

@@ -177,7 +177,8 @@ const char* introduce(QuoteAs as, const JobFinding& message) {
 
 // There is no need to send the reader to the output for the line that has just been quoted.
 std::string next_after_quote(QuoteAs as, const JobFinding& message, const Verdict& verdict) {
-  const bool is_known = as != QuoteAs::kCarriedError && message.kind != kind::kErrorLine;
+  const bool is_known =
+      as != QuoteAs::kCarriedError && message.facts.alarm == 0 && !message.is_last_line;
   if (is_known && (as == QuoteAs::kFirstError || as == QuoteAs::kLastError)) return message.next;
   const bool points_to_output =
       verdict.next == "Read the job's own output." || verdict.kind == kind::kMpiAbort;

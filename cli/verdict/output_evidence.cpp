@@ -109,7 +109,8 @@ const JobFinding* choose_error_line(FindingList lines) {
 // several ranks, the lines after an exception are rather those of the other ranks.
 bool was_caught(const JobFinding& error, const FindingList& findings, const JobFinding& effect) {
   const auto is_of_other_ranks = [](const JobFinding* one) {
-    return one->is_from_output() && one->meaning().role == Role::kVictim && one->facts.ranks != "0";
+    return one->is_from_output() && one->meaning().role == Role::kVictim &&
+           ranks_in(one->facts.ranks) != std::set<long>{0};
   };
   if (!error.facts.is_exception || error.facts.aborts || error.blame != Blame::kApplication ||
       effect.count > 1 || any_of(findings, is_of_other_ranks))
@@ -202,8 +203,7 @@ const JobFinding* find_earlier_error(const FindingList& findings, const JobFindi
   FindingList earlier = findings;
   erase_if(earlier, [&](const JobFinding* one) {
     const bool is_error = one->kind == kind::kErrorLine ? alarm_in(*one) > Alarm::kFaint
-                                                        : one->meaning().role == Role::kError &&
-                                                              one->severity != Severity::kInfo;
+                                                        : one->meaning().role == Role::kError;
     if (one == &last || !one->is_from_output() || !is_error) return true;
     // A script's own error about a module is in Slurm's file, and its program's may be in another.
     if (one->output_file != last.output_file || one->log != last.log)

@@ -86,7 +86,7 @@ constexpr const char* kClosingLines =
     R"(torch[./]distributed[./]elastic|ChildFailedError|MPI_ERRORS_ARE_FATAL|^Error termination\. Backtrace|)"
     R"(PMIX ERROR: (?:PMIX_ERR_)?UNREACH|Primary job terminated normally|the job has been aborted|)"
     R"(the job to be terminated|invoking MPI_ABORT causes|^During handling of the above|)"
-    R"(sent help message|to see all help / error|^error_file:|End of error message)";
+    R"(^MPICH ERROR \[Rank|sent help message|to see all help / error|^error_file:|End of error message)";
 
 }  // namespace
 
@@ -127,8 +127,10 @@ bool says_something_is_out_of_reach(std::string_view text) {
       R"((?:cannot|can't|could not|couldn't|unable to|failed to) (?:connect|contact|reach|resolve host)|)"
       R"(name resolution|name or service not known|max retries exceeded|service unavailable|bad gateway|)"
       R"(input/output error|i/o error|read-only file system|no such device|transport endpoint|)"
+      R"(error (?:while )?writing|write (?:error|failed)|failed to write|HDF error|HDF5-DIAG|MPI_File_|)"
       R"(licen[cs]e (?:server|manager|checkout|error)|no licen[cs]es?\b)");
-  return out_of_reach.are_in(text);
+  static const Words own_mistake("No such file or directory|Permission denied|Is a directory");
+  return out_of_reach.are_in(text) && !own_mistake.are_in(text);
 }
 
 }  // namespace stepmortem

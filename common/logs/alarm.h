@@ -29,7 +29,8 @@ bool is_closing_line(std::string_view text);
 // explains that.
 bool says_something_is_missing(std::string_view text);
 
-// Whether the error is about a server, the network or a device, so that the site may be at fault.
+// Whether the error is about a server, the network, a device or a write that failed, so that the
+// site may be at fault.
 bool says_something_is_out_of_reach(std::string_view text);
 constexpr const char* kCheckWhatIsOutOfReach =
     "Check from the node whether that server, file system or device works, and its name.";

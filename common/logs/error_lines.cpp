@@ -112,7 +112,8 @@ void ErrorLines::add_known(const LogLine& line, std::uint64_t number, const Rule
   close_open_line();
   has_known_fault_ |= rule.severity != Severity::kInfo;
   const Role role = kind_named(rule.kind).role;
-  const bool gives_reason = role == Role::kCause || role == Role::kSymptom || role == Role::kError;
+  const bool gives_reason = role == Role::kCause || role == Role::kSymptom ||
+                            role == Role::kError || rule.kind == kind::kErrorLine;
   if (gives_reason && !rule.carries)
     remember({line, Alarm::kError, 1, number, number, "", "", &rule});
 }

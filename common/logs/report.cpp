@@ -97,7 +97,10 @@ Blame blame_of(const Rule& rule, const Fields& fields, const CompletionStatus* s
 void weigh_words(const LogEvent& event, Finding& finding) {
   const auto because = field(event.fields, "because");
   const auto said = format("{}\n{}", event.evidence, because);
-  const bool is_error = finding.meaning().role == Role::kError;
+  const bool is_quote = finding.kind == kind::kErrorLine;
+  const bool is_error = is_quote || finding.meaning().role == Role::kError;
+  // All emitters but the shell are parts of the site, such as UCX, Lustre and Slurm.
+  if (is_quote && event.fields.count("script") == 0) finding.fields["out_of_reach"] = true;
   if (finding.kind == kind::kCannotStart || (is_error && says_something_is_missing(event.evidence)))
     finding.fields["missing"] = true;
   if (event.cause && finding.blame != Blame::kNode) {

@@ -48,6 +48,9 @@ void LineReader::add(std::string_view text, bool was_repaired) {
     Line next{split_prefix(start), 0, was_repaired};
     rest.remove_prefix(start.size() - next.text.size());
     if (next.host.empty()) next.host = line.host;
+    if (next.task.empty())
+      std::tie(next.task, next.slurm_task, next.rank) =
+          std::tie(line.task, line.slurm_task, line.rank);
     push(std::exchange(line, std::move(next)));
     lost_break = find_lost_break(rest);
   }

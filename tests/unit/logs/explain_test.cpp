@@ -322,7 +322,7 @@ TEST(Explain, QuotesWhatNoRuleKnowsWhereverItStands) {
   for (const auto& log : {line, line + quiet, quiet + line + quiet, quiet + line}) {
     tree.write("/log", log);
     const auto output = explain(tree, "log").output;
-    EXPECT_TRUE(contains(output, line) && !contains(output, "No known fault")) << output;
+    EXPECT_TRUE(contains(output, trim(line)) && !contains(output, "No known fault")) << output;
   }
   tree.write("/log", quiet + "step 9: L2 error: 1.5e-9, 0 failed\n");
   EXPECT_EQ(explain(tree, "log").output, "No known fault was found.\n");
@@ -338,6 +338,7 @@ TEST(Explain, GivesAWrapperTheBlameOfItsCause) {
     return output.substr(start, output.find(':', start) - start);
   };
   EXPECT_EQ(abort_after("step 9"), "mpi.abort (application)");
+  EXPECT_EQ(abort_after("ERROR: the mesh is not closed"), "mpi.abort (application)");
   EXPECT_EQ(abort_after("writer: HDF error"), "mpi.abort (unknown)");
   EXPECT_EQ(abort_after("write: No space left on device"), "mpi.abort (storage)");
 }

@@ -1,6 +1,6 @@
 // What programs say as they fail, and which of it is the cause.
 #include "common/base/text.h"
-#include "common/logs/error_lines.h"
+#include "common/logs/job_output.h"
 #include "common/logs/node/occupant.h"
 #include "tests/unit/logs/log_testing.h"
 
