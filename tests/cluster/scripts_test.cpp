@@ -35,7 +35,7 @@ TEST_F(Scripts, AFailureThatNothingRecoveredFromIsToldAndListed) {
               StartsWith("application process.exception: the job completed, but KeyError"));
   EXPECT_THAT(ticket("", "crasher; date"),
               StartsWith("application task.crashed: the job completed, but crasher crashed"));
-  EXPECT_THAT(ticket("", "gmx_absent; echo done"),
+  EXPECT_THAT(ticket("", "bash -c 'gmx_absent; echo done'"),
               StartsWith("application process.cannot_start: the job completed, but "));
 }
 

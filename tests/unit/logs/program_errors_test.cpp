@@ -151,8 +151,10 @@ TEST(Recoveries, AreCountedAmongManyThatEndNothing) {
 
 TEST(ErrorLines, AreTheLastThatCallThemselvesAnError) {
   const auto quoted = [](const std::string& output) {
-    const auto found = find_errors(builtin_catalogue(), output, true);
-    return found.empty() || found.back().kind != kind::kErrorLine ? "" : found.back().detail;
+    auto found = find_errors(builtin_catalogue(), output, true);
+    erase_if(found, [](const Finding& one) { return one.kind != kind::kErrorLine; });
+    sort_by(found, [](const Finding& one) { return integer_at(one.fields, "lines_after"); });
+    return found.empty() ? "" : found.front().detail;
   };
   EXPECT_EQ(quoted("ERROR: first\n3: mesh.c: error: not closed\nbye\nsrun: error: n1: task 3: "
                    "Exited with exit code 1\n"),
@@ -168,7 +170,7 @@ TEST(ErrorLines, AreTheLastThatCallThemselvesAnError) {
        {"recv(fd=8) failed: Connection reset by peer\n", "sendv(fd=8) failed: Broken pipe\n",
         "connect(fd=8, dest_addr=192.0.2.1:4711) failed: Connection refused\n"})
     EXPECT_EQ(quoted(ucx + aftermath), "ERROR: no mesh");
-  EXPECT_TRUE(ends_with(quoted(ucx + "socket create failed: Too many open files\n"), "open files"));
+  EXPECT_TRUE(ends_with(quoted(ucx + "socket create failed: Too many open files\n"), "open files."));
   EXPECT_EQ(quoted("Fatal error:\nToo many LINCS warnings\n"),
             "Fatal error: Too many LINCS warnings");
   EXPECT_EQ(quoted("50%|##  |\r\x1b[31mFATAL\x1b[0m no mesh\r\n"), "FATAL no mesh");
