@@ -25,6 +25,7 @@ add_library(cli STATIC
   commands/fleet/siblings.cpp
   commands/fleet/survey.cpp
   commands/list.cpp
+  commands/list/job_table.cpp
   commands/node.cpp
   commands/serve.cpp
   commands/serve/admission.cpp
@@ -33,8 +34,10 @@ add_library(cli STATIC
   commands/show.cpp
   commands/stacks.cpp
   commands/top.cpp
+  commands/top/ended_jobs.cpp
   commands/top/outcome_reader.cpp
   commands/top/suspects.cpp
+  commands/top/totals.cpp
   files/bundle_file.cpp
   files/event_input.cpp
   files/input_file.cpp
@@ -60,6 +63,7 @@ add_library(cli STATIC
   output/summary_html.cpp
   output/summary_json.cpp
   output/summary_text.cpp
+  output/table.cpp
   output/timeline_html.cpp
   record/boot_clock.cpp
   record/collector.cpp
@@ -84,6 +88,8 @@ add_library(cli STATIC
   sources/job_search.cpp
   sources/job_source.cpp
   sources/spool_search.cpp
+  sources/user_names.cpp
+  summary/common_cause.cpp
   summary/cuts.cpp
   summary/free_text.cpp
   summary/name_frames.cpp

@@ -1,5 +1,6 @@
 
 #include "cli/commands/commands.h"
+#include "cli/output/table.h"
 #include "cli/remote/ask_nodes.h"
 #include "common/base/console.h"
 #include "common/config/command_line.h"
@@ -79,12 +80,14 @@ std::vector<Command> add_commands(CommandLine& line, Request& request) {
            .text("--symbols", request.symbols_dir, "A folder with the programs that crashed")
            .text("--rules", request.rules_file, "A file of site rules, in place of RulesFile")},
       {run_list, with_filter(line.add_command("list", "List troubled jobs"), request)
-                     .flag("--all", request.filter.all, "List the others too")},
+                     .flag("--all", request.filter.all, "List the others too")
+                     .flag("--full", request.full, "Cut no row to the terminal's width")},
       {run_top,
        with_filter(
-           line.add_command(
-               "top", "Name suspect nodes, and rank the crashes, peers and nodes of troubled jobs"),
-           request)},
+           line.add_command("top",
+                            "Name suspect nodes, and sum up troubled jobs by cause, user and node"),
+           request)
+           .flag("--full", request.full, "Cut no row and no ranking")},
       {run_bundle,
        with_job_choice(line.add_command("bundle", "Pack a job's evidence for a vendor"), request)
            .text("-o,--output", request.output,
@@ -122,6 +125,7 @@ std::vector<Command> add_commands(CommandLine& line, Request& request) {
 int run_command(int argc, char** argv) {
   CommandLine command_line("stepmortem", "Reads the records of Slurm jobs and of this node.");
   Request request;
+  request.width = terminal_width();
   const auto commands = add_commands(command_line, request);
   if (const auto status = command_line.parse(argc, argv, kExitUsage)) return *status;
   const auto* command = first_of(commands, [](auto& one) { return one.options.chosen(); });

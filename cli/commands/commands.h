@@ -2,6 +2,7 @@
 // exit status.
 #pragma once
 
+#include <cstddef>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,10 @@ struct Request {
   std::string symbols_dir, rules_file, output, node, among;
   std::string timeout = "25";
   bool json = false, html = false, full = false, redact = false, here = false, collect = false;
+  std::size_t width = 0;  // This is the width of the caller's terminal, or 0 if there is none.
+
+  // Returns 0 if rows are not to be cut.
+  std::size_t row_width() const { return full ? 0 : width; }
 };
 
 int run_show(const Config& config, const Request& request);
@@ -39,7 +44,7 @@ int run_doctor(const Config& config, const Request& request);
 
 // These print the output of `show` and `list`. `serve` also calls them, to answer a user's query.
 Result<void> print_job(const Config& config, const JobChoice& choice, const Request& request);
-Result<void> print_jobs(const Config& config, const JobFilter& filter, bool as_json);
+Result<void> print_jobs(const Config& config, const JobFilter& filter, const Request& request);
 
 // Parses --timeout.
 Result<Duration> time_for_nodes(const Request& request);

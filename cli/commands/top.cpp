@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "cli/commands/commands.h"
 #include "cli/commands/top/outcome_reader.h"
+#include "cli/commands/top/totals.h"
 #include "cli/output/page.h"
 #include "common/base/console.h"
 #include "common/base/exit_status.h"
@@ -24,6 +26,8 @@ struct Recurrence {
 
 class Ranking {
  public:
+  explicit Ranking(std::size_t limit) : limit_(limit) {}
+
   void count(const std::string& key, const std::string& name, std::uint32_t job,
              bool blamed = false) {
     Recurrence& entry = entries_[key];
@@ -38,15 +42,20 @@ class Ranking {
     sort_by(
         leaders, [](auto& one) { return std::pair(one.jobs.size() + one.blamed, one.blamed); },
         std::greater<>());
-    leaders.resize(std::min(leaders.size(), kRanksShown));
+    leaders.resize(std::min(leaders.size(), limit_));
     return leaders;
   }
 
  private:
+  std::size_t limit_;
   std::map<std::string, Recurrence> entries_;
 };
 
 struct Rankings {
+  explicit Rankings(std::size_t limit)
+      : totals(limit), crashes(limit), peers(limit), nodes(limit) {}
+
+  Totals totals;
   Ranking crashes, peers, nodes;
   std::size_t jobs = 0;
 };
@@ -68,6 +77,7 @@ void count_crash(const Crash& crash, std::uint32_t job, Ranking& ranking) {
 
 void count_job(const Summary& summary, Rankings& rankings) {
   ++rankings.jobs;
+  rankings.totals.add(summary);
   for (const auto& crash : summary.crashes) count_crash(crash, summary.job, rankings.crashes);
   for (const auto& finding : summary.findings) {
     const std::string& peer = finding.facts.peer;
@@ -117,7 +127,7 @@ Json suspects_to_json(const std::vector<Suspect>& suspects, bool are_single) {
 void add_suspects(const std::vector<Suspect>& suspects, Page& page) {
   if (suspects.empty()) return;
   page.add("");
-  page.add("Suspects, on which several users' jobs fail far more often than elsewhere:",
+  page.add("Suspects, on which jobs fail far more often than the same users' do elsewhere:",
            Page::kStrong);
   for (const auto& suspect : suspects) {
     page.add(format("  {}{}: {} of {} failed, for {}; elsewhere {:.1f} would  ({})",
@@ -131,9 +141,9 @@ void add_ranking(const Ranking& ranking, std::string_view title, Page& page) {
   const auto leaders = ranking.leaders();
   if (leaders.empty()) return;
   page.add("");
-  page.add(format("JOBS  {}", title), Page::kStrong);
+  page.add(format("JOBS {}", title), Page::kStrong);
   for (const auto& entry : leaders) {
-    page.add(format("{:>4}  {}{}  ({})", entry.jobs.size(), entry.name,
+    page.add(format("{:>4} {}{}  ({})", entry.jobs.size(), entry.name,
                     entry.blamed > 0 ? format(", to blame in {}", entry.blamed) : "",
                     list_latest(entry.jobs)));
   }
@@ -144,7 +154,7 @@ void add_ranking(const Ranking& ranking, std::string_view title, Page& page) {
 int run_top(const Config& config, const Request& request) {
   const auto filter = JobFilter::parse(request.filter);
   if (!filter) return give_up(filter.error(), kExitUsage);
-  Rankings rankings;
+  Rankings rankings(request.full ? std::numeric_limits<std::size_t>::max() : kRanksShown);
   OutcomeReader reader(config, *filter);
   // The search filters only by time, because the suspects' jobs are compared with all other jobs.
   JobFilter span;
@@ -154,6 +164,12 @@ int run_top(const Config& config, const Request& request) {
     reader.add(summary);
     if (filter->accepts(summary)) count_job(summary, rankings);
   });
+  std::size_t unrecorded = 0;
+  reader.take_unrecorded([&](const Summary& summary) {
+    if (!filter->accepts(summary)) return;
+    count_job(summary, rankings);
+    ++unrecorded;
+  });
   const JobOutcomes outcomes = reader.finish();
   auto suspects = outcomes.find_suspects();
   for (auto& suspect : suspects) std::sort(suspect.failed_jobs.begin(), suspect.failed_jobs.end());
@@ -161,8 +177,10 @@ int run_top(const Config& config, const Request& request) {
   if (auto gap = reader.describe_gap(); !gap.empty()) notes.push_back(std::move(gap));
 
   Page page(true, terminal_takes_colour());
-  page.add(count_of(rankings.jobs, "troubled job") + ".");
+  page.add(format("{}{}.", count_of(rankings.jobs, "troubled job"),
+                  unrecorded > 0 ? format(", {} of them known only to Slurm", unrecorded) : ""));
   add_suspects(suspects, page);
+  rankings.totals.add_to(page, request.row_width());
   add_ranking(rankings.crashes, "CRASH", page);
   add_ranking(rankings.peers, "PEER", page);
   add_ranking(rankings.nodes, "NODE", page);
@@ -170,10 +188,13 @@ int run_top(const Config& config, const Request& request) {
   for (const auto& note : notes) page.add(note);
   const Json document = {{"format", kFormatVersion},
                          {"job_count", rankings.jobs},
+                         {"unrecorded_jobs", unrecorded},
                          {"compared_jobs", outcomes.size()},
                          {"suspects", suspects_to_json(suspects, true)},
                          {"suspect_groups", suspects_to_json(suspects, false)},
                          {"notes", notes},
+                         {"causes", rankings.totals.causes_to_json()},
+                         {"users", rankings.totals.users_to_json()},
                          {"crashes", ranking_to_json(rankings.crashes, "signature")},
                          {"peers", ranking_to_json(rankings.peers, "peer")},
                          {"nodes", ranking_to_json(rankings.nodes, "node")}};

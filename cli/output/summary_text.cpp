@@ -124,6 +124,13 @@ void add_steps(const Summary& summary, Page& page) {
 
 }  // namespace
 
+std::string describe_state(const Summary& summary) {
+  if (!summary.slurm_state_name.empty()) return summary.slurm_state_name;
+  if (summary.state < StepState::kFailed) return std::string(name_of(summary.state));
+  return summary.verdict.blame == Blame::kNone ? "ended"
+                                               : std::string(name_of(SlurmState::kFailed));
+}
+
 std::string describe_job(const Summary& summary) {
   // The user's name comes from the job's environment and can be forged, so the uid is always shown
   // too.
@@ -131,16 +138,10 @@ std::string describe_job(const Summary& summary) {
       summary.uid
           ? format("{}uid {}", summary.user.empty() ? "" : summary.user + ", ", *summary.uid)
           : "unknown user";
-  const bool failed = summary.state >= StepState::kFailed;
-  const std::string_view state = !summary.slurm_state_name.empty() ? summary.slurm_state_name
-                                 : !failed                         ? name_of(summary.state)
-                                 : summary.verdict.blame == Blame::kNone
-                                     ? "ended"
-                                     : name_of(SlurmState::kFailed);
   return format(
       "Job {}{}{} ({}) on {}: {}", summary.job, summary.alias.empty() ? "" : " = " + summary.alias,
       summary.name.empty() ? "" : format(" \"{}\"", cut_at_word(summary.name, kLongestName)), user,
-      count_of(summary.nodes.size(), "node"), state);
+      count_of(summary.nodes.size(), "node"), describe_state(summary));
 }
 
 std::string describe_blame(const Verdict& verdict) {

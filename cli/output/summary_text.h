@@ -8,6 +8,8 @@ namespace stepmortem {
 // Gives the verdict, the evidence and the next step. Without `full`, they fit on about one screen.
 std::string summary_to_text(const Summary& summary, bool full, bool colour = false);
 
+// Returns Slurm's state if it is known, and otherwise what the record shows.
+std::string describe_state(const Summary& summary);
 // For example: Job 42 "train" (ann, uid 1042) on 2 nodes: FAILED
 std::string describe_job(const Summary& summary);
 

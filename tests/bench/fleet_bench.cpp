@@ -4,6 +4,7 @@
 #include "common/events/archive_layout.h"
 #include "common/events/health_events.h"
 #include "tests/bench/measure.h"
+#include "tests/support/fake_sacct.h"
 #include "tests/support/fake_sysfs.h"
 #include "tests/support/made_up_job.h"
 #include "tests/support/shell.h"
@@ -56,10 +57,10 @@ class LargeSite {
   // The archive has only the failed jobs.
   void add_week(const SimulatedWeek& week) const {
     std::string accounted;
-    std::uint32_t id = 0;
     for (const auto& simulated : week.jobs) {
-      const Duration ended = wall_time() - 1h - 100h * ++id / week.jobs.size();
-      accounted += format("{}|{}|{}|{}|{}\n", id, simulated.uid,
+      const std::uint32_t id = simulated.job;
+      const Duration ended = wall_time() - 1h - 100h * id / week.jobs.size();
+      accounted += format("{0}|{0}|{1}|{2}|{3}|{4}|solve\n", id, simulated.uid,
                           simulated.has_failed ? "FAILED" : "COMPLETED", ended / 1s,
                           compress_hostlist(simulated.nodes));
       if (!simulated.has_failed) continue;
@@ -76,7 +77,7 @@ class LargeSite {
           format("{}/{}/{}", archived::index_directory(config_), archived::index_slot(ended), id),
           "");
     }
-    print_for("sacct", accounted);
+    write_fake_sacct(files_, accounted);
   }
 
   // Checks first that the output holds `proof`.
@@ -126,25 +127,33 @@ void measure_gate(Scorecard& scorecard) {
                     median(ratios), 1);
 }
 
-// The search's constants were chosen on the seeds 1 to 30.
+struct Scenario {
+  const char* name;
+  decltype(&SimulatedWeek::of_shared_nodes) simulate;
+  int nodes, jobs, lemons;
+  double most_missed, most_false_alarms;
+};
+
+// The search was designed on the seeds 1 to 160.
 void measure_suspects(Scorecard& scorecard) {
-  double lemons = 0, named = 0, right = 0, worst_week = 1, false_alarms = 0;
-  for (unsigned seed = 101; seed <= 160; ++seed) {
-    const SimulatedWeek week(seed, 2000, 100000, 20);
-    double found = 0;
-    for (const auto& suspect : week.find_suspects()) {
-      named += static_cast<double>(suspect.nodes.size());
-      for (const auto& node : suspect.nodes) found += static_cast<double>(week.lemons.count(node));
+  for (const Scenario& scenario :
+       {Scenario{"shared nodes", SimulatedWeek::of_shared_nodes, 2000, 100000, 20, 0.2, 0},
+        {"owned nodes", SimulatedWeek::of_owned_nodes, 500, 20000, 10, 0.3, 3},
+        {"owned, quiet nodes", SimulatedWeek::of_owned_nodes, 500, 5000, 10, 0.7, 3}}) {
+    SearchScore score, without_lemons;
+    for (unsigned seed = 201; seed <= 260; ++seed) {
+      score.add(scenario.simulate(seed, scenario.nodes, scenario.jobs, scenario.lemons));
+      without_lemons.add(scenario.simulate(seed, scenario.nodes, scenario.jobs, 0));
     }
-    lemons += 20;
-    right += found;
-    worst_week = std::min(worst_week, found / 20);
-    false_alarms += SimulatedWeek(seed, 2000, 100000, 0).find_suspects().empty() ? 0 : 1;
+    print(format("suspects among {}:\n", scenario.name));
+    scorecard.at_most("  share of suspects that are sound", 1 - score.precision(), 0.1);
+    scorecard.at_most(
+        format("  share of lemons missed ({:.2f} in the worst week)", 1 - score.worst_recall),
+        1 - score.recall(), scenario.most_missed);
+    scorecard.at_most("  of 60 fleets without lemons, those with a suspect",
+                      static_cast<double>(without_lemons.weeks_with_suspects),
+                      scenario.most_false_alarms);
   }
-  scorecard.at_most("share of suspects that are sound", 1 - right / named, 0.1);
-  scorecard.at_most(format("share of lemons missed ({:.2f} in the worst week)", 1 - worst_week),
-                    1 - right / lemons, 0.2);
-  scorecard.at_most("of 60 fleets without lemons, those with a suspect", false_alarms, 0);
 }
 
 void measure_fleet(Scorecard& scorecard) {
@@ -161,8 +170,8 @@ void measure_top(Scorecard& scorecard) {
   const LargeSite small, large;
   // This runs in a child, because a command's peak memory starts at that of its parent.
   const auto simulate = [&](int /*output*/) {
-    small.add_week(SimulatedWeek(1, 2000, 10000, 20));
-    large.add_week(SimulatedWeek(1, 2000, 100000, 20));
+    small.add_week(SimulatedWeek::of_shared_nodes(1, 2000, 10000, 20));
+    large.add_week(SimulatedWeek::of_shared_nodes(1, 2000, 100000, 20));
   };
   if (!Child({"the simulation", 10min, simulate}).wait())
     throw std::runtime_error("the simulation failed");

@@ -84,6 +84,12 @@ TEST_F(UserQueries, AnArrayIsSummedUpOnlyForItsOwner) {
              [&] { return on_login("list --json").json().at("jobs").size() == 2; });
   EXPECT_EQ(on_login(format("show --json {}", array), kAnn).json().at("array").at("task_count"), 2);
   EXPECT_EQ(on_login(format("show {}", array), kBob).status, 1);
+  const auto list = [&](const char* options) {
+    return must(run(format("{}env COLUMNS=50 stepmortem --node login list {}", as(kAnn), options)));
+  };
+  EXPECT_THAT(list(""),
+              AllOf(HasSubstr("_[1-2] "), HasSubstr(" daemon "), testing::EndsWith("...")));
+  EXPECT_THAT(list("--full"), HasSubstr("status 3"));
 }
 
 TEST_F(UserQueries, TheAnswerNamesNoProcessOfANeighbour) {

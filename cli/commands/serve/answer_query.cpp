@@ -99,7 +99,7 @@ Result<void> print_answer(const Config& config, const Query& query, uid_t asker)
     auto filter = JobFilter::parse(query.request.filter);
     if (!filter) return filter.error();
     filter->owner = asker;
-    const auto done = print_jobs(config, *filter, query.request.json);
+    const auto done = print_jobs(config, *filter, query.request);
     return done ? done : for_user(done.error());
   }
   JobChoice choice = query.request.choice;

@@ -30,6 +30,7 @@ struct Query {
     key("json", request.json);
     key("html", request.html);
     key("full", request.full);
+    key("width", request.width);
   }
 };
 

@@ -1,70 +1,27 @@
 #include "cli/commands/top/outcome_reader.h"
 
-#include "cli/sources/job_search.h"
+#include <utility>
+
 #include "common/base/hostlist.h"
-#include "common/config/slurm_command.h"
+#include "common/base/text.h"
 #include "common/events/spool.h"
 
 namespace stepmortem {
-namespace {
 
-constexpr std::chrono::seconds kTimeForWeeksJobs{60};
-constexpr std::chrono::seconds kTimeForControllersJobs{5};
-
-Duration start_of_span(const JobFilter& filter) {
-  return filter.start.value_or(filter.end.value_or(wall_time()) - kDefaultSearchSpan);
-}
-
-}  // namespace
-
-OutcomeReader::OutcomeReader(const Config& config, const JobFilter& filter) {
+OutcomeReader::OutcomeReader(const Config& config, const JobFilter& filter)
+    : listed_(ask_for_ended_jobs(config, filter)), has_archive_(!config.archive_dir.empty()) {
   const auto spooled = list_spooled_jobs(config).value_or({});
   spooled_.insert(spooled.begin(), spooled.end());
-  // Without an archive only this node's spool is read, and that has the jobs that ended well too.
-  if (config.archive_dir.empty()) {
-    why_no_accounting_ = "there is no archive";
-    return;
-  }
-  auto listed = run_slurm_command(
-      config, "sacct",
-      {"--allocations", "--allusers", "--local", "--noheader", "--parsable2",
-       "--starttime=" + format_time(start_of_span(filter)),
-       "--endtime=" + format_time(filter.end.value_or(wall_time() + std::chrono::minutes(1))),
-       "--format=JobIDRaw,UID,State,End,NodeList"},
-      Deadline::after(kTimeForWeeksJobs));
-  if (!listed) {
-    why_no_accounting_ = split(listed.error().message, '\n').front();
-    listed =
-        run_slurm_command(config, "squeue",
-                          {"--noheader", "--all", "--local", "--states=COMPLETED,FAILED,NODE_FAIL",
-                           "--Format=JobID:|,UserID:|,State:|,EndTime:|,NodeList:"},
-                          Deadline::after(kTimeForControllersJobs));
-  }
-  if (listed) take_list(*listed, filter);
-}
-
-void OutcomeReader::take_list(std::string_view text, const JobFilter& filter) {
-  const Duration start = start_of_span(filter);
-  while (!text.empty()) {
-    auto line = take_field(text, '\n');
-    const auto next = [&] { return trim(take_field(line, '|')); };
-    const auto job = parse_integer<std::uint32_t>(next());
-    const auto uid = parse_integer<std::int64_t>(next());
-    const SlurmState state = parse_slurm_state(next());
-    const std::chrono::seconds end(parse_integer<std::uint32_t>(next()).value_or(0));
-    const bool has_failed = state == SlurmState::kFailed || state == SlurmState::kNodeFail;
-    if (job && uid && (has_failed || state == SlurmState::kCompleted) && end >= start &&
-        (!filter.end || end <= *filter.end))
-      listed_[*job] = {*uid, std::string(next()), has_failed};
-  }
 }
 
 void OutcomeReader::add(const Summary& summary) {
   const Blame blame = summary.verdict.blame;
-  const auto listed = listed_.find(summary.job);
-  const bool is_listed = listed != listed_.end() && listed->second.uid == summary.uid;
+  const auto listed = listed_.jobs.find(summary.job);
+  const bool is_listed = listed != listed_.jobs.end() && listed->second.uid == summary.uid;
   if (is_listed && blame == Blame::kNone) return;
-  if (is_listed) listed_.erase(listed);
+  // A record may have only a step's name, and the job must match its like that only Slurm knows.
+  const std::string name = is_listed ? listed->second.name : summary.name;
+  if (is_listed) listed_.jobs.erase(listed);
   // A cancelled job says nothing about its nodes, and nor does a fault that is known to lie
   // elsewhere.
   const bool has_failed =
@@ -76,21 +33,47 @@ void OutcomeReader::add(const Summary& summary) {
     ++left_out_;
     return;
   }
-  outcomes_.add(summary.job, *summary.uid, summary.nodes, has_failed);
+  outcomes_.add({summary.job, *summary.uid, summary.nodes, has_failed, name, summary.array_job});
+}
+
+void OutcomeReader::take_unrecorded(const std::function<void(const Summary&)>& take) const {
+  // An archive has every troubled job. A failed job that it did not yield is nobody's fault.
+  if (has_archive_) return;
+  for (const auto& [id, job] : listed_.jobs) {
+    if (job.state == SlurmState::kCompleted || spooled_.count(id) > 0) continue;
+    Summary summary;
+    summary.job = id;
+    summary.uid = job.uid;
+    summary.nodes = expand_hostlist(job.nodes);
+    summary.started = summary.last_seen = job.ended;
+    summary.verdict.summary = summary.verdict.gist = format("Slurm says {}", name_of(job.state));
+    take(summary);
+  }
 }
 
 JobOutcomes OutcomeReader::finish() {
-  for (const auto& [job, ended] : listed_)
-    outcomes_.add(job, ended.uid, expand_hostlist(ended.nodes), ended.has_failed);
+  for (const auto& [id, job] : listed_.jobs) {
+    // A job that exceeded its own limit of memory says nothing about its nodes.
+    if (job.state == SlurmState::kOutOfMemory) continue;
+    outcomes_.add({id, job.uid, expand_hostlist(job.nodes), job.state != SlurmState::kCompleted,
+                   job.name, job.array});
+  }
   return std::move(outcomes_);
 }
 
 std::string OutcomeReader::describe_gap() const {
-  if (left_out_ == 0 || has_accounting()) return "";
+  if (has_accounting()) return "";
+  if (!has_archive_) {
+    return format(
+        "With no archive and no slurmdbd ({}), other nodes' jobs count only while the controller "
+        "remembers them.",
+        listed_.why_no_accounting);
+  }
+  if (left_out_ == 0) return "";
   return format(
       "The search for suspects leaves out {} of one node, since only slurmdbd knows those that "
       "ended well ({}).",
-      count_of(left_out_, "failed job"), why_no_accounting_);
+      count_of(left_out_, "failed job"), listed_.why_no_accounting);
 }
 
 }  // namespace stepmortem

@@ -1,39 +1,38 @@
-// Gathers how jobs ended, for the search for suspects. The archive lacks the jobs that ended well
-// on one node, and failures alone prove nothing, so Slurm is asked for those.
+// Gathers how jobs ended, from their records and from Slurm. The archive lacks the jobs that ended
+// well on one node, and failures alone prove nothing. Without an archive, the records lack every
+// job of another node.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <set>
+#include <string>
+
+#include "cli/commands/top/ended_jobs.h"
 #include "cli/commands/top/suspects.h"
-#include "cli/sources/job_filter.h"
-#include "common/config/config.h"
 
 namespace stepmortem {
 
 class OutcomeReader {
  public:
-  // Asks slurmdbd for the jobs in the filter's span of time. If that fails, it asks the controller
-  // for the jobs that it still remembers.
   OutcomeReader(const Config& config, const JobFilter& filter);
 
   // If this is true, the caller need not read the archive's clean jobs.
-  bool has_accounting() const { return why_no_accounting_.empty(); }
+  bool has_accounting() const { return listed_.why_no_accounting.empty(); }
   // Call this for each recorded job. Its verdict replaces Slurm's state, which says less.
   void add(const Summary& summary);
+  // Passes on the failed jobs that only Slurm knows, once all recorded jobs have been added. Their
+  // blame is unknown.
+  void take_unrecorded(const std::function<void(const Summary&)>& take) const;
   JobOutcomes finish();
   // Returns a note on the jobs that were left out, or "" if every job could be counted.
   std::string describe_gap() const;
 
  private:
-  struct EndedJob {
-    std::int64_t uid = 0;
-    std::string nodes;
-    bool has_failed = false;
-  };
-
-  void take_list(std::string_view text, const JobFilter& filter);
-
-  std::map<std::uint32_t, EndedJob> listed_;  // Jobs that Slurm listed, and add() has not counted.
+  EndedJobs listed_;  // The jobs that add() has counted are removed.
+  bool has_archive_;
   std::set<std::uint32_t> spooled_;
-  std::string why_no_accounting_;
   std::size_t left_out_ = 0;
   JobOutcomes outcomes_;
 };
