@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <numeric>
 
 #include "common/base/ranges.h"
 #include "common/base/text.h"
@@ -16,6 +17,8 @@ namespace {
 constexpr std::string_view kCutMark = "...";
 // A serial console or a container's terminal may not know its size.
 constexpr std::size_t kUsualWidth = 80;
+// A sentence that is cut any shorter than this says nothing.
+constexpr std::size_t kNarrowestLastColumn = 32;
 
 // Removes the first character of an escaped text, and returns how many columns it takes. wcwidth()
 // cannot say that, because it depends on a locale that the server for users' queries lacks.
@@ -74,6 +77,11 @@ void add_table(const std::vector<Column>& columns, const std::vector<Row>& rows,
       widths[index] = std::max(widths[index], widest > 0 ? std::min(needed, widest) : needed);
     }
   }
+  const std::size_t taken = std::accumulate(widths.begin(), widths.end() - 1, last);
+  const bool takes_two_lines = width > 0 && taken + kNarrowestLastColumn > width;
+  const auto add_line = [&](std::string_view line, Page::Style style) {
+    page.add(width > 0 ? fit_to_width(line, width) : std::string(line), style);
+  };
   const auto add_row = [&](const Row& row, Page::Style style) {
     std::string line;
     for (std::size_t index = 0; index < last; ++index) {
@@ -81,8 +89,9 @@ void add_table(const std::vector<Column>& columns, const std::vector<Row>& rows,
       const std::string padding(widths[index] - std::min(widths[index], width_of(cell)), ' ');
       line += (columns[index].is_number ? padding + cell : cell + padding) + ' ';
     }
-    line += row[last];
-    page.add(width > 0 ? fit_to_width(line, width) : line, style);
+    if (!takes_two_lines) return add_line(line + row[last], style);
+    add_line(line.substr(0, line.find_last_not_of(' ') + 1), style);
+    if (&row != &titles) add_line("  " + row[last], style);
   };
   add_row(titles, Page::kStrong);
   for (const auto& row : rows) add_row(row, Page::kPlain);

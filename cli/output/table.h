@@ -25,8 +25,9 @@ struct Column {
 };
 using Row = std::vector<std::string>;
 
-// The last column gets what the others leave of `width`. With a width of 0 nothing is cut, and a
-// cell that is too long pushes on the rest of its own row.
+// The last column gets what the others leave of `width`, or a line of its own if that is too
+// little. With a width of 0 nothing is cut, and a cell that is too long pushes on the rest of its
+// own row.
 void add_table(const std::vector<Column>& columns, const std::vector<Row>& rows, std::size_t width,
                Page& page);
 

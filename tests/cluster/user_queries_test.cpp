@@ -87,9 +87,8 @@ TEST_F(UserQueries, AnArrayIsSummedUpOnlyForItsOwner) {
   const auto list = [&](const char* options) {
     return must(run(format("{}env COLUMNS=50 stepmortem --node login list {}", as(kAnn), options)));
   };
-  EXPECT_THAT(list(""),
-              AllOf(HasSubstr("_[1-2] "), HasSubstr(" daemon "), testing::EndsWith("...")));
-  EXPECT_THAT(list("--full"), HasSubstr("status 3"));
+  EXPECT_THAT(list(""), AllOf(HasSubstr("_[1-2] "), HasSubstr(" daemon "), HasSubstr("\n  ")));
+  EXPECT_THAT(list("--full"), AllOf(HasSubstr("status 3"), Not(HasSubstr("\n  "))));
 }
 
 TEST_F(UserQueries, TheAnswerNamesNoProcessOfANeighbour) {

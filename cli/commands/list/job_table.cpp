@@ -20,7 +20,7 @@ struct Layout {
 };
 constexpr Layout kLayouts[] = {{160, 20, 16, 24, TimeForm::kWhole},
                                {110, 12, 12, 16, TimeForm::kDayAndTime},
-                               {0, 8, 8, 10, TimeForm::kDayOrTime}};
+                               {0, 8, 8, 14, TimeForm::kDayOrTime}};
 
 std::string word_time(Duration time, TimeForm form, const std::string& now) {
   constexpr std::size_t kDay = 5, kHour = 11, kPart = 5;  // As in "2026-03-02T14:00:00".

@@ -92,6 +92,8 @@ TEST_F(DeskScreens, RowsFitATerminalAndAreWholeInAPipe) {
   }
   EXPECT_THAT(rows("COLUMNS=120 stepmortem list").at(1),
               AllOf(HasSubstr(",...] 03-02T14:00 "), HasSubstr(" 20 tasks: ")));
+  EXPECT_THAT(rows("COLUMNS=80 stepmortem list").at(2),
+              AllOf(StartsWith("20 tasks: "), HasSubstr("status 1")));
   for (const char* command : {"stepmortem list", "COLUMNS=80 stepmortem list --full"})
     EXPECT_THAT(must(run(command)), AllOf(HasSubstr(name), HasSubstr(",36,38]"))) << command;
 }
