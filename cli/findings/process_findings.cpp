@@ -55,6 +55,16 @@ void add_stack_overflow(const Crash& crash, Finding& finding) {
   put(finding.fields, "stack_limit", crash.stack_limit);
 }
 
+// The job's owner may have rebuilt it, or an admin may have updated the site's software.
+void add_overwritten_library(const Crash& crash, Finding& finding) {
+  finding.detail += format(", after {} was overwritten under it", crash.overwritten);
+  finding.blame = Blame::kUnknown;
+  finding.next =
+      "Run the job again. Replace a library that jobs may be using with mv or install, and not "
+      "with cp.";
+  finding.fields["overwritten"] = crash.overwritten;
+}
+
 Finding describe_crash(std::uint32_t job, const Crash& crash) {
   const auto where = compress_hostlist(crash.nodes);
   if (crash.of_slurmstepd) {
@@ -85,6 +95,7 @@ JobFinding crash_finding(std::uint32_t job, const Crash& crash) {
   Finding finding = describe_crash(job, crash);
   finding.count = crash.count;
   if (crash.stack_overflow) add_stack_overflow(crash, finding);
+  if (!crash.overwritten.empty()) add_overwritten_library(crash, finding);
   finding.fields["step"] = in_step_order({crash.steps.begin(), crash.steps.end()}).front();
   put(finding.fields, "signal", crash.signal);
   put(finding.fields, "ranks", compress_numbers(crash.ranks));

@@ -80,6 +80,7 @@ Crash crash_of_task(const JoinedCrash& joined_crash, const NodeStep& node_step) 
   crash.time = joined_crash.time;
   crash.pid = seen.pid;
   crash.sent_by_kill = seen.code == SI_USER;
+  crash.overwritten = seen.overwritten;
   crash.stack_overflow = seen.stack_overflow;
   crash.stack_limit = seen.stack_limit;
   if (seen.stack_overflow && !seen.stack_limit && seen.pid == seen.task)

@@ -32,6 +32,7 @@ struct Crash {
   bool sent_by_kill = false;
   bool stack_overflow = false;
   std::optional<std::int64_t> stack_limit;
+  std::string overwritten;        // This library was written to after it was loaded.
   std::optional<int> sender_pid;  // It is set if another process sent the signal.
   std::string phase;
   std::string abort_message;

@@ -39,10 +39,12 @@ struct TaskStack {
 
   std::string id;
   ThreadStack stack;
+  std::string overwritten;  // The unwinder answers with this, and TaskCrash stores it.
 
   template <typename Key>
   void keys(Key& key) {
     key.if_set("id", id);
+    key.if_set("overwritten", overwritten);
     stack.keys(key);
   }
 };
@@ -62,6 +64,7 @@ struct TaskCrash {
   std::optional<Duration> at;
   bool stack_overflow = false;
   std::optional<std::int64_t> stack_limit;  // In bytes, after an overflow.
+  std::string overwritten;  // This library was written to after the process had loaded it.
 
   template <typename Key>
   void keys(Key& key) {
@@ -77,6 +80,7 @@ struct TaskCrash {
     key("job_pid", job_pid);
     key.if_set("stack_overflow", stack_overflow);
     key("stack_limit", stack_limit);
+    key.if_set("overwritten", overwritten);
     key("at_us", at);
   }
 };

@@ -31,14 +31,15 @@ class Words {
   RE2 expression_;
 };
 
+// Python's and Java's types of exception end in the same words.
 constexpr const char* kFatalWords =
     R"((?i:\b(?:fatal|panic|unrecoverable|catastrophic|severe error|internal error)\b)|\bCRITICAL\b|)"
-    R"(\[[FX]\] |(?i:assert\w* ?fail))";
+    R"(\[[FX]\] |(?i:assert\w* ?fail)|[a-z](?:Error|Exception): |)"
+    R"(Segmentation fault|Bus error|Illegal instruction|Floating point exception|\bSIG(?:SEGV|BUS|ILL|FPE|ABRT)\b)";
 
-// Python's and Java's types end in these words. VASP draws its heading in large letters, and
-// Quantum ESPRESSO and Gaussian put theirs before the name of a routine.
+// VASP draws its heading in large letters.
 constexpr const char* kErrorWords =
-    R"(\b(?:ERROR|ERR|ABORT|FAILED|FAILURE|SEVERE|EXCEPTION)\b|\w(?:Error|Exception)\b[:(]|\[E\] |)"
+    R"(\b(?:ERROR|ERR|ABORT|FAILED|FAILURE|SEVERE|EXCEPTION)\b|\w(?:Error|Exception)\(|\[E\] |)"
     R"((?i:\b(?:error|exception)(?:\s?[:!\]#(]| -| in | on | at | from | while | when | occurred| code))|)"
     R"((?m:^\W*(?:Error|Exception|Abort(?:ed|ing)?|Died|Killed|STOP)\b)|EEEEE+ +R|)"
     R"(No such file or directory|Permission denied|Cannot allocate memory|Too many open files|)"
@@ -74,7 +75,8 @@ constexpr const char* kMinorLevel =
     R"(\b(?:INFO|DEBUG|NOTE|NOTICE|TRACE)\b|(?i:\b(?:info|debug\d?|note):)|\[[WIND]\] |^[WI]\d{4} |: [WI] \w+/)";
 
 // A shell's trace and a traceback quote source code.
-constexpr const char* kSourceCode = R"(^(?:\++ |raise |except\b|throw |#SBATCH|at [\w.$]+\())";
+constexpr const char* kSourceCode =
+    R"(^(?:\++ |raise |except\b|throw |#SBATCH|at [\w.$]+\()|\braise \w+\(|\^\^\^)";
 
 // The TCP transports of Open MPI and UCX complain when a peer is gone.
 constexpr const char* kClosingLines =

@@ -189,9 +189,11 @@ void EventBuilder::carry_cause(const LogLine& line, LogEvent& event) {
 
 void EventBuilder::quote_if_unused(const LogLine& line) {
   if (!errors_) return;
-  // Under a frame stand its source line, and the marks that point into that.
+  // Under a frame stands its source line. Behind a logger's prefix, the exception may stand there
+  // too without having been recognised.
   const OpenEvent* user = latest(line, [&](const OpenEvent& one) {
-    return one.last_line == line_number_ || (one.awaits_text && one.idle_lines <= 2);
+    return one.last_line == line_number_ ||
+           (one.awaits_text && one.idle_lines == 1 && alarm_of(line.text) < Alarm::kFatal);
   });
   if (!user) return errors_->add(line, line_number_);
   if (!user->awaits_text && user->event.rule->role == RuleRole::kFrame)

@@ -1,6 +1,7 @@
 #include "recorder/crashes/task_crashes.h"
 
 #include <algorithm>
+#include <climits>
 #include <csignal>
 
 #include "common/base/exit_status.h"
@@ -146,6 +147,7 @@ void TaskCrashes::unwind(const std::shared_ptr<const Crash>& crash) {
 void TaskCrashes::write(const Crash& crash, event::TaskStack stack) {
   WatchedStep& step = *crash.step;
   WatchedJob& job = *step.job;
+  const auto overwritten = std::exchange(stack.overwritten, "").substr(0, PATH_MAX);
   const bool is_new = !stack.id.empty() && step.stacks.count(stack.id) == 0;
   if (is_new && job.stacks_stored < kMostStacks) {
     ++job.stacks_stored;
@@ -164,6 +166,7 @@ void TaskCrashes::write(const Crash& crash, event::TaskStack stack) {
                         process.name};
   if (stack.id.empty()) seen.why_no_stack = stack.stack.why_cut;
   seen.stack = stack.id;
+  seen.overwritten = overwritten;
   seen.code = crash.sample.code;
   if (process.own_pid != process.pid) seen.job_pid = process.own_pid;
   seen.at = crash.sample.time;

@@ -16,15 +16,19 @@ void unwind_and_answer(const UnwindRequest& request, Unwinder& unwinder,
   const SignalSample& first = first_delivery(request.process, request.fatal);
   if (&first != &request.fatal && !unwound.complete) unwound = unwinder.unwind(first);
   const auto id = format("{:08x}", checksum(signature_of(unwound.frames)));
+  std::string overwritten;
   const auto answer = [&] {
     const auto whole = unwinder.modules().check_for_writes();
-    reply(whole ? Result(event::TaskStack{id, unwound}) : whole.error());
+    reply(whole ? Result(event::TaskStack{id, unwound, overwritten}) : whole.error());
   };
   answer();
   if (request.known_stacks.count(id) > 0) return;
   SymbolFiles symbols;
   unwound.frames = unwinder.modules().with_names(unwound.frames, symbols);
   answer();
+  // This comes last, because it asks the server of each library that the process had.
+  overwritten = unwinder.modules().find_overwritten_file();
+  if (!overwritten.empty()) answer();
 }
 
 }  // namespace

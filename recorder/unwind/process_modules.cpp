@@ -4,6 +4,7 @@
 #include <link.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstring>
@@ -53,12 +54,15 @@ const Mappings::value_type* ProcessModules::mapping_at(std::uint64_t address) co
   return address < std::prev(after)->second.end ? &*std::prev(after) : nullptr;
 }
 
+std::string ProcessModules::path_to(const MappedFile& file) const {
+  return root_ ? format("/proc/self/fd/{}{}", root_.get(), file.path) : file.path;
+}
+
 Result<UniqueFd> ProcessModules::open_file(const Mapping& mapping) const {
   const MappedFile& file = *mapping.file;
   if (file.path == "[vdso]") return copy_own_vdso();
   if (file.copy) return UniqueFd(dup(file.copy.get()));
-  auto named =
-      open_regular_file(root_ ? format("/proc/self/fd/{}{}", root_.get(), file.path) : file.path);
+  auto named = open_regular_file(path_to(file));
   if (!named && named.error().code == ENOENT)
     return Error{file.path + " was gone when the stack was read"};
   if (!named) {
@@ -162,6 +166,19 @@ Stack ProcessModules::with_names(const Stack& stack, SymbolFiles& symbols) const
     }
   }
   return named;
+}
+
+std::string ProcessModules::find_overwritten_file() const {
+  // A file server's clock may be a little ahead, and a job may load what it has just built.
+  constexpr Duration kSkew = std::chrono::seconds(1);
+  for (const auto& [start, mapping] : *process_.mappings) {
+    const MappedFile& file = *mapping.file;
+    struct stat status {};
+    if (stat(path_to(file).c_str(), &status) != 0 || status.st_ino != file.inode) continue;
+    const Duration written = to_duration(status.st_mtim);
+    if (written > mapping.mapped_at + kSkew && written < died_at_ + kSkew) return file.path;
+  }
+  return "";
 }
 
 Result<void> ProcessModules::check_for_writes() const {

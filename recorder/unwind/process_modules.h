@@ -32,6 +32,8 @@ class ProcessModules {
   bool was_refused_a_file() const { return was_refused_a_file_; }
   // If this fails, nothing that came from the files can be trusted.
   Result<void> check_for_writes() const;
+  // Returns the path of a library that was written to while the process had it loaded, or "".
+  std::string find_overwritten_file() const;
 
  private:
   struct OpenFile {
@@ -39,6 +41,7 @@ class ProcessModules {
     LastWrite when_opened;
   };
   const Mappings::value_type* mapping_at(std::uint64_t address) const;
+  std::string path_to(const MappedFile& file) const;
   Result<UniqueFd> open_file(const Mapping& mapping) const;
   Result<Dwfl_Module*> load(std::uint64_t start, const Mapping& mapping, std::uint64_t address);
 

@@ -125,6 +125,20 @@ TEST_F(Scripts, StatusesAndSignalsGetTheirUsualMeaning) {
   EXPECT_THAT(text_at(summary_of(job).at("verdict"), "next"), HasSubstr("ulimit -t"));
 }
 
+TEST_F(Scripts, ALibraryThatWasOverwrittenUnderAProgramIsNamed) {
+  files().write("user.c",
+                "#include <stdlib.h>\nint f();\n"
+                "int main(int n, char** word) { f(); system(word[1]); f(); abort(); }\n");
+  must(
+      run("echo 'int f(){return 0;}' | cc -shared -o libf.so -xc - && "
+          "cc -o user user.c -L. -lf -Wl,-rpath,$PWD"));
+  EXPECT_THAT(ticket("", "./user 'sleep 1.2; touch other.so'"),
+              StartsWith("application task.crashed"));
+  EXPECT_THAT(
+      ticket("", "./user 'sleep 1.2; : > libf.so'"),
+      AllOf(StartsWith("unknown task.crashed"), HasSubstr("libf.so was overwritten under it")));
+}
+
 TEST_F(Scripts, WhatIsQuotedIsMaskedAndNeverReachesAVendor) {
   EXPECT_THAT(ticket("", "echo password=S3CR; echo Mesh of Zanzibar is odd; exit 1"),
               EndsWith("its last line was \"Mesh of Zanzibar is odd\""));
