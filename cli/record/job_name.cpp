@@ -1,6 +1,7 @@
 #include "cli/record/job_name.h"
 
 #include "common/base/text.h"
+#include "common/events/envelope.h"
 
 namespace stepmortem {
 
