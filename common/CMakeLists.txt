@@ -33,6 +33,7 @@ add_library(common STATIC
   events/archive_layout.cpp
   events/event.cpp
   events/job_query.cpp
+  events/output_pattern.cpp
   events/recorded_step.cpp
   events/removal_mark.cpp
   events/retention.cpp

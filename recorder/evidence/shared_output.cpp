@@ -2,10 +2,9 @@
 
 #include <sys/stat.h>
 
-#include <filesystem>
-
 #include "common/base/hostlist.h"
 #include "common/config/slurm_command.h"
+#include "common/events/output_pattern.h"
 #include "common/events/spool.h"
 
 namespace stepmortem {
@@ -32,36 +31,11 @@ bool overlaps(const RunTime& other, const RunTime& own) {
   return other.start >= own.start || !other.end || other.end > own.start;
 }
 
-struct OutputFile {
-  std::string path;
-  std::string letters;  // These follow the % signs in its pattern.
-};
-
 struct ListedJob {
   RunTime time;
   std::optional<long> het_job, array, task;
   OutputFile out, error;
 };
-
-// The key is the letter after the % sign. Z stands for the working directory.
-using PatternValues = std::map<char, std::string_view>;
-
-// Slurm's releases differ in what they fill in. This does enough to show if two jobs get one file.
-OutputFile fill_in_pattern(std::string_view pattern, const PatternValues& values) {
-  OutputFile file;
-  for (auto mark = pattern.find('%'); mark != pattern.npos; mark = pattern.find('%')) {
-    const auto letter =
-        std::min(pattern.find_first_not_of("0123456789", mark + 1), pattern.size() - 1);
-    const auto value = values.find(pattern[letter]);
-    file.letters += pattern[letter];
-    file.path.append(pattern.substr(0, mark))
-        .append(value == values.end() ? pattern.substr(mark, letter - mark + 1) : value->second);
-    pattern.remove_prefix(letter + 1);
-  }
-  file.path =
-      (std::filesystem::path(values.at('Z')) / file.path.append(pattern)).lexically_normal();
-  return file;
-}
 
 // It lists only jobs that have begun.
 Result<std::map<long, ListedJob>> list_batch_jobs(const Config& config,
@@ -159,11 +133,9 @@ Result<ConcurrentJobs> list_concurrent_jobs(const Config& config, const BatchOut
   if (jobs->count(output.job) == 0) return ConcurrentJobs();
   const ListedJob own = jobs->at(output.job);
   const OutputFile& file = output.source == event::LogSource::kStderr ? own.error : own.out;
-  const auto has_letter = [&](const char* letter) { return contains(file.letters, letter); };
-  if (has_letter("j") || has_letter("J") || (has_letter("A") && (has_letter("a") || !own.array)))
-    return ConcurrentJobs();
+  if (file.is_of_one_job(own.array.has_value())) return ConcurrentJobs();
   if (own.task >= kMostTasksAsking && own.array != output.job && !output.blames_the_site)
-    return ConcurrentJobs{"", {}, {}, has_letter("a") ? std::nullopt : own.array};
+    return ConcurrentJobs{"", {}, {}, contains(file.letters, "a") ? std::nullopt : own.array};
 
   const auto user = format("--user={}", output.file.uid);
   jobs = list_batch_jobs(config,
