@@ -2,14 +2,20 @@
 // upgraded.
 #pragma once
 
+#include "common/base/child.h"
 #include "common/config/config.h"
 
 namespace stepmortem {
 
 // Runs one of Slurm's commands from SlurmBinDir against the configured cluster, and returns its
-// output, in which times are seconds since the epoch.
+// output, in which times are seconds since the epoch. If SlurmBinDir lacks the command, a caller
+// other than root gets the one on its PATH.
 Result<std::string> run_slurm_command(const Config& config, const std::string& program,
                                       std::vector<std::string> arguments, Deadline deadline);
+
+// This is the same command, for a caller that does other work while it runs.
+ChildTask slurm_command_task(const Config& config, const std::string& program,
+                             std::vector<std::string> arguments, Duration time_limit);
 
 // Returns SlurmConf, or else SLURM_CONF, or "" if Slurm is to find its own configuration.
 std::string named_slurm_conf(const Config& config);
