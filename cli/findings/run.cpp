@@ -60,7 +60,9 @@ std::vector<Run> describe_runs(const std::vector<Step>& steps,
   }
   for (auto& run : runs) {
     run.lacks_batch_step = !run.has_batch_step && any_of(run.steps, [](auto* step) {
-      return step->node_steps.front().start->in_batch_job;
+      // Only the first component of a heterogeneous job has a batch step.
+      const auto& start = step->node_steps.front().start;
+      return start->in_batch_job && start->het_offset.value_or(0) == 0;
     });
     run.state = find_state(run, findings);
   }
