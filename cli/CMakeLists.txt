@@ -54,6 +54,7 @@ add_library(cli STATIC
   output/crash_text.cpp
   output/fabric_text.cpp
   output/json_stream.cpp
+  output/particulars_text.cpp
   output/stack_json.cpp
   output/stack_text.cpp
   output/stack_tree_html.cpp
@@ -73,27 +74,37 @@ add_library(cli STATIC
   remote/collect.cpp
   remote/node_answers.cpp
   remote/remote_command.cpp
+  slurm/job_inquiry.cpp
   slurm/job_records.cpp
   slurm/job_state.cpp
   slurm/node_table.cpp
+  slurm/related_jobs.cpp
   slurm/running_steps.cpp
+  slurm/slurm_table.cpp
   slurm/slurm_time.cpp
   sources/archive_reader.cpp
   sources/array_tasks.cpp
   sources/job_filter.cpp
   sources/job_search.cpp
   sources/job_source.cpp
+  sources/output_files.cpp
+  sources/sbatch_options.cpp
+  sources/shown_job.cpp
   sources/spool_search.cpp
+  sources/unrecorded_jobs.cpp
+  summary/components.cpp
   summary/cuts.cpp
   summary/free_text.cpp
   summary/name_frames.cpp
   summary/owner_view.cpp
   summary/pending.cpp
+  summary/pending_reason.cpp
   summary/reused_ids.cpp
   summary/slurms_answer.cpp
   summary/stack_summary.cpp
   summary/summary.cpp
   summary/verdict_wording.cpp
+  summary/without_record.cpp
   verdict/blame.cpp
   verdict/failure_order.cpp
   verdict/lossy_links.cpp

@@ -130,7 +130,22 @@ std::optional<std::string> describe_uplinks(const std::vector<Step>& steps) {
                 read, all, bad.empty() ? "none" : std::to_string(bad.size()));
 }
 
+bool is_uneventful(const NodeStep& node_step) {
+  const auto& fabric = node_step.fabric;
+  if (!fabric) return false;
+  const auto has_risen = [](const auto& port) { return !port.second.rose.empty(); };
+  const auto was_read = [](const auto& adapter) { return adapter.reading == Reading::kDone; };
+  return fabric->findings.empty() && fabric->latest.problems.empty() &&
+         all_of(fabric->latest.adapters, was_read) && !any_of(fabric->changes, has_risen) &&
+         !any_of(fabric->switch_changes, has_risen) && node_step.port_events.empty() &&
+         all_of(node_step.cables->leaves, [](auto& leaf) { return leaf.bad_cables.empty(); });
+}
+
 }  // namespace
+
+bool is_fabric_uneventful(const std::vector<Step>& steps) {
+  return all_of(steps, [](const Step& step) { return all_of(step.node_steps, is_uneventful); });
+}
 
 std::vector<std::string> describe_fabric(const std::vector<Step>& steps) {
   std::map<std::string, NodeSteps> by_node;

@@ -11,4 +11,7 @@ namespace stepmortem {
 // the lines with the fewest nodes come first.
 std::vector<std::string> describe_fabric(const std::vector<Step>& steps);
 
+// Whether every node's ports were seen, and no link, counter or cable showed anything.
+bool is_fabric_uneventful(const std::vector<Step>& steps);
+
 }  // namespace stepmortem

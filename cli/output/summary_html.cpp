@@ -1,6 +1,7 @@
 #include "cli/output/summary_html.h"
 
 #include "cli/output/fabric_text.h"
+#include "cli/output/particulars_text.h"
 #include "cli/output/summary_text.h"
 #include "common/base/hostlist.h"
 
@@ -105,9 +106,13 @@ std::string escape_html(std::string_view text) {
 std::string summary_to_html(const Summary& summary) {
   const auto title = escape_html(describe_job(summary));
   const auto notes = describe_gaps(summary);
+  auto particulars = describe_other_parties(summary);
+  for (const auto& lines : {describe_particulars(summary, false), describe_components(summary)})
+    particulars.insert(particulars.end(), lines.begin(), lines.end());
   return format("{0}<title>{1}</title>\n<h1>{1}</h1>\n", kHead, title) +
          verdict_to_html(summary.verdict) +
-         section("Timeline", "timeline", timeline_to_html(summary)) +
+         section("The job", "job", particulars.empty() ? "" : list_to_html(particulars)) +
+         section("Timeline", "timeline", summary.nodes.empty() ? "" : timeline_to_html(summary)) +
          section("Stacks", "stacks", stack_tree_to_html(summary)) +
          section("Counters that rose", "counters", counters_to_html(summary)) +
          section("Fabric", "fabric",

@@ -2,6 +2,7 @@
 
 #include <sys/wait.h>
 
+#include "cli/output/particulars_text.h"
 #include "cli/output/stack_json.h"
 #include "common/base/hostlist.h"
 
@@ -179,6 +180,8 @@ Json headline_to_json(const Summary& summary) {
 void write_summary_json(const Summary& summary, const WriteText& write, const Json& more_keys) {
   Json json = headline_to_json(summary);
   json.update(more_keys);
+  json.update(particulars_to_json(summary));
+  if (!summary.has_record) json["no_record"] = true;
   json.update(stacks_to_json(summary.stacks));
   put(json, "stderr", summary.stderr_path);
   put(json, "stdout", summary.stdout_path);

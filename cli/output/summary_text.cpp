@@ -1,10 +1,12 @@
 #include "cli/output/summary_text.h"
 
 #include <algorithm>
+#include <array>
 
 #include "cli/output/crash_text.h"
 #include "cli/output/fabric_text.h"
 #include "cli/output/page.h"
+#include "cli/output/particulars_text.h"
 #include "cli/output/stack_text.h"
 #include "common/base/hostlist.h"
 
@@ -56,6 +58,15 @@ bool is_echo(const JobFinding& finding, const Summary& summary) {
           has(std::array{kind::kRankDied, kind::kErrorLine, kind::kMpiAbort}, finding.kind));
 }
 
+// A script ends when its command fails or Slurm ends the job, and the verdict has told of that.
+bool only_the_script_followed(const Summary& summary) {
+  return all_of(summary.verdict.consequences, [&](const Citation& one) {
+    const JobFinding* finding = one.index ? &summary.findings[*one.index] : nullptr;
+    return finding && finding->is_in_batch_step() &&
+           (finding->kind == kind::kTaskFailed || finding->kind == kind::kTaskKilled);
+  });
+}
+
 void add_findings(const Summary& summary, Page& page) {
   const Verdict& verdict = summary.verdict;
   // Findings of two runs can read alike, and the page prints no line twice.
@@ -71,10 +82,12 @@ void add_findings(const Summary& summary, Page& page) {
       others.push_back(run_prefix(summary, finding.restart) + finding.summary());
   }
   add_list("Evidence:", evidence, "findings", page);
-  add_list(summary.nodes.size() > 1
-               ? format("Then (clocks may differ by {}):", format_duration(summary.clock_skew))
-               : "Then:",
-           consequences, "findings", page);
+  if (page.full() || !only_the_script_followed(summary)) {
+    add_list(summary.nodes.size() > 1
+                 ? format("Then (clocks may differ by {}):", format_duration(summary.clock_skew))
+                 : "Then:",
+             consequences, "findings", page);
+  }
   add_list("Also seen:", others, "findings", page);
 }
 
@@ -91,6 +104,22 @@ std::vector<std::string> assignments(const std::optional<Map>& map) {
   return lines;
 }
 
+// A step whose tasks Slurm killed with the job has not failed, whatever their exit status.
+std::string_view describe_state(const Summary& summary, const Step& step) {
+  const auto* end = first_of(summary.findings, [&](const JobFinding& one) {
+    return one.kind == kind::kJobEnded && one.restart == step.restart;
+  });
+  const auto is_own_failure = [&](const Citation& one) {
+    const JobFinding* finding = one.index ? &summary.findings[*one.index] : nullptr;
+    return finding && !finding->log && finding->meaning().role == Role::kFailure &&
+           finding->restart == step.restart && finding->steps.count(step.name) > 0;
+  };
+  if (step.state != StepState::kFailed || !end || step.last_seen + summary.clock_skew < end->time ||
+      any_of(summary.verdict.evidence, is_own_failure))
+    return name_of(step.state);
+  return end->ended_as == SlurmState::kCancelled ? "cancelled" : "ended";
+}
+
 void describe_step(const Summary& summary, const Step& step, bool full,
                    std::vector<std::string>& lines) {
   std::size_t tasks = 0;
@@ -100,7 +129,7 @@ void describe_step(const Summary& summary, const Step& step, bool full,
   const std::string& program = start.program;
   lines.push_back(
       format("{}{:<6} {:<9} {}{} on {}{}", run_prefix(summary, step.restart), step.name,
-             name_of(step.state), format_time(step.started),
+             describe_state(summary, step), format_time(step.started),
              has_known_end(step) && step.state != StepState::kRunning
                  ? " for " + format_duration(step.last_seen - step.started)
                  : "",
@@ -113,6 +142,10 @@ void describe_step(const Summary& summary, const Step& step, bool full,
 }
 
 void add_steps(const Summary& summary, Page& page) {
+  // The script, or one finished step on one node, is the job itself, of which all has been said.
+  const auto of_srun = std::count_if(summary.steps.begin(), summary.steps.end(), is_sruns);
+  const bool is_simple = summary.nodes.size() == 1 && summary.state != StepState::kRunning;
+  if (!page.full() && of_srun <= (is_simple ? 1 : 0) && !has_several_runs(summary)) return;
   auto order = pointers_to(summary.steps);
   if (!page.full() && order.size() > kShortList + 1)
     sort_by(
@@ -120,6 +153,34 @@ void add_steps(const Summary& summary, Page& page) {
   std::vector<std::string> lines;
   for (const Step* step : order) describe_step(summary, *step, page.full(), lines);
   add_list("Steps:", lines, "steps", page);
+}
+
+// The verdict's sentence says where sleep was, and its frames would add nothing.
+void add_telling_stacks(const Summary& summary, Page& page) {
+  if (page.full()) return add_stacks(summary.stacks, kShortStacks, page);
+  if (summary.verdict.stack_summary.empty()) return;
+  JobStacks stacks = summary.stacks;
+  const auto is_telling = [](const JobStack& stack) { return stack.process != "sleep"; };
+  const auto rest = std::stable_partition(stacks.own.begin(), stacks.own.end(), is_telling);
+  stacks.others.insert(stacks.others.end(), rest, stacks.own.end());
+  stacks.own.erase(rest, stacks.own.end());
+  if (!stacks.own.empty()) add_stacks(stacks, kShortStacks, page);
+}
+
+// A job on one node seldom needs the fabric, so it is worth lines only if the node saw something.
+void add_fabric(const Summary& summary, Page& page) {
+  const auto is_of_the_node = [](const JobFinding& one) {
+    const Role role = one.meaning().role;
+    return role == Role::kCause || role == Role::kSymptom;
+  };
+  if (!page.full() && summary.nodes.size() == 1 && is_fabric_uneventful(summary.steps) &&
+      !any_of(summary.findings, is_of_the_node))
+    return;
+  auto fabric = describe_fabric(summary.steps);
+  if (!summary.clean_nodes.empty())
+    fabric.insert(fabric.begin(),
+                  compress_hostlist(summary.clean_nodes) + ": no trouble of any kind");
+  add_list("Fabric:", fabric, "lines", page);
 }
 
 }  // namespace
@@ -138,14 +199,17 @@ std::string describe_job(const Summary& summary) {
                                      ? "ended"
                                      : name_of(SlurmState::kFailed);
   return format(
-      "Job {}{}{} ({}) on {}: {}", summary.job, summary.alias.empty() ? "" : " = " + summary.alias,
+      "Job {}{}{} ({}){}: {}", summary.job,
+      summary.alias.empty() || !summary.components.empty() ? "" : " = " + summary.alias,
       summary.name.empty() ? "" : format(" \"{}\"", cut_at_word(summary.name, kLongestName)), user,
-      count_of(summary.nodes.size(), "node"), state);
+      summary.nodes.empty() ? "" : " on " + count_of(summary.nodes.size(), "node"), state);
 }
 
 std::string describe_blame(const Verdict& verdict) {
   return format("Blame: {}{}", name_of(verdict.blame),
-                verdict.is_from_output ? " (by the job's own output)" : "");
+                verdict.is_from_output && verdict.blame != Blame::kUnknown
+                    ? " (by the job's own output)"
+                    : "");
 }
 
 std::vector<std::string> describe_gaps(const Summary& summary) {
@@ -167,20 +231,19 @@ std::string summary_to_text(const Summary& summary, bool full, bool colour) {
       verdict.blame != Blame::kUnknown && (has_cause || !verdict.stack_summary.empty());
   page.add(format("{} {}.", explains ? "Cause:" : "Seen: ", verdict.summary));
   for (const auto& sentence : verdict.stack_summary) page.add(format("       {}.", sentence));
+  for (const auto& line : describe_other_parties(summary)) page.add("       " + line);
   const bool stacks_first = stacks_come_before_crashes(verdict);
   if (!stacks_first) add_crashes(summary, page);
-  if (full || !verdict.stack_summary.empty()) add_stacks(summary.stacks, kShortStacks, page);
+  add_telling_stacks(summary, page);
   if (stacks_first) add_crashes(summary, page);
   page.add("");
   add_findings(summary, page);
-  auto fabric = describe_fabric(summary.steps);
-  if (!summary.clean_nodes.empty())
-    fabric.insert(fabric.begin(),
-                  compress_hostlist(summary.clean_nodes) + ": no trouble of any kind");
-  add_list("Fabric:", fabric, "lines", page);
+  add_list("Components:", describe_components(summary), "components", page);
+  add_fabric(summary, page);
   add_steps(summary, page);
+  for (const auto& line : describe_particulars(summary, full)) page.add(line);
   for (const auto* path : {&summary.stderr_path, &summary.stdout_path}) {
-    if (!path->empty() && verdict.blame != Blame::kNone) page.add("Output: " + *path);
+    if (!path->empty() && verdict.blame != Blame::kNone) page.add("Output:  " + *path);
   }
   add_list("Notes:", describe_gaps(summary), "notes", page);
   if (!verdict.next.empty()) {

@@ -29,7 +29,7 @@ Error no_record(const std::string& job, const std::string& where) {
 
 Error with_access_hint(const Error& error) {
   if (error.code != EACCES) return error;
-  return {error.message + "; records are for root and AdminGroup"};
+  return {error.message + "; records are for root and AdminGroup", EACCES};
 }
 
 std::string find_node_list(const Config& config, std::uint32_t job) {
@@ -73,13 +73,16 @@ struct Absence {
   std::vector<std::string> notes;
 };
 
+std::string describe_places(const Config& config, const JobChoice& choice) {
+  return config.spool_dir + (config.archive_dir.empty() ? "" : " or " + config.archive_dir) +
+         (choice.collect ? ", or on the nodes that answered" : "");
+}
+
 Error explain_absence(const Config& config, const JobName& name, const JobChoice& choice,
                       const Absence& absence) {
   const auto& [reported, cut, notes] = absence;
   const std::string& job = choice.job;
-  const auto where = config.spool_dir +
-                     (config.archive_dir.empty() ? "" : " or " + config.archive_dir) +
-                     (choice.collect ? ", or on the nodes that answered" : "");
+  const auto where = describe_places(config, choice);
   const auto cause = cut && may_be_cut_of(*cut, reported)
                          ? format("job {} was cut: {}.{}", job, describe_cut(*cut),
                                   choice.collect || choice.owner
@@ -97,6 +100,20 @@ Error explain_absence(const Config& config, const JobName& name, const JobChoice
                          : no_record(job, where).message + ".";
   return Error{choice.owner || notes.empty() ? cause : format("{} {}", cause, join(notes, " ")),
                ENOENT};
+}
+
+MissingRecord describe_missing(const Config& config, const JobName& name, const JobChoice& choice,
+                               const Absence& absence) {
+  const bool was_cut = absence.cut && may_be_cut_of(*absence.cut, absence.reported);
+  MissingRecord missing{absence.notes, absence.notes.empty() && !was_cut};
+  if (was_cut) missing.notes.push_back(format("The job was cut: {}.", describe_cut(*absence.cut)));
+  // Where nothing is installed, the nodes have nothing either.
+  if (!choice.collect && (path_exists(config.file) || path_exists(config.spool_dir))) {
+    missing.notes.push_back(
+        format("It has no record in {}. {}", describe_places(config, choice),
+               suggest_collect(name, absence.reported ? absence.reported->nodes : "")));
+  }
+  return missing;
 }
 
 Result<void> read_named_job(const Config& config, const JobName& name, const JobChoice& choice,
@@ -146,7 +163,7 @@ Result<Summary> choose(std::vector<Summary> summaries, const std::string& before
   if (summaries.size() > 1)
     latest.notes.push_back(describe_earlier_job(summaries[summaries.size() - 2]));
   if (!step.empty() && latest.steps.empty())
-    return Error{format("no record of step {} of job {}", step, latest.job)};
+    return Error{format("no record of step {} of job {}", step, latest.job), ENOENT};
   return std::move(latest);
 }
 
@@ -178,21 +195,35 @@ std::vector<Event> make_reader_events(const Config& config, const JobName& name,
   return events;
 }
 
+void add_to_last_step(const RecordedList<event::Log>& logs, std::vector<NodeStep>& node_steps) {
+  NodeStep* last = nullptr;
+  for (auto& one : node_steps) {
+    if (!one.clean && one.step != kExternStep && (!last || one.started > last->started))
+      last = &one;
+  }
+  if (last) last->logs.insert(last->logs.end(), logs.begin(), logs.end());
+}
+
 Result<Summary> summarize_named_job(const Config& config, const JobName& name,
-                                    const JobChoice& choice, CollectedJob collected) {
+                                    const JobChoice& choice, CollectedJob collected,
+                                    MissingRecord& missing) {
   if (choice.owner) keep_owners_steps(collected, *choice.owner);
+  add_to_last_step(choice.first_components_output, collected.node_steps);
   Absence absence{collected.slurm, std::nullopt, collected.notes};
   if (collected.cuts.count("") > 0) absence.cut = collected.cuts.at("");
   auto summaries = summarize(std::move(collected), {config.clock_skew, name.step});
   if (choice.owner)
     erase_if(summaries, [&](const Summary& summary) { return summary.uid != choice.owner; });
+  missing = describe_missing(config, name, choice, absence);
   if (summaries.empty()) return explain_absence(config, name, choice, absence);
   if (const Summary& earlier = summaries.back(); earlier.later_job) {
     absence.notes.push_back(describe_earlier_job(earlier));
+    missing.notes.push_back(absence.notes.back());
     Error error = explain_absence(config, name, choice, absence);
     if (earlier.array_job == earlier.job) error.code = ESRCH;
     return error;
   }
+  missing.is_of_step = summaries.back().has_record;
   auto summary = choose(std::move(summaries), choice.before, name.step);
   if (summary && choice.owner) adapt_to_owner(*summary);
   return summary;
@@ -221,7 +252,8 @@ Result<std::uint32_t> find_in_spool(const Config& config, const JobName& name) {
 }
 
 Result<Summary> load_summary(const Config& config, const JobChoice& choice,
-                             const std::function<void(std::string_view)>& on_line) {
+                             const std::function<void(std::string_view)>& on_line,
+                             MissingRecord* missing) {
   Collector collector;
   const LineSink sink{[&](std::string_view line, const LineSource& source) {
                         if (choice.owner)
@@ -252,7 +284,9 @@ Result<Summary> load_summary(const Config& config, const JobChoice& choice,
       collected.add(event);
       if (on_line) on_line(to_line(event.json));
     }
-    return summarize_named_job(config, *name, choice, std::move(collected));
+    MissingRecord unwanted;
+    return summarize_named_job(config, *name, choice, std::move(collected),
+                               missing ? *missing : unwanted);
   }
   auto notes = collected.notes;
   auto summaries = summarize(std::move(collected), {config.clock_skew});

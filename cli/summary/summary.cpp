@@ -86,6 +86,14 @@ void set_state(const Run& last, Blame blame, Summary& summary) {
         last.state == SlurmState::kCompleted ? StepState::kCompleted : StepState::kFailed;
 }
 
+// Nothing is missing if each of Slurm's nodes saw no trouble, and Slurm knows of none either.
+bool all_nodes_were_clean(const std::optional<event::JobState>& reported, const Summary& summary) {
+  return reported &&
+         (reported->state() == SlurmState::kCompleted ||
+          reported->state() == SlurmState::kRunning) &&
+         includes(summary.clean_nodes, expand_hostlist(reported->nodes));
+}
+
 Summary summarize_one(std::uint32_t job, std::vector<NodeStep> node_steps,
                       const CollectedJob& collected, const Viewpoint& view) {
   const auto& reported = collected.slurm;
@@ -155,7 +163,7 @@ Summary summarize_one(std::uint32_t job, std::vector<NodeStep> node_steps,
         "No recorder watched the job to its end on {}, so a fault there may have gone unseen.",
         compress_hostlist(nodes)));
   }
-  if (collected.archive_read_at && view.step.empty())
+  if (collected.archive_read_at && view.step.empty() && !all_nodes_were_clean(reported, summary))
     note_what_is_to_come(runs.back(), *collected.archive_read_at, summary, decision);
   if (!collected.archive_read_at) note_unfinished_records(runs.back(), summary);
   note_cuts(collected, summary, decision);
@@ -181,6 +189,7 @@ std::optional<Summary> summarize_without_record(std::uint32_t job,
       summary.stacks};
   summary.verdict = word_verdict(decide_verdict(evidence), evidence);
   summary.has_slurms_answer = true;
+  summary.has_record = false;
   return summary;
 }
 

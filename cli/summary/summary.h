@@ -3,6 +3,7 @@
 
 #include "cli/record/collector.h"
 #include "cli/record/crashes.h"
+#include "cli/summary/particulars.h"
 #include "cli/summary/verdict_wording.h"
 
 namespace stepmortem {
@@ -36,6 +37,10 @@ struct Summary {
   std::set<std::string> cuts;      // These keys of CollectedJob::cuts are about this job.
   bool has_slurms_answer = false;  // CollectedJob::slurm is about this job, and was needed.
   std::optional<event::JobState> later_job;  // Slurm has since given the id to this job.
+  bool has_record = true;                    // If not, all comes from Slurm and the job's output.
+  // Only `show` sets these two.
+  std::optional<Particulars> particulars;
+  std::vector<Component> components;  // The summary itself is that of one of them.
 };
 
 struct Viewpoint {

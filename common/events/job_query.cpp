@@ -13,17 +13,6 @@ constexpr std::size_t kMostNodesOut = 256;
 
 using JobStates = std::map<std::uint32_t, event::JobState>;
 
-// slurmdbd has a line for each run of a job, and gives a later run the time of the requeue as its
-// time of submission.
-bool is_run_before(const event::JobState& earlier, const event::JobState& later) {
-  constexpr std::int64_t kSecondsToRequeue = 60;
-  return earlier.uid == later.uid &&
-         has(std::array{SlurmState::kRequeued, SlurmState::kNodeFail, SlurmState::kPreempted,
-                        SlurmState::kResizing},
-             earlier.state()) &&
-         later.submit_seconds <= earlier.end_seconds.value_or(0) + kSecondsToRequeue;
-}
-
 // The job's name is the last field, since it may contain the separator. If one id has several
 // lines, the last one counts.
 JobStates parse_job_states(std::string_view answer) {
@@ -196,6 +185,17 @@ std::vector<event::NodeOutOfService> ask_for_nodes_out(const Config& config,
   erase_if(out, [](const SlurmNode& node) { return node.since_seconds == 0; });
   out.resize(std::min(out.size(), kMostNodesOut));
   return {out.begin(), out.end()};
+}
+
+// slurmdbd has a line for each run of a job, and gives a later run the time of the requeue as its
+// time of submission.
+bool is_run_before(const event::JobState& earlier, const event::JobState& later) {
+  constexpr std::int64_t kSecondsToRequeue = 60;
+  return earlier.uid == later.uid &&
+         has(std::array{SlurmState::kRequeued, SlurmState::kNodeFail, SlurmState::kPreempted,
+                        SlurmState::kResizing},
+             earlier.state()) &&
+         later.submit_seconds <= earlier.end_seconds.value_or(0) + kSecondsToRequeue;
 }
 
 bool was_requeued(const event::JobState& reported, int run) {

@@ -41,6 +41,9 @@ Result<std::vector<SlurmNode>> ask_for_nodes(const Config& config, const std::st
 std::vector<event::NodeOutOfService> ask_for_nodes_out(const Config& config,
                                                        const std::string& nodes, Deadline deadline);
 
+// Whether two of sacct's lines with one id are runs of one job, and not two jobs.
+bool is_run_before(const event::JobState& earlier, const event::JobState& later);
+
 // True if the job is waiting to run again after that run, or has already done so.
 bool was_requeued(const event::JobState& reported, int run);
 

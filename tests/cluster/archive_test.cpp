@@ -312,7 +312,9 @@ TEST_F(Archive, AndTheSpoolLoseWhatIsTooOld) {
   start_recorder("n1");
   run("srun false");
   wait_until_archived("n1", 2);
-  wait_until("job 1 is gone", [&] { return run("stepmortem show --node n1 1").status == 1; });
+  wait_until("job 1 is gone", [&] {
+    return parse_object(run("stepmortem show --node n1 1 --json").out).contains("no_record");
+  });
   EXPECT_THAT(must(elsewhere("show 2")), HasSubstr("status 1"));
 }
 

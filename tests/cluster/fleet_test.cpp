@@ -27,14 +27,14 @@ TEST_F(FromLogin, CollectNeedsNoArchiveAndReachesNodesThatAreDrainedOrHaveNoSlur
   start_recorded(3);
   ticket("-N3", "srun sh -c '[ $SLURMD_NODENAME != n2 ] || exec crasher'");
   must(run("scontrol update NodeName=n2 State=DRAIN Reason=test"));
-  EXPECT_THAT(on_login("show 1").err, HasSubstr("--collect"));
-  EXPECT_EQ(on_login("show 1 --collect --json").json(), show(job).json());
+  EXPECT_THAT(must(on_login("show 1")), HasSubstr("--collect"));
+  EXPECT_EQ(collected(job), show(job).json());
   must(on_login("bundle 1 -o b.tar.gz --collect"));
   EXPECT_EQ(told(run("stepmortem show --json b.tar.gz").json()), told(show(job).json()));
   EXPECT_EQ(on_login("show 1 --collect -w n[1-2] --json").json().at("silent_nodes"), "n3");
 
   kill_slurmd("n3");
-  EXPECT_EQ(on_login("show 1 --collect --json").json(), show(job).json());
+  EXPECT_EQ(collected(job), show(job).json());
   EXPECT_THAT(on_login("show 1 --collect", kAnn).err, HasSubstr("only root"));
   EXPECT_THAT(on_login("show 77 --collect").err, HasSubstr("no record of job 77"));
 }
@@ -44,7 +44,8 @@ TEST_F(FromLogin, CollectFindsAnArraysTaskAndAJobThatSlurmHasForgotten) {
   submit("-w n2 --array 3-4", "exit $SLURM_ARRAY_TASK_ID");
   summary_of(1);
   summary_of(2);
-  EXPECT_THAT(must(on_login("show 1_3 --collect")), HasSubstr("status 3"));
+  EXPECT_THAT(must(on_login("show 1_3 --collect")),
+              HasSubstr("Cause: the batch script exited with status 3"));
   must(run("kill -KILL $(cat slurmctld.pid)"));
   launch("exec slurmctld -D -c");
   wait_until("the controller is back",

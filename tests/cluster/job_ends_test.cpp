@@ -142,18 +142,24 @@ TEST_F(JobEnds, NoRecordSaysWhy) {
   submit("--hold", "true");
   wait_for_events(2, "task.start", 1);
   wait_for_job_to_end(1);
-  const std::pair<int, const char*> cases[] = {
-      {1, "COMPLETED on n1, and a job that ends well on one node is not archived"},
-      {2, "RUNNING on n1"},
-      {3, "it is pending"},
-      {4, "too long ago"}};
-  for (const auto& [id, why] : cases) {
-    const Ran ran = on_login_node(format("show {}", id));
+  // A bundle needs a record, while `show` goes on without one.
+  const std::tuple<int, const char*, const char*> cases[] = {
+      {1, "COMPLETED on n1, and a job that ends well on one node is not archived", "job completed"},
+      {2, "RUNNING on n1", "the job is running"},
+      {3, "it is pending", "the job is pending: "},
+      {4, "too long ago", ""}};
+  for (const auto& [id, why, answer] : cases) {
+    const Ran ran = on_login_node(format("bundle {}", id));
     EXPECT_EQ(ran.status, 1);
     EXPECT_THAT(ran.err, HasSubstr(why));
+    const Ran shown = on_login_node(format("show {}", id));
+    EXPECT_EQ(shown.status, id == 4 ? 1 : 0);
+    EXPECT_THAT(shown.out, HasSubstr(answer));
   }
   must(run("scancel 3"));
-  EXPECT_THAT(on_login_node("show 3").err, HasSubstr("CANCELLED, and gave it no node."));
+  EXPECT_THAT(on_login_node("bundle 3").err, HasSubstr("CANCELLED, and gave it no node."));
+  EXPECT_THAT(told(on_login_node("show 3 --json").json()),
+              StartsWith("none : the job was cancelled before it started"));
 }
 
 TEST_F(JobEnds, AnArrayIsSummedUpByCause) {

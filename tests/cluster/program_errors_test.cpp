@@ -24,7 +24,7 @@ TEST_F(ProgramErrors, APythonExceptionIsQuotedWithItsRankAndNotRepeated) {
   EXPECT_THAT(text,
               AllOf(StartsWith("Job 1 \"sweep\" ("), HasSubstr("on 3 nodes: FAILED\n"),
                     HasSubstr("(by the job's own output)"),
-                    HasSubstr("Output: " + files().path("out.1")), Not(HasSubstr("Also seen"))));
+                    HasSubstr("Output:  " + files().path("out.1")), Not(HasSubstr("Also seen"))));
   EXPECT_EQ(text.find("KeyError"), text.rfind("KeyError"));
 }
 

@@ -25,7 +25,7 @@ TEST_P(EachRemoteCommand, ReachesNodesByTheirAddressAndListsTheOthersWithSshsRea
   ticket("-N4", "srun sh -c '[ $SLURMD_NODENAME != n2 ] || exec crasher'");
   submit("-o out -N4", "srun sleep 600");
   wait_for_events(2, "task.start", 5);
-  EXPECT_EQ(on_login("show 1 --collect --json").json(), show(1).json());
+  EXPECT_EQ(collected(1), show(1).json());
   EXPECT_EQ(on_login("stacks 2 --json").json().at("nodes"), "n[1-4]");
   EXPECT_THAT(must(on_login("fleet --collect")), StartsWith("4 nodes: 4 ok"));
   EXPECT_THAT(must(on_login("doctor")), HasSubstr("ok    RemoteCommand: n1 answers"));

@@ -25,12 +25,18 @@ class SiteTest : public TicketTest {
   Ran on_login(const std::string& command, int uid = 0) const {
     return run(format("{} stepmortem --node login {}", as(uid), command));
   }
+  // What --collect gives, without the details that Slurm adds only when it is asked by a job's id.
+  Json collected(int id) const {
+    Json summary = on_login(format("show {} --collect --json", id)).json();
+    summary.erase("slurm");
+    return summary;
+  }
   void wait_until_archived(int id) const {
     summary_of(id);
     wait_until("the job is archived", [&] {
       const Ran ran = on_login(format("show --json {}", id));
       return ran.status == 0 && ran.json().at("findings") == show(id).json().at("findings") &&
-             !ran.json().contains("more_to_come");
+             !ran.json().contains("more_to_come") && !ran.json().contains("no_record");
     });
   }
 };

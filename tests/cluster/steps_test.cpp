@@ -153,7 +153,7 @@ TEST_F(Steps, CopiesTheHealthChecksSnapshotWhenNoRecorderRuns) {
   start(1);
   must(run_health_check("n1"));
   must(run("srun true"));
-  EXPECT_THAT(show(1, "").out, HasSubstr("mlx5_0:1 ACTIVE at 200 Gb/s"));
+  EXPECT_THAT(show(1, "--full").out, HasSubstr("mlx5_0:1 ACTIVE at 200 Gb/s"));
   EXPECT_EQ(events(1, "fabric").at(0).at("at"), "before");
 }
 

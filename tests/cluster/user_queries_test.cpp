@@ -47,10 +47,16 @@ TEST_F(UserQueries, AUserSeesTheirOwnJobsAndCannotTellAnothersFromNone) {
     EXPECT_TRUE(all_of(jobs, [&](const Json& one) { return one.at("job") == anns; }));
   }
 
+  // Of another's job, a user gets only what Slurm would tell them.
+  EXPECT_EQ(on_login(format("show --json {}", bobs), kAnn).json().at("no_record"), true);
+  files().write("no-slurm.conf",
+                "Include stepmortem.conf\nSlurmBinDir=" + files().path("refusing") + "\n");
+  for (const std::string command : {"squeue", "sacct"})
+    files().write_script("refusing/" + command, "exit 1");
   for (const char* form :
        {"show {}", "show --json {}.batch", "show {}.7", "show {}_0", "show {} --before today"}) {
     const auto ask_about = [&](int id) {
-      const Ran ran = on_login(format(form, id), kAnn);
+      const Ran ran = on_login(format(form, id) + " --config no-slurm.conf", kAnn);
       std::string text = ran.out + ran.err;
       const auto name = format("job {}", id);
       return format("{} {}", ran.status, text.replace(text.find(name), name.size(), "job N"));
@@ -83,7 +89,7 @@ TEST_F(UserQueries, AnArrayIsSummedUpOnlyForItsOwner) {
   wait_until("both tasks are archived",
              [&] { return on_login("list --json").json().at("jobs").size() == 2; });
   EXPECT_EQ(on_login(format("show --json {}", array), kAnn).json().at("array").at("task_count"), 2);
-  EXPECT_EQ(on_login(format("show {}", array), kBob).status, 1);
+  EXPECT_EQ(on_login(format("show --json {}", array), kBob).json().at("no_record"), true);
 }
 
 TEST_F(UserQueries, TheAnswerNamesNoProcessOfANeighbour) {
@@ -120,7 +126,8 @@ TEST_F(UserQueries, AreOffByDefault) {
   start_recorder("login");
   fail_as(kAnn);
   EXPECT_FALSE(path_exists(files().path("run.login/queries.sock")));
-  EXPECT_THAT(on_login("show 1", kAnn).err, HasSubstr("for root and AdminGroup"));
+  EXPECT_THAT(must(on_login("show 1", kAnn)),
+              AllOf(HasSubstr("Blame: unknown"), HasSubstr("for root and AdminGroup")));
 }
 
 TEST_F(UserQueries, AFloodIsRefusedWithoutWakingTheRecorderAndOthersAreServed) {

@@ -124,7 +124,8 @@ TEST_F(WhoseEvidence, TwoClustersShareAnArchiveAndBothReadWhatWasThereBefore) {
   other.summary_of(other.submit("-o out.%j", "exit 5"));
   must(other.run_health_check("n1"));
   wait_until("the other's events are there", [&] {
-    return contains(there("fleet"), "1 fail") && contains(there("show 4"), "status 5");
+    return contains(there("fleet"), "1 fail") &&
+           contains(there("show 4"), "Cause: the batch script exited with status 5");
   });
 
   EXPECT_THAT(there("show 4"), Not(testing::ContainsRegex("status 4|earlier job")));
@@ -163,9 +164,8 @@ TEST_F(WhoseEvidence, AfterAColdStartANewJobDoesNotGetTheVerdictOfAnOldOne) {
   ASSERT_EQ(submit_as(kAnn, "", "true"), 1);
   accounted("COMPLETED");
   const Ran shown = on_login("show 1");
-  EXPECT_EQ(shown.out, "");
-  EXPECT_THAT(shown.err,
-              AllOf(HasSubstr("it is COMPLETED"), HasSubstr("An earlier job had this id")));
+  EXPECT_THAT(shown.out, AllOf(HasSubstr("the job completed"), Not(HasSubstr("status 3")),
+                               HasSubstr("An earlier job had this id")));
   EXPECT_EQ(must(on_login("annotate")), "Wrote 0 comments.");
   EXPECT_THAT(must(on_login("show 1 --before now")), HasSubstr("status 3"));
 }

@@ -17,7 +17,8 @@ TEST_F(RealSite, TheArchiveWorksOnRootSquashedNfsAndItsHangHoldsNobody) {
   start_slurm();
   start_recorder("n1");
   const auto is_archived = [&](int job) {
-    return run(format("stepmortem show {} --config archive-only.conf", job)).status == 0;
+    const Ran ran = run(format("stepmortem show {} --json --config archive-only.conf", job));
+    return ran.status == 0 && !ran.json().contains("no_record");
   };
   files().write("archive-only.conf",
                 "ArchiveDir=/mnt/archive\nArchiveUser=daemon\nSpoolDir=/nowhere\n");
@@ -81,7 +82,7 @@ TEST_F(RealSite, TheUnitTakesStacksThroughRestartsOfSlurmdAndOfItself) {
   files().write("go", "");
   EXPECT_THAT(each(summary_of(1).at("crashes").at(0).at("frames"), "function"),
               Contains("solver::update_cell(int)"));
-  EXPECT_THAT(show(1, "").out, HasSubstr("swib1:1 ACTIVE at 40 Gb/s, ib1 joined"));
+  EXPECT_THAT(show(1, "--full").out, HasSubstr("swib1:1 ACTIVE at 40 Gb/s, ib1 joined"));
 
   const auto crash = run_in_background("FAULT=xfree@task_exit srun true");
   EXPECT_THAT(wait_for_events(2, "crash.threads", 1)[0].at("threads"), Not(IsEmpty()));
@@ -130,13 +131,14 @@ TEST_F(RealAutomount, AUsersQueryMountsAnArchiveThatHasExpired) {
   summary_of(1);
   files().write("archive-only.conf", "Include stepmortem.conf\nSpoolDir=/nowhere\n");
   wait_until("the job is archived", [&] {
-    return contains(run("stepmortem show 1 --config archive-only.conf").out, "with status 3");
+    return contains(run("stepmortem show 1 --config archive-only.conf").out, "rank 0 of step 0");
   });
   must(shell("rm -r /var/spool/stepmortem/jobs/1"));
 
   wait_until("it is unmounted", [] { return shell("systemctl stop auto.mount").status == 0; });
   ASSERT_EQ(must(shell("findmnt --noheadings --output FSTYPE /auto")), "autofs");
-  EXPECT_THAT(must(run(as(1) + "stepmortem show 1")), HasSubstr("exited with status 3"));
+  EXPECT_THAT(must(run(as(1) + "stepmortem show 1")),
+              HasSubstr("rank 0 of step 0 exited with status 3"));
 }
 
 }  // namespace

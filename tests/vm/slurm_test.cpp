@@ -43,7 +43,7 @@ TEST_F(RealNode, ACrashedSlurmstepdLeavesItsCoreAndKernelLineAndOrphansAreFoundB
 
   wait_for_events(1, "fabric", 3);
   EXPECT_THAT(
-      must(show(1, "")),
+      must(show(1, "--full")),
       testing::AllOf(HasSubstr("slurm_xfree"), HasSubstr("swib1:1 ACTIVE at 40 Gb/s, ib1 joined")));
   const Json orphans = report().at("findings").at(0);
   EXPECT_EQ(orphans.at("kind"), "slurm.orphans");

@@ -68,7 +68,6 @@ Result<std::string> send_query(const Config& config, const Query& query) {
 }
 
 int ask_server(const Config& config, const Query& query) {
-  if (!query.request.symbols_dir.empty()) return give_up({"--symbols is for admins"}, kExitUsage);
   const auto output = send_query(config, query);
   if (!output) return give_up(output.error(), kExitFailure);
   print(*output);
