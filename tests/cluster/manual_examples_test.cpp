@@ -29,6 +29,10 @@ TEST_F(ManualExample, AnException) {
   must(run(format("cp {} .", source("tests/support/programs/train.py"))));
   ticket("-J train -N2 --ntasks-per-node 2", "srun python3 train.py");
   expect_as_shown("show", 102);
+  job = submit(format("-J plot -d afterok:{}", job), "true");
+  wait_until("Slurm has seen the failure",
+             [&] { return contains(run("squeue -h -o %r").out, "NeverSatisfied"); });
+  expect_as_shown("show", 107);
 }
 
 TEST_F(ManualExample, AHang) {
