@@ -104,6 +104,7 @@ add_library(cli STATIC
   summary/cuts.cpp
   summary/free_text.cpp
   summary/name_frames.cpp
+  summary/output_ends.cpp
   summary/owner_view.cpp
   summary/pending.cpp
   summary/pending_reason.cpp

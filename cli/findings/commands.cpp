@@ -77,7 +77,7 @@ JobFinding describe_command(const NodeStep& node_step, const FailedCommand& comm
                         : Finding(WIFSIGNALED(status) ? kind::kTaskKilled : kind::kTaskFailed,
                                   format("{} {} on {}{}", name, describe_wait_status(status),
                                          node_step.node, usual_meaning_of(status).remark),
-                                  "Read the job's own output.");
+                                  kReadTheOutput);
   finding.fields[WIFSIGNALED(status) ? "signal" : "exit_code"] =
       WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
   put(finding.fields, "command", command.program);

@@ -19,6 +19,9 @@ enum class Use {
   kYes,
 };
 
+// This is the next step where nothing has said why a process failed.
+constexpr const char* kReadTheOutput = "Read the job's own output.";
+
 struct JobFinding : Finding {
   JobFinding() = default;
   // The finding's fields must be complete, because `facts` is read from them here.

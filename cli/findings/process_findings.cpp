@@ -87,7 +87,7 @@ Finding describe_crash(std::uint32_t job, const Crash& crash) {
              describe_signal(crash), function.empty() ? "" : " in " + function.substr(0, 80),
              where),
       frames.empty()
-          ? "Read the job's own output."
+          ? kReadTheOutput
           : "Pass the stack to the job's owner, or to whoever maintains the library at its top."};
 }
 
@@ -251,8 +251,7 @@ Finding describe_end(std::uint32_t job, std::string seen, int status, Circumstan
   const UsualMeaning meaning = usual_meaning_of(status);
   if (circumstance == Circumstance::kNone) seen += meaning.remark;
   if (!signal)
-    return {kind::kTaskFailed, seen,
-            meaning.next.empty() ? "Read the job's own output." : meaning.next};
+    return {kind::kTaskFailed, seen, meaning.next.empty() ? kReadTheOutput : meaning.next};
   // Slurm sends SIGTERM before it sends SIGKILL. A SIGKILL without that may as well have come from
   // the kernel, so its blame stays unknown.
   const bool was_asked = *signal == SIGTERM || *signal == SIGINT;
@@ -387,7 +386,7 @@ JobFinding judge_reported_rank(const JobFinding& launchers_end, const JobFinding
                           signal ? "was killed by " + signal_name(*signal)
                           : code ? format("exited with status {}", *code)
                                  : "left without MPI_Finalize");
-  finding.next = signal ? report.next : "Read the job's own output.";
+  finding.next = signal ? report.next : kReadTheOutput;
   finding.log = report.log;
   finding.facts.ranks = compress_numbers(rank);
   finding.facts.signal = signal;

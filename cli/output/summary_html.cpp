@@ -107,7 +107,8 @@ std::string summary_to_html(const Summary& summary) {
   const auto title = escape_html(describe_job(summary));
   const auto notes = describe_gaps(summary);
   auto particulars = describe_other_parties(summary);
-  for (const auto& lines : {describe_particulars(summary, false), describe_components(summary)})
+  for (const auto& lines : {describe_particulars(summary, false), describe_components(summary),
+                            describe_output(summary)})
     particulars.insert(particulars.end(), lines.begin(), lines.end());
   return format("{0}<title>{1}</title>\n<h1>{1}</h1>\n", kHead, title) +
          verdict_to_html(summary.verdict) +

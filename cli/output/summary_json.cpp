@@ -185,6 +185,7 @@ void write_summary_json(const Summary& summary, const WriteText& write, const Js
   json.update(stacks_to_json(summary.stacks));
   put(json, "stderr", summary.stderr_path);
   put(json, "stdout", summary.stdout_path);
+  if (!summary.output_ends.empty()) json["output_ends"] = to_json(summary.output_ends);
   json.update({{"format", kFormatVersion},
                {"findings", Json::array()},
                {"silent_nodes", compress_hostlist(summary.silent_nodes)},

@@ -203,7 +203,8 @@ std::string describe_job(const Summary& summary) {
       "Job {}{}{} ({}){}: {}", summary.job,
       summary.alias.empty() || !summary.components.empty() ? "" : " = " + summary.alias,
       summary.name.empty() ? "" : format(" \"{}\"", cut_at_word(summary.name, kLongestName)), user,
-      summary.nodes.empty() ? "" : " on " + count_of(summary.nodes.size(), "node"), describe_state(summary));
+      summary.nodes.empty() ? "" : " on " + count_of(summary.nodes.size(), "node"),
+      describe_state(summary));
 }
 
 std::string describe_blame(const Verdict& verdict) {
@@ -211,6 +212,27 @@ std::string describe_blame(const Verdict& verdict) {
                 verdict.is_from_output && verdict.blame != Blame::kUnknown
                     ? " (by the job's own output)"
                     : "");
+}
+
+std::vector<std::string> describe_output(const Summary& summary) {
+  constexpr std::size_t kLinesOfSecondFile = 2;
+  std::vector<std::string> lines;
+  std::set<std::string> shown{""};
+  bool has_quoted = false;
+  for (const auto& [path, last] : summary.output_ends) {
+    shown.insert(path);
+    lines.push_back(format("Output:  {}{}", path.empty() ? "the job's file" : path,
+                           last.empty() ? "" : ", which ends:"));
+    const std::size_t count = has_quoted ? std::min(last.size(), kLinesOfSecondFile) : last.size();
+    for (std::size_t index = last.size() - count; index < last.size(); ++index)
+      lines.push_back("  | " + last[index]);
+    has_quoted |= count > 0;
+  }
+  for (const auto* path : {&summary.stderr_path, &summary.stdout_path}) {
+    if (summary.verdict.blame != Blame::kNone && shown.insert(*path).second)
+      lines.push_back("Output:  " + *path);
+  }
+  return lines;
 }
 
 std::vector<std::string> describe_gaps(const Summary& summary) {
@@ -239,13 +261,12 @@ std::string summary_to_text(const Summary& summary, bool full, bool colour) {
   if (stacks_first) add_crashes(summary, page);
   page.add("");
   add_findings(summary, page);
+  for (const auto& line : describe_output(summary)) page.add(line);
   add_list("Components:", describe_components(summary), "components", page);
   add_fabric(summary, page);
   add_steps(summary, page);
   for (const auto& line : describe_particulars(summary, full)) page.add(line);
-  for (const auto* path : {&summary.stderr_path, &summary.stdout_path}) {
-    if (!path->empty() && verdict.blame != Blame::kNone) page.add("Output:  " + *path);
-  }
+
   add_list("Notes:", describe_gaps(summary), "notes", page);
   if (!verdict.next.empty()) {
     page.add("");

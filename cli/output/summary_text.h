@@ -16,5 +16,7 @@ std::string describe_job(const Summary& summary);
 std::string describe_blame(const Verdict& verdict);
 // Returns a sentence for each thing that was lost, cut or not seen.
 std::vector<std::string> describe_gaps(const Summary& summary);
+// Returns the paths of the output, each with its last lines.
+std::vector<std::string> describe_output(const Summary& summary);
 
 }  // namespace stepmortem

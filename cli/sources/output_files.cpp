@@ -89,9 +89,11 @@ Result<event::Log> read_one_file(const SlurmJob& job, const OutputFile& file,
   const bool has_failed = has_finished(job.state()) && job.state() != SlurmState::kCompleted;
   auto read = read_job_output(rules, {file.path, static_cast<uid_t>(*job.uid), 0, has_failed});
   if (!read) return read.error();
-  LogReading reading = distrust(std::move(read->reading));
-  return event::Log{event::LogSource::kStderr, std::move(reading.findings),
-                    std::move(reading.notices)};
+  OutputReading answer = distrust(std::move(*read));
+  event::Log log{event::LogSource::kStderr, std::move(answer.reading.findings),
+                 std::move(answer.reading.notices)};
+  if (has_failed) log.last_lines = std::move(answer.last_lines);
+  return log;
 }
 
 // The error's code is EAGAIN if `others` is needed.

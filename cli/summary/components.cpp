@@ -50,6 +50,7 @@ Summary join_components(std::vector<Summary> components) {
   for (const auto& one : components) nodes.insert(one.nodes.begin(), one.nodes.end());
   const std::uint32_t job = components.front().job;
   const auto paths = std::pair(components.front().stderr_path, components.front().stdout_path);
+  const auto ends = components.front().output_ends;
   Summary whole =
       std::move(*std::min_element(components.begin(), components.end(), [](auto& a, auto& b) {
         return order_of_failure(a) < order_of_failure(b);
@@ -58,6 +59,7 @@ Summary join_components(std::vector<Summary> components) {
   whole.nodes = std::move(nodes);
   whole.components = std::move(lines);
   if (whole.stderr_path.empty()) std::tie(whole.stderr_path, whole.stdout_path) = paths;
+  if (whole.output_ends.empty()) whole.output_ends = ends;
   return whole;
 }
 

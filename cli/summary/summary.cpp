@@ -94,6 +94,11 @@ bool all_nodes_were_clean(const std::optional<event::JobState>& reported, const 
          includes(summary.clean_nodes, expand_hostlist(reported->nodes));
 }
 
+bool went_to_srun_alone(const Run& run, const Summary& summary) {
+  return !run.has_batch_step && !run.lacks_batch_step && summary.stderr_path.empty() &&
+         summary.stdout_path.empty() && summary.output_ends.empty();
+}
+
 Summary summarize_one(std::uint32_t job, std::vector<NodeStep> node_steps,
                       const CollectedJob& collected, const Viewpoint& view) {
   const auto& reported = collected.slurm;
@@ -168,6 +173,10 @@ Summary summarize_one(std::uint32_t job, std::vector<NodeStep> node_steps,
   if (!collected.archive_read_at) note_unfinished_records(runs.back(), summary);
   note_cuts(collected, summary, decision);
   summary.verdict = word_verdict(decision, evidence);
+  summary.output_ends = find_output_ends(summary.steps);
+  if (summary.verdict.next == kReadTheOutput && went_to_srun_alone(runs.back(), summary))
+    summary.verdict.next =
+        "Ask the job's owner for its output. That went to srun, and no node has it.";
   return summary;
 }
 

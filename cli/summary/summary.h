@@ -3,6 +3,7 @@
 
 #include "cli/record/collector.h"
 #include "cli/record/crashes.h"
+#include "cli/summary/output_ends.h"
 #include "cli/summary/particulars.h"
 #include "cli/summary/verdict_wording.h"
 
@@ -17,6 +18,7 @@ struct Summary {
   SlurmState slurm_state = SlurmState::kUnknown;  // This is the state of its last run.
   std::string slurm_state_name;                   // For SlurmState::kOther, only this says which.
   std::string stderr_path, stdout_path;  // These are set if the job failed and wrote to files.
+  std::vector<OutputEnd> output_ends;
   bool more_to_come = false;
   bool is_for_owner = false;
   std::string alias;  // This is "42_7" for an array's task, or "42+1" for a component.

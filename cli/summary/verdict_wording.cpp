@@ -180,8 +180,7 @@ std::string next_after_quote(QuoteAs as, const JobFinding& message, const Verdic
   const bool is_known =
       as != QuoteAs::kCarriedError && message.facts.alarm == 0 && !message.is_last_line;
   if (is_known && (as == QuoteAs::kFirstError || as == QuoteAs::kLastError)) return message.next;
-  const bool points_to_output =
-      verdict.next == "Read the job's own output." || verdict.kind == kind::kMpiAbort;
+  const bool points_to_output = verdict.next == kReadTheOutput || verdict.kind == kind::kMpiAbort;
   return points_to_output && !message.is_last_line && verdict.blame == Blame::kApplication
              ? "Pass this to the job's owner."
              : "";

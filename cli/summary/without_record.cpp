@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "cli/findings/job_findings.h"
+#include "cli/findings/statuses.h"
 #include "cli/summary/owner_view.h"
 #include "cli/summary/pending_reason.h"
 #include "cli/verdict/blame.h"
@@ -51,6 +52,8 @@ std::vector<Step> make_batch_step(const SlurmJob& job, const ReadOutput& output,
   script.start = as_if_recorded(start, script.started);
   script.launch = as_if_recorded(event::StepLaunch(), script.started);
   if (has_finished(job.state())) script.end = as_if_recorded(event::StepEnd(), script.last_seen);
+  script.outputs = {
+      as_if_recorded(event::StepOutput{output.stderr_path, output.stdout_path}, script.last_seen)};
   script.job_states = {as_if_recorded<event::JobState>(job, script.last_seen)};
   for (const auto& log : output.logs) script.logs.push_back(as_if_recorded(log, script.last_seen));
   if (job.runs_script() && (view.step.empty() || view.step == kBatchStep) &&
@@ -67,8 +70,9 @@ JobFinding judge_slurms_step(const SlurmStep& step, const SlurmJob& job) {
                                              : format("step {} ({})", step.name, step.program);
   const int status = step.wait_status;
   Finding finding(has_crashed(status) ? kind::kTaskCrashed : kind::kTaskFailed,
-                  format("{} {} on {}", who, describe_wait_status(status), step.nodes),
-                  "Read the job's own output.");
+                  format("{} {} on {}{}", who, describe_wait_status(status), step.nodes,
+                         usual_meaning_of(status).remark),
+                  kReadTheOutput);
   if (step.state == SlurmState::kOutOfMemory) {
     finding = {kind::kOom, format("{} ran out of memory on {}", who, step.nodes),
                "Ask for more memory, or use less."};
@@ -142,6 +146,7 @@ void word_without_failure(const SlurmJob& job, const std::string& step, Summary&
 void find_cause(const SlurmJob& job, const ReadOutput& output, const UnrecordedView& view,
                 Summary& summary) {
   const auto steps = make_batch_step(job, output, view);
+  summary.output_ends = find_output_ends(steps);
   StepFindings of_steps = judge_slurms_steps(job, view.step);
   auto& findings = summary.findings = std::move(of_steps.last);
   for (auto& finding : judge_processes(job.id, steps, merge_crashes(steps), kSlurmsResolution))
