@@ -134,18 +134,20 @@ void add_hidden_failures(const NodeStep& node_step, bool has_failed_step,
 // Returns whether the job did any work well after the step had failed.
 bool was_recovered_from(const Step& failed, const JobFinding& failure,
                         const std::vector<Step>& steps, Duration skew) {
-  const Duration over = std::max(failed.started, failed.last_seen - skew);
-  const auto shows_it = [&](Duration started, Duration ended) {
+  const auto shows_it = [&](const NodeStep& where, Duration started, Duration ended) {
     // A monitor that runs beside the work is killed when the work is done.
-    return failure.kind == kind::kTaskKilled ? ended > failed.started : started > over;
+    if (failure.kind == kind::kTaskKilled) return ended > failed.started;
+    return started >
+           (where.node == failure.first_node ? failure.time : time_to_follow(failed, skew));
   };
   return any_of(steps, [&](const Step& step) {
     if (step.restart != failed.restart) return false;
+    const NodeStep& first = step.node_steps.front();
     if (is_sruns(step))
-      return step.state == StepState::kCompleted && shows_it(step.started, step.last_seen);
-    const auto& commands = step.node_steps.front().commands;
+      return step.state == StepState::kCompleted && shows_it(first, first.started, step.last_seen);
+    const auto& commands = first.commands;
     return commands->success_started && commands->success_ended &&
-           shows_it(*commands->success_started + commands.correction,
+           shows_it(first, *commands->success_started + commands.correction,
                     *commands->success_ended + commands.correction);
   });
 }

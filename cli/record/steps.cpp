@@ -98,6 +98,10 @@ bool has_known_end(const Step& step) {
   });
 }
 
+Duration time_to_follow(const Step& step, Duration skew) {
+  return std::max(step.last_seen - skew, step.started + (step.last_seen - step.started) / 2);
+}
+
 bool is_sruns(const Step& step) {
   return parse_integer<std::uint32_t>(step.name).has_value();
 }

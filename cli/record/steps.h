@@ -27,6 +27,10 @@ bool launched_no_task(const NodeStep& node_step);
 // Returns false if a reboot cut the step off on all its nodes, because nothing recorded when.
 bool has_known_end(const Step& step);
 
+// A step that starts after this time, by any node's clock, follows this one. One that starts
+// earlier runs beside it.
+Duration time_to_follow(const Step& step, Duration skew);
+
 // Returns true for a numbered step, and false for the batch, extern and interactive steps.
 bool is_sruns(const Step& step);
 

@@ -196,6 +196,12 @@ Verdict explain_why_not_begun(const SlurmJob& job) {
   return verdict;
 }
 
+// Had a program failed of its own error, its node would have archived the job.
+bool may_have_been_handled(const JobFinding& finding) {
+  return finding.severity == Severity::kInfo ||
+         (finding.is_from_output() && finding.blame == Blame::kApplication);
+}
+
 // A shell gives 128 plus the signal that ended its command, and sacct takes those 128 off again.
 void note_doubtful_status(const SlurmJob& job, Summary& summary) {
   const int code = WEXITSTATUS(job.wait_status);
@@ -227,9 +233,8 @@ Summary summarize_from_slurm(const SlurmJob& job, const ReadOutput& output,
     summary.stderr_path = output.stderr_path;
     summary.stdout_path = output.stdout_path;
     find_cause(job, output, view, summary);
-    is_nobodys_fault =
-        state == SlurmState::kCompleted && view.archive_vouches && output.is_whole &&
-        all_of(summary.findings, [](auto& one) { return one.severity == Severity::kInfo; });
+    is_nobodys_fault = state == SlurmState::kCompleted && view.archive_vouches && output.is_whole &&
+                       all_of(summary.findings, may_have_been_handled);
     summary.notes = output.notes;
     if (!job.is_batch && !job.is_component() && state != SlurmState::kCompleted)
       summary.notes.emplace_back("It ran no batch script, so Slurm names no file with its output.");

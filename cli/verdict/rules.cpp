@@ -34,15 +34,16 @@ constexpr VerdictRule<NodeLost> kIfSlurmLostANode[] = {{"slurm-lost-a-node", slu
 
 Decision blame_nobody(Lead lead, const Quiet& quiet) {
   Decision decision{Blame::kNone, lead};
-  const bool has_ended_work =
-      quiet.hidden && !quiet.hidden->failure.is_of_utility && quiet.hidden->failure.is_of_command;
+  const bool has_ended_work = quiet.hidden && !quiet.hidden->failure.is_of_utility;
   const auto* step = first_of(quiet.tolerated, [](auto* one) { return !one->is_of_command; });
   if (!has_ended_work && !step) return decision;
   decision.remark = Remark::kScriptWentOn;
   decision.evidence = decision.restated = {has_ended_work ? &quiet.hidden->failure : *step};
-  if (!quiet.hidden || &quiet.hidden->failure != decision.evidence.front()) return decision;
-  for (const auto& [as, message] : quiet.hidden->decision.quotes)
-    decision = with_quote(std::move(decision), as, message);
+  if (!has_ended_work) return decision;
+  decision = with_quote(std::move(decision), QuoteAs::kLastError, quiet.hidden->error);
+  for (const auto& [as, message] : quiet.hidden->decision.quotes) {
+    if (message != quiet.hidden->error) decision = with_quote(std::move(decision), as, message);
+  }
   return decision;
 }
 
@@ -86,9 +87,28 @@ Ruling completed_after_fault(const Quiet& quiet) {
 Ruling completed_after_failure(const Quiet& quiet) {
   if (!quiet.hidden) return std::nullopt;
   const auto& [failure, error, decision] = *quiet.hidden;
-  const bool has_reason = error && failure.kind == kind::kTaskFailed && !failure.is_of_utility;
+  const bool has_reason = error && error->severity == Severity::kFail &&
+                          failure.kind == kind::kTaskFailed && !failure.is_of_utility;
   return has_reason || failure.kind == kind::kTaskCrashed ? Ruling(although_completed(decision))
                                                           : std::nullopt;
+}
+
+// Any other error may be a probe's as well. But a script that has handled one says so, and then
+// goes on, whereas one that has missed an error only says that it is done.
+Ruling completed_after_error(const Quiet& quiet) {
+  if (!quiet.hidden || quiet.hidden->failure.kind != kind::kTaskFailed ||
+      quiet.hidden->failure.is_of_utility)
+    return std::nullopt;
+  Decision decision = blame_nobody(Lead::kCompleted, quiet);
+  const auto ends_the_output = [](const auto& quoted) {
+    const FindingFacts& facts = quoted.second->facts;
+    return facts.lines_after && *facts.lines_after <= 1 + facts.exits_after.value_or(0);
+  };
+  if (!any_of(decision.quotes, ends_the_output)) return std::nullopt;
+  decision.blame = Blame::kUnknown;
+  decision.finding = &quiet.hidden->failure;
+  decision.next_step_from = decision.finding;
+  return decision;
 }
 
 Ruling script_did_not_wait(const Quiet& quiet) {
@@ -115,6 +135,7 @@ constexpr VerdictRule<Quiet> kIfNothingFailed[] = {
     {"job-running", job_is_running},
     {"completed-after-fault", completed_after_fault},
     {"completed-after-failure", completed_after_failure},
+    {"completed-after-error", completed_after_error},
     {"script-did-not-wait", script_did_not_wait},
     {"job-succeeded", job_succeeded},
     {"record-not-whole", record_not_whole},

@@ -51,9 +51,7 @@ class StepJudge {
     if (!all_of(step.node_steps, [](const NodeStep& node_step) { return bool(node_step.end); }))
       return false;
     if (left_later_steps_without_input(step)) return false;
-    // Steps that start within the clocks' skew of each other run side by side.
-    const Duration over =
-        std::max(step.last_seen - skew_, step.started + (step.last_seen - step.started) / 2);
+    const Duration over = time_to_follow(step, skew_);
     if (last_failed_start_ > over || script_crashed_at_ > step.last_seen) return true;
     const bool went_on = last_start_ > over;
     if (job_end_) return went_on || was_over_before(*job_end_, step);

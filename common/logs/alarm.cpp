@@ -58,7 +58,7 @@ constexpr const char* kComplaintWords =
     R"(exceed(?:s|ed)|expired|out of (?:memory|range|bounds)|too (?:many|few|large|small|long|big|short)|)"
     R"(abort(?:s|ed|ing)?|crash(?:ed)?|died|killed|terminated|diverge[ds]?|divergence|overflow|deadlock|violation|)"
     R"(must (?:be|have|not|specify|provide)|(?:is|are) required|wrong|incorrect|bad|giving up|division by zero)\b|)"
-    R"(\b(?:is|=|:) ?-?nan\b|\bnans? (?:detected|found|in|encountered)\b|\busage: ))";
+    R"(\b(?:is|=|:) ?-?nan\b|\bnans? (?:detected|found|in|encountered)\b))";
 
 // These sound alarming, and are results, settings or names: "L2 error: 1.5e-9", "0 failed",
 // "-Werror", "src/error_7.c" and "fail_fast=False".

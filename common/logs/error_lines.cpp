@@ -68,6 +68,8 @@ void ErrorLines::add(const LogLine& line, std::uint64_t number) {
   if (alarm == Alarm::kNone) return;
   open_ = {line, alarm, line.repeats, number, number, line.time, file_};
   last_joined_ = open_->line.text = without_frame(line.text);
+  // In "collect2: error: ...", what looks like the label of pdsh is the name of a program.
+  if (line.host_is_guess) open_->line.text.insert(0, std::exchange(open_->line.host, {}) + ": ");
   lines_joined_ = 0;
 }
 

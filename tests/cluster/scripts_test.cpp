@@ -36,21 +36,24 @@ TEST_F(Scripts, AFailureThatNothingRecoveredFromIsToldAndListed) {
   EXPECT_THAT(ticket("", "crasher; date"),
               StartsWith("application task.crashed: the job completed, but crasher crashed"));
   EXPECT_THAT(ticket("", "bash -c 'gmx_absent; echo done'"),
-              StartsWith("application process.cannot_start: the job completed, but "));
+              AllOf(StartsWith("unknown task.failed: the job completed"),
+                    HasSubstr("could not run gmx_absent")));
 }
 
 TEST_F(Scripts, AProbeThatIsHandledIsNobodysFaultAndLeavesNoText) {
   for (const char* script :
        {"python3 -c 'import absent' || echo no; python3 -c 'print(1)'", "crasher || perl -e 1",
+        "bash -c 'pigz_absent || echo using gzip; gzip < /dev/null | wc -c'",
         "python3 -c 'import os; os.system(\"crasher\")'", "echo secret; grep -q x /dev/null; true",
         "python3 -c 'import time; time.sleep(60)' & perl -e 'sleep 1'; kill $!"}) {
     EXPECT_THAT(ticket("", script), StartsWith("none : ")) << script;
-    EXPECT_THAT(record(), AllOf(Not(HasSubstr("last_lines")), Not(HasSubstr("secret")))) << script;
+    EXPECT_THAT(record(), Not(HasSubstr("secret"))) << script;
   }
   EXPECT_EQ(ticket("", "echo 'KeyError: 42'; perl -e 1"), kClean);
   EXPECT_THAT(record(), Not(HasSubstr("step.commands")));
   EXPECT_EQ(ticket("", "perl -e 'print \"ERROR: no mesh\\n\"; exit 3'; echo done"),
-            "none : the job completed; its script went on after perl exited with status 3 on n1; "
+            "unknown task.failed: the job completed; its script went on after perl exited with "
+            "status 3 on n1; "
             "its last error was \"ERROR: no mesh\"");
 }
 

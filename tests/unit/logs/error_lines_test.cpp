@@ -16,7 +16,7 @@ Finding finding_of_kind(std::string_view kind_name, const std::string& output) {
 TEST(Alarms, TellComplaintsFromResultsAndSettings) {
   for (const char* line :
        {"Can't locate Mesh.pm in @INC", "Loss is nan, stopping", "the SCF cycle did not converge",
-        "ERROR: too many warnings", "usage: solve FILE", "reader: no such table: cells"})
+        "ERROR: too many warnings", "reader: no such table: cells"})
     EXPECT_GT(alarm_of(line), Alarm::kFaint) << line;
   for (const char* line :
        {"step 4: L2 error = 3.1e-07", "tests: 9 passed, 0 failed", "cc -Werror -c src/error.c",
