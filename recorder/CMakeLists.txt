@@ -31,6 +31,7 @@ add_library(recorder STATIC
   evidence/step_output.cpp
   evidence/stuck_processes.cpp
   evidence/uplinks.cpp
+  evidence/written_files.cpp
   hangs/final_samples.cpp
   hangs/groups.cpp
   hangs/hang_watcher.cpp

@@ -30,6 +30,10 @@ bool ran_tasks_on(const Run& run, const std::string& node) {
 
 bool is_contradicted(const JobFinding& error, const Run& run, const JobFinding& effect) {
   if (is_hard_crash(effect) && error.is_from_output()) return true;
+  // A shell's report of a crash adds nothing to the recorder's.
+  if (error.kind == kind::kSegfault && error.is_from_output() &&
+      effect.kind == kind::kTaskCrashed && !effect.log)
+    return true;
   // An MPI library may fail an assertion of its own when a peer is gone.
   if (error.kind == kind::kAssert && effect.failed_assertion)
     return effect.failed_assertion != error.facts.assertion_site();

@@ -41,7 +41,9 @@ Decision decide_on_failure(const JobEvidence& job, const Run& run, const Ending&
   Decision decision = with_first_error(apply_rules(job, run, ending, first, why), ending);
   cite_consequences(first, decision);
   const JobFinding& start = *first.order.start();
-  if (!start.is_of_command || decision.finding != &start) decision.command = start.command;
+  // Behind mpirun or torchrun, the rank says more than the command.
+  const bool is_named = start.is_of_command && decision.finding == &start;
+  if (!is_named && !first.output.report_of_rank) decision.command = start.command;
   decision.reported_rank = first.reported_rank;
   decision.unwatched_nodes = why.unwatched_nodes;
   // A lost event may have held an earlier failure, a cancel or an outside cause.

@@ -35,7 +35,7 @@ class Words {
 constexpr const char* kFatalWords =
     R"((?i:\b(?:fatal|panic|unrecoverable|catastrophic|severe error|internal error)\b)|\bCRITICAL\b|)"
     R"(\[[FX]\] |(?i:assert\w* ?fail)|[a-z](?:Error|Exception): |)"
-    R"(Segmentation fault|Bus error|Illegal instruction|Floating point exception|\bSIG(?:SEGV|BUS|ILL|FPE|ABRT)\b)";
+    R"(double free|stack smashing|Segmentation fault|Bus error|Illegal instruction|Floating point exception|\bSIG(?:SEGV|BUS|ILL|FPE|ABRT)\b)";
 
 // VASP draws its heading in large letters.
 constexpr const char* kErrorWords =
@@ -90,13 +90,18 @@ constexpr const char* kClosingLines =
     R"(the job to be terminated|invoking MPI_ABORT causes|^During handling of the above|)"
     R"(^MPICH ERROR \[Rank|sent help message|to see all help / error|^error_file:|End of error message)";
 
+const Words& alarming_words() {
+  static const Words any(std::string(kFatalWords) + '|' + kErrorWords + '|' + kComplaintWords);
+  return any;
+}
+
 }  // namespace
 
 Alarm alarm_of(std::string_view text) {
+  if (!alarming_words().are_in(text)) return Alarm::kNone;
   static const Words fatal(kFatalWords), error(kErrorWords), complaint(kComplaintWords),
       harmless(kHarmlessWords), minor(kMinorLevel), source(kSourceCode);
-  if (find_alarming_word(text) == text.npos || source.are_in(text) || is_closing_line(text))
-    return Alarm::kNone;
+  if (source.are_in(text) || is_closing_line(text)) return Alarm::kNone;
   const std::string rest = harmless.removed_from(text);
   const std::size_t named_at = std::min(fatal.find_in(rest), error.find_in(rest));
   if (named_at == text.npos && !complaint.are_in(rest)) return Alarm::kNone;
@@ -107,8 +112,7 @@ Alarm alarm_of(std::string_view text) {
 }
 
 std::size_t find_alarming_word(std::string_view lines) {
-  static const Words any(std::string(kFatalWords) + '|' + kErrorWords + '|' + kComplaintWords);
-  return any.find_in(lines);
+  return alarming_words().find_in(lines);
 }
 
 bool is_closing_line(std::string_view text) {

@@ -120,7 +120,7 @@ void ProcessTracker::follow(const StepPointer& step, Duration started) {
 }
 
 void ProcessTracker::add_running_commands(const WatchedStep& step) {
-  for (const auto& [pid, process] : table_.all()) {
+  for (auto& [pid, process] : table_.all()) {
     if (process.step == &step && pid != process.task)
       add_to_commands(process, table_, std::nullopt);
   }

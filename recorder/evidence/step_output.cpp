@@ -4,12 +4,15 @@
 #include "recorder/evidence/file_systems.h"
 #include "recorder/evidence/lost_gpus.h"
 #include "recorder/evidence/shared_output.h"
+#include "recorder/evidence/written_files.h"
 
 namespace stepmortem {
 namespace {
 
 constexpr std::chrono::seconds kOutputTimeout{5};
 constexpr std::size_t kLongestPath = 1024;
+// In a longer time, other programs are likely to have written files too.
+constexpr std::chrono::milliseconds kLongestUnseen{200};
 
 template <typename T, typename Take>
 void submit_to_users_queue(const StepPointer& step, Work<T> work, Take take) {
@@ -139,17 +142,42 @@ void explain_unopened_output(const StepPointer& step) {
       record);
 }
 
+void read_commands_file(const StepPointer& step, const OpenFile& file, event::LogSource source) {
+  if (file.path.size() > kLongestPath ||
+      has(std::array<std::string, 3>{"", step->output.stderr_path, step->output.stdout_path},
+          file.path))
+    return;
+  const Duration since = step->facts().started - step->config().clock_skew;
+  read_file_of(step, {file.path, *step->facts().uid, 0, true, since, file.is_appended_to}, source);
+}
+
+// Such a file may as well hold data, so it is treated like a standard output.
+void search_for_commands_files(const StepPointer& step, const Command& command) {
+  const auto folder =
+      command.files.folder.empty() ? folder_of(step->output.stderr_path) : command.files.folder;
+  if (!starts_with(folder, "/")) return;
+  const auto find = [folder, owner = *step->facts().uid, command] {
+    return find_files_written(folder, owner, command.started, command.ended);
+  };
+  const auto read = [step, known = command.files](const Result<std::vector<std::string>>& paths) {
+    for (const auto& path : paths.value_or({})) {
+      if (path != known.out.path && path != known.error.path)
+        read_commands_file(step, {path}, event::LogSource::kStdout);
+    }
+  };
+  submit_to_users_queue(step, as_job_user<std::vector<std::string>>(step->user(), find), read);
+}
+
 // As in `python3 train.py > train.log 2>&1`, Slurm's own file may have none of the errors.
 void read_files_of_failed_command(const StepPointer& step) {
-  const OutputFiles files = step->commands.find_files_of_failure();
-  std::set<std::string> read{"", step->output.stderr_path, step->output.stdout_path};
-  for (const auto& [file, source] : {std::pair(files.error, event::LogSource::kStderr),
-                                     std::pair(files.out, event::LogSource::kStdout)}) {
-    if (file.path.size() > kLongestPath || !read.insert(file.path).second) continue;
-    const Duration since = step->facts().started - step->config().clock_skew;
-    read_file_of(step, {file.path, *step->facts().uid, 0, true, since, file.is_appended_to},
-                 source);
-  }
+  const auto command = step->commands.find_failure();
+  if (!command) return;
+  const OutputFiles& files = command->files;
+  read_commands_file(step, files.error, event::LogSource::kStderr);
+  if (files.out.path != files.error.path)
+    read_commands_file(step, files.out, event::LogSource::kStdout);
+  if (!files.were_seen && !command->is_task && command->ended - command->started < kLongestUnseen)
+    search_for_commands_files(step, *command);
 }
 
 }  // namespace

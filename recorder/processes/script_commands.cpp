@@ -23,8 +23,12 @@ bool note_open_file(pid_t pid, int fd, OpenFile& file) {
 }
 
 void note_open_files(JobProcess& process) {
-  if (note_open_file(process.pid, STDERR_FILENO, process.files.error))
-    note_open_file(process.pid, STDOUT_FILENO, process.files.out);
+  process.files.were_seen = note_open_file(process.pid, STDERR_FILENO, process.files.error) &&
+                            note_open_file(process.pid, STDOUT_FILENO, process.files.out);
+}
+
+void note_folder(JobProcess& shell) {
+  shell.files.folder = read_link(format("/proc/{}/cwd", shell.pid)).value_or(shell.files.folder);
 }
 
 }  // namespace
@@ -34,16 +38,21 @@ void note_output_files(JobProcess& process, ProcessTable& table) {
       (process.pid != process.task && !table.is_command(process)))
     return;
   note_open_files(process);
+  if (process.is_shell) note_folder(process);
   // The script itself may have changed its output, as by `exec > run.log`.
   JobProcess* shell = table.find(process.parent);
   if (shell && shell->is_shell && shell->files.error.path != process.files.error.path)
     note_open_files(*shell);
 }
 
-void add_to_commands(const JobProcess& process, ProcessTable& table,
-                     std::optional<Duration> ended) {
+void add_to_commands(JobProcess& process, ProcessTable& table, std::optional<Duration> ended) {
   const bool is_task = process.pid == process.task;
   if (is_task ? process.runs_slurms_code : !table.is_command(process)) return;
+  JobProcess* shell = process.files.were_seen || is_task ? nullptr : table.find(process.parent);
+  if (shell && process.step->config().job_output) {
+    note_folder(*shell);
+    process.files.folder = shell->files.folder;
+  }
   process.step->commands.add(
       {process.pid, process.is_subshell ? "" : process.name, process.is_shell, is_task,
        process.forked_at, ended.value_or(wall_time()),

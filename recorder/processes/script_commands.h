@@ -9,6 +9,6 @@ namespace stepmortem {
 void note_output_files(JobProcess& process, ProcessTable& table);
 
 // Adds the process to its step's commands, if it is one. `ended` is empty if it still runs.
-void add_to_commands(const JobProcess& process, ProcessTable& table, std::optional<Duration> ended);
+void add_to_commands(JobProcess& process, ProcessTable& table, std::optional<Duration> ended);
 
 }  // namespace stepmortem

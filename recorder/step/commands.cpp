@@ -94,20 +94,17 @@ event::StepCommands Commands::describe() const {
   return described;
 }
 
-OutputFiles Commands::find_files_of_failure() const {
+std::optional<Command> Commands::find_failure() const {
   Outcome all = outcome();
-  // A script may save its results and then exit with the status of its program, so a failure that
-  // others followed still counts, if there is no later one.
+  // Of the programs that nothing recovered from, the first is the cause. A script may also save its
+  // results and then exit with the status of a program, so failing those, the last failure counts.
   const auto weight = [&](const Command& one) {
-    const bool is_last = all.is_unrecovered(one);
-    return std::tuple(!is_utility(one), is_last,
-                      is_last && !is_utility(one) ? -one.ended : one.ended, one.is_task);
+    const bool ends_work = !is_utility(one) && all.is_unrecovered(one);
+    return std::tuple(ends_work, !is_utility(one), !one.is_task && all.is_unrecovered(one),
+                      ends_work ? -one.ended : one.ended);
   };
-  erase_if(all.failed, [](const Command& one) {
-    return one.files.out.path.empty() && one.files.error.path.empty();
-  });
   sort_by(all.failed, weight);
-  return all.failed.empty() ? OutputFiles() : all.failed.back().files;
+  return all.failed.empty() ? std::nullopt : std::optional(all.failed.back());
 }
 
 }  // namespace stepmortem

@@ -17,6 +17,8 @@ struct OpenFile {
 };
 struct OutputFiles {
   OpenFile out, error;
+  bool were_seen = false;  // If it is false, these are only the files of the process's parent.
+  std::string folder;      // Its shell was in this folder when that was last seen.
 };
 
 struct Command {
@@ -40,8 +42,8 @@ class Commands {
   void trim();
 
   event::StepCommands describe() const;
-  // Returns the files of the command whose failure most likely ended the step's work.
-  OutputFiles find_files_of_failure() const;
+  // Returns the command whose failure most likely ended the step's work.
+  std::optional<Command> find_failure() const;
 
  private:
   struct Outcome {

@@ -19,8 +19,7 @@ class JobEnds : public TicketTest {
     wait_until("the archive has the job", [&] {
       summary = parse_object(on_login_node(format("show {} --json", id)).out);
       return summary.contains("verdict") && text_at(summary.at("verdict"), "blame") != "unknown" &&
-             !text_at(summary, "slurm_state").empty() &&
-             text_at(summary, "slurm_state") != "RUNNING";
+             !has(std::array{"", "PENDING", "RUNNING"}, text_at(summary, "slurm_state"));
     });
     return summary;
   }

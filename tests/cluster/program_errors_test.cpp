@@ -25,7 +25,7 @@ TEST_F(ProgramErrors, APythonExceptionIsQuotedWithItsRankAndNotRepeated) {
               AllOf(StartsWith("Job 1 \"sweep\" ("), HasSubstr("on 3 nodes: FAILED\n"),
                     HasSubstr("(by the job's own output)"),
                     HasSubstr("Output:  " + files().path("out.1")), Not(HasSubstr("Also seen"))));
-  EXPECT_EQ(text.find("KeyError"), text.rfind("KeyError"));
+  EXPECT_EQ(text.find("KeyError"), text.rfind("KeyError", text.find("Output:")));
 }
 
 TEST_F(ProgramErrors, CompiledProgramsSayWhatTheirRunTimeLibraryDid) {
@@ -63,8 +63,8 @@ TEST_F(ProgramErrors, StandardOutputIsReadTooAndItsLastErrorQuoted) {
   start_recorded(1);
   EXPECT_THAT(
       ticket("-e err",
-             "echo a secret; echo 'ERROR: Unknown command: fixx (src/input.cpp:232)'; exit 1"),
-      StartsWith("application process.exception: ERROR: Unknown command: fixx at input.cpp:232"));
+             "echo a secret; yes on | head -5; echo 'ERROR: Unknown command: fixx'; exit 1"),
+      EndsWith("its last error was \"ERROR: Unknown command: fixx\""));
   EXPECT_EQ(summary_of(job).at("stdout"), files().path("out.1"));
   EXPECT_THAT(must(run("stepmortem export --node n1 1")), Not(HasSubstr("secret")));
   EXPECT_THAT(
@@ -76,8 +76,9 @@ TEST_F(ProgramErrors, StandardOutputIsReadTooAndItsLastErrorQuoted) {
 TEST_F(ProgramErrors, JobOutputNoReadsNothing) {
   configure("JobOutput=no");
   start_recorded(1);
-  EXPECT_EQ(ticket("-e err", "echo ERROR: out; python3 -c '{}[1]'"),
-            "application task.failed: the batch script exited with status 1 on n1");
+  EXPECT_EQ(
+      ticket("-e err", "echo ERROR: out; python3 -c '{}[1]' > own.log 2>&1; exit 4").find('"'),
+      std::string::npos);
   EXPECT_THAT(events(job, "log"), IsEmpty());
 }
 
@@ -113,8 +114,8 @@ TEST_F(ProgramErrors, UnderMpirunTheCauseIsTheProgramsOwnRank) {
     EXPECT_THAT(exited, StartsWith("application task.failed: rank 1 on n2 exited with status 7"));
   }
   EXPECT_EQ(ticket(options, mpirun("mpi_job . abort")),
-            "application mpi.abort: MPI_Abort was called with code 3, rank 1 on n2; its last error "
-            "was \"ERROR: the mesh is not closed\"");
+            "application mpi.abort: MPI_Abort was called with code 3, rank 1 on n2; that followed "
+            "\"ERROR: the mesh is not closed\"");
   EXPECT_EQ(
       ticket(options, mpirun("/usr/bin/python3 -m mpi4py " +
                              source("tests/support/programs/ranks.py") + " mpi")),

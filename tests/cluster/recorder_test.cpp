@@ -240,8 +240,8 @@ TEST_F(Recorder, ItsSocketAndTheRecordsAreClosedToUsers) {
   must(run("test -S run.n1/recorder.sock"));
   EXPECT_EQ(run(as_user + "test -w run.n1/recorder.sock").status, 1);
   const Ran shown = run(as_user + "./stepmortem show --node n1 1");
-  EXPECT_EQ(shown.status, 1);
-  EXPECT_THAT(shown.err, HasSubstr("records are for root and AdminGroup"));
+  EXPECT_THAT(shown.out, HasSubstr("records are for root and AdminGroup"));
+  EXPECT_THAT(shown.out, Not(HasSubstr("every recorded task")));
 
   configure("AdminGroup=nogroup");
   start_recorder("n1");

@@ -92,7 +92,6 @@ TEST_F(Scripts, WorkThatIsNotWaitedForIsTold) {
 }
 
 TEST_F(Scripts, OutputIsFollowedIntoTheUsersOwnFile) {
-  // A program that ends at once may be gone before the recorder has seen its files.
   files().write("train.py", "import time\nprint('epoch 1', flush=True)\ntime.sleep(0.5)\n{}[42]\n");
   EXPECT_EQ(ticket("", "python3 train.py > train.log 2>&1"),
             "application process.exception: KeyError: 42 at train.py:4, in the batch script on n1; "
@@ -100,6 +99,10 @@ TEST_F(Scripts, OutputIsFollowedIntoTheUsersOwnFile) {
   EXPECT_THAT(show(job, "").out, AllOf(HasSubstr(files().path("train.log")), HasSubstr("epoch 1")));
   EXPECT_THAT(ticket("", "exec > all.log 2>&1; sleep 0.5; set -u; echo $SCRATCH_ABSENT"),
               HasSubstr("SCRATCH_ABSENT"));
+
+  must(run("mkdir logs"));
+  EXPECT_THAT(ticket("", "cat absent.in > logs/quick.log 2>&1"),
+              HasSubstr("absent.in: No such file"));
 
   // The error of an earlier job is not this one's.
   const auto* silent = "perl -e 'print \"step $_\\n\" for 1..5; sleep 1; exit 2'";

@@ -297,10 +297,10 @@ TEST_F(Verdict, AStepsWindowOfTheLogsHasNoLineFromBeforeOrAfterIt) {
   EXPECT_THAT(each(summary_of(1).at("findings"), "summary"), ElementsAre(HasSubstr("10.4.0.2")));
 }
 
-TEST_F(Verdict, OfAJobsOutputOnlyItsOwnMatchingLinesAreKept) {
+TEST_F(Verdict, OfAJobsOutputOnlyItsOwnErrorsAndLastLinesAreKept) {
   start_recorded(1);
   files().write("out", "old: old.c:1: main: Assertion `earlier_job' failed.\n");
-  submit("-o out --open-mode=append", "echo a secret; crasher assert");
+  submit("-o out --open-mode=append", "echo a secret; yes on | head -5; crasher assert");
   summary_of(1);
   EXPECT_THAT(must(run("stepmortem export --node n1 1")),
               testing::AllOf(HasSubstr("zero != 0"), Not(HasSubstr("secret")),

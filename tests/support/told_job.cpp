@@ -207,8 +207,8 @@ class Teller {
     add(1, "step.end", {{"failed", status != 0}}, true);
     if (!is_set("unwatched")) add(1, "fabric", {{"at", "end"}, {"writer", "recorder"}}, true);
     add(1, "log",
-        to_json(
-            event::Log{event::LogSource::kStderr, find_errors(catalogue_, output_, status != 0)}),
+        to_json(event::Log{event::LogSource::kStderr,
+                           find_errors(catalogue_, output_, status != 0 || code != 0)}),
         true);
     if (answer_.state_name.empty() && status != 0 && !is_set("unasked")) {
       answer_.state_name = "FAILED";
