@@ -25,7 +25,7 @@ std::uint64_t sample_at(std::string_view text, std::size_t position) {
 }
 
 std::size_t slot_of(std::uint64_t sample) {
-  return static_cast<std::size_t>(sample * 0x9e3779b97f4a7c15U >> 48);
+  return static_cast<std::size_t>(sample * 0x9e3779b97f4a7c15U >> (64 - KeyFilter::kHashBits));
 }
 
 }  // namespace
@@ -39,7 +39,7 @@ void KeyFilter::add(std::string_view key, std::size_t owner) {
 }
 
 KeyFilter KeyFilter::tuned_to(std::string_view text) const {
-  std::vector<std::uint32_t> counts(bucket_of_.size());
+  std::vector<std::uint32_t> counts(kSlots);
   for (std::size_t position = 0; position + sizeof(std::uint64_t) <= text.size(); ++position) {
     ++counts[slot_of(load_sample(text.data() + position))];
   }
@@ -59,16 +59,16 @@ void KeyFilter::add_samples(const Key& key, const Frequency& frequency) {
       const std::uint64_t bytes = sample_at(key.text, offset);
       if (frequency(bytes) < frequency(rarest.bytes)) rarest = {bytes, keys_.size(), offset};
     }
-    std::uint8_t& bucket = bucket_of_[slot_of(rarest.bytes)];
-    if (bucket == 0) bucket = static_cast<std::uint8_t>(slots_used_++ % 255 + 1);
-    buckets_[bucket].push_back(rarest);
+    const std::size_t slot = slot_of(rarest.bytes);
+    is_used_[slot / 64] |= std::uint64_t{1} << slot % 64;
+    buckets_[slot % kBuckets].push_back(rarest);
   }
   keys_.push_back(key);
 }
 
 void KeyFilter::confirm(std::string_view text, std::size_t position, std::uint64_t bytes,
                         std::vector<Hit>& hits) const {
-  for (const Sample& sample : buckets_[bucket_of_[slot_of(bytes)]]) {
+  for (const Sample& sample : buckets_[slot_of(bytes) % kBuckets]) {
     if (sample.bytes != bytes || sample.offset > position) continue;
     const Key& key = keys_[sample.key];
     const std::size_t start = position - sample.offset;
@@ -78,11 +78,12 @@ void KeyFilter::confirm(std::string_view text, std::size_t position, std::uint64
 
 std::vector<KeyFilter::Hit> KeyFilter::find(std::string_view text) const {
   std::vector<Hit> hits;
-  const std::uint8_t* const table = bucket_of_.data();
+  const std::uint64_t* const table = is_used_.data();
   std::size_t position = 0;
   for (; position + sizeof(std::uint64_t) <= text.size(); position += kStride) {
     const std::uint64_t bytes = load_sample(text.data() + position);
-    if (table[slot_of(bytes)] != 0) confirm(text, position, bytes, hits);
+    const std::size_t slot = slot_of(bytes);
+    if ((table[slot / 64] >> slot % 64 & 1) != 0) confirm(text, position, bytes, hits);
   }
   for (; position + kSampleBytes <= text.size(); position += kStride) {
     confirm(text, position, sample_at(text, position), hits);

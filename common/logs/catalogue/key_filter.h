@@ -18,6 +18,8 @@ namespace stepmortem {
 class KeyFilter {
  public:
   static constexpr std::size_t kFastKeyLength = 8;
+  static constexpr int kHashBits = 19;
+  static constexpr std::size_t kSlots = std::size_t{1} << kHashBits;
 
   struct Hit {
     std::size_t position;
@@ -42,6 +44,8 @@ class KeyFilter {
     std::size_t offset;  // The sample starts here in the key.
   };
 
+  static constexpr std::size_t kBuckets = 1024;
+
   using Frequency = std::function<std::size_t(std::uint64_t sample)>;
 
   void add_samples(const Key& key, const Frequency& frequency);
@@ -50,11 +54,10 @@ class KeyFilter {
 
   std::vector<Key> keys_;
   std::vector<Key> short_keys_;
-  // For each hash, this has the number of the bucket with its samples, or 0. One byte for each
-  // keeps the table in the processor's cache.
-  std::vector<std::uint8_t> bucket_of_ = std::vector<std::uint8_t>(std::size_t{1} << 16);
-  std::vector<std::vector<Sample>> buckets_ = std::vector<std::vector<Sample>>(256);
-  std::size_t slots_used_ = 0;
+  // This has one bit for each hash, which is set if a sample has it. So few are set that nearly all
+  // of a text is ruled out at once, and yet the table stays in the processor's cache.
+  std::vector<std::uint64_t> is_used_ = std::vector<std::uint64_t>(kSlots / 64);
+  std::vector<std::vector<Sample>> buckets_ = std::vector<std::vector<Sample>>(kBuckets);
 };
 
 }  // namespace stepmortem
