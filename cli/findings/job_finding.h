@@ -66,6 +66,7 @@ struct JobFinding : Finding {
 
   SlurmState ended_as = SlurmState::kUnknown;     // Only a job.ended has this.
   std::optional<AssertionSite> failed_assertion;  // Only a task.crashed has this.
+  bool was_sent_signal = false;  // A program may end so on purpose, after it has said why.
 };
 
 // The verdict names a finding by its address in the summary.

@@ -106,6 +106,7 @@ JobFinding crash_finding(std::uint32_t job, const Crash& crash) {
   placed.first_node = crash.first_node;
   placed.steps = crash.steps;
   placed.failed_assertion = crash.assertion_site;
+  placed.was_sent_signal = crash.sent_by_kill;
   return placed;
 }
 

@@ -87,7 +87,9 @@ Decision blame_error(const Stopped& stopped, const JobFinding& effect) {
   }
   // MPI_Abort gives no reason, but the program has often printed one.
   return with_quote(std::move(decision), QuoteAs::kLastError,
-                    error.kind == kind::kMpiAbort ? stopped.output.error_line : nullptr);
+                    error.kind == kind::kMpiAbort && error.blame == Blame::kApplication
+                        ? stopped.output.error_line
+                        : nullptr);
 }
 
 Decision in_doubt(const JobFinding& failure, Remark doubt, const FindingList& evidence) {

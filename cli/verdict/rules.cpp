@@ -100,9 +100,11 @@ Ruling completed_after_error(const Quiet& quiet) {
       quiet.hidden->failure.is_of_utility)
     return std::nullopt;
   Decision decision = blame_nobody(Lead::kCompleted, quiet);
-  const auto ends_the_output = [](const auto& quoted) {
+  // Scripts often try a command that may not be installed, so that must be the very last thing.
+  const std::int64_t closing_lines = quiet.hidden->failure.facts.exit_code == 127 ? 1 : 3;
+  const auto ends_the_output = [&](const auto& quoted) {
     const FindingFacts& facts = quoted.second->facts;
-    return facts.lines_after && *facts.lines_after <= 1 + facts.exits_after.value_or(0);
+    return facts.lines_after && *facts.lines_after <= closing_lines + facts.exits_after.value_or(0);
   };
   if (!any_of(decision.quotes, ends_the_output)) return std::nullopt;
   decision.blame = Blame::kUnknown;
@@ -267,8 +269,9 @@ Ruling output_names_fault(const Failed& failed) {
 
 Ruling first_failure(const Failed& failed) {
   if (failed.why.error) return blame_error(failed, failed.failure);
+  const bool came_unannounced = is_hard_crash(failed.failure) && !failed.failure.was_sent_signal;
   return with_quote(blame_finding(failed.failure), QuoteAs::kLastError,
-                    is_hard_crash(failed.failure) ? nullptr : failed.output.error_line);
+                    came_unannounced ? nullptr : failed.output.error_line);
 }
 
 Ruling crash_beside_old_fault(const Failed& failed) {

@@ -49,6 +49,13 @@ void place_in_output(Finding& finding, std::uint64_t line, std::uint64_t lines,
   finding.fields["exits_after"] = exits_after;
 }
 
+bool is_frame(std::string_view line) {
+  const auto text = trim(line);
+  return (starts_with(text, "File \"") && contains(text, "\", line ")) ||
+         text == "Traceback (most recent call last):" ||
+         (starts_with(text, "at ") && ends_with(text, ")"));
+}
+
 // Returns the last few, and the first clear error, from which those may have followed.
 std::vector<ErrorLine> choose_last_errors(std::vector<ErrorLine> lines, std::uint64_t after) {
   erase_if(lines, [&](const ErrorLine& one) {
@@ -129,7 +136,10 @@ std::vector<std::string> find_last_lines(std::string_view text) {
   for (auto line = lines.rbegin(); line != lines.rend() && last.size() < kLastLines; ++line) {
     const std::string squeezed = squeeze_blanks(line->substr(0, kLongestLine));
     const auto message = split_prefix(squeezed).text;
-    if (!is_closing_line(message) && has_words(message)) last.push_back(as_quote(squeezed));
+    // The verdict gives an exception's place, and what came before the traceback says more.
+    const bool is_source = starts_with(*line, " ") && line + 1 != lines.rend() && is_frame(line[1]);
+    if (!is_closing_line(message) && has_words(message) && !is_frame(message) && !is_source)
+      last.push_back(as_quote(squeezed));
   }
   std::reverse(last.begin(), last.end());
   return last;

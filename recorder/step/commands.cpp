@@ -16,24 +16,27 @@ constexpr std::size_t kMostFailures = 8;
 // A script tidies up and reports with these whether or not its work succeeded. Any other program
 // that succeeds is taken for work, so a gap in this list can hide a failure, but not invent one.
 constexpr std::string_view kUtilities =
-    "[ awk basename bc bzip2 cat chgrp chmod chown cmp column cp curl cut date dd df diff dirname "
-    "du "
-    "echo egrep env expr false fgrep find free gawk getent grep gunzip gzip head hostname id kill "
-    "ln "
-    "logger ls lscpu mail mailx mawk md5sum mkdir mktemp mv nproc nvidia-smi pgrep pigz pkill "
-    "printenv "
-    "printf ps pwd readlink realpath rm rmdir rsync sacct sbatch scancel scontrol scp sed seff seq "
-    "sha256sum sinfo sleep sort squeue sstat stat sync tail tar tee test touch tr true uname uniq "
-    "uptime wc which whoami xz zcat zip zstd";
+    "[ awk basename bc bzip2 cat chgrp chmod chown cmp column cp curl cut date dd df diff "
+    "dirname du echo egrep env expr false fgrep find free gawk getent grep gunzip gzip head "
+    "hostname ibstat ibv_devinfo id kill ldd less lfs ln logger ls lscpu lsof mail mailx mawk "
+    "md5sum mkdir mktemp mv nc nl nproc nvidia-smi paste pgrep pigz ping pkill printenv printf "
+    "ps pwd readlink realpath rm rmdir rocm-smi rsync sacct sacctmgr sbatch scancel scontrol "
+    "scp sed seff seq sha1sum sha256sum sinfo sleep sort squeue sstat stat stty sync tac tail "
+    "tar tee test touch tput tr true uname uniq uptime wc which whoami xz zcat zip zstd";
 
 bool could_not_run(const Command& command) {
   const int status = command.wait_status.value_or(0);
   return WIFEXITED(status) && (WEXITSTATUS(status) == 126 || WEXITSTATUS(status) == 127);
 }
 
-// A shell only passes on what its own commands did.
+// A shell only passes on what its own commands did, and SIGPIPE only shows that a reader such as
+// head had seen enough.
 bool is_utility(const Command& command) {
   static const auto utilities = words(kUtilities);
+  const int status = command.wait_status.value_or(0);
+  if (status == SIGPIPE) return true;
+  // These run a program of the user's, whose mistakes matter like any other's.
+  if (status != 0 && has(std::array{"awk", "gawk", "mawk", "sed"}, command.program)) return false;
   return command.is_task || (command.is_shell && !could_not_run(command)) ||
          has(utilities, command.program);
 }

@@ -33,6 +33,8 @@ TEST_F(Scripts, AFailureThatNothingRecoveredFromIsToldAndListed) {
               StartsWith("application process.exception: the job completed, but KeyError"));
   EXPECT_THAT(ticket("", format("srun {}; echo done", kKeyError)),
               StartsWith("application process.exception: the job completed, but KeyError"));
+  EXPECT_THAT(ticket("", "awk '{ print' /dev/null; echo done"),
+              StartsWith("unknown task.failed: the job completed; its script went on after awk"));
   EXPECT_THAT(ticket("", "crasher; date"),
               StartsWith("application task.crashed: the job completed, but crasher crashed"));
   EXPECT_THAT(ticket("", "bash -c 'gmx_absent; echo done'"),
@@ -43,6 +45,7 @@ TEST_F(Scripts, AFailureThatNothingRecoveredFromIsToldAndListed) {
 TEST_F(Scripts, AProbeThatIsHandledIsNobodysFaultAndLeavesNoText) {
   for (const char* script :
        {"python3 -c 'import absent' || echo no; python3 -c 'print(1)'", "crasher || perl -e 1",
+        "perl -e 'print qq(on\\n) while 1' | head -1",
         "bash -c 'pigz_absent || echo using gzip; gzip < /dev/null | wc -c'",
         "python3 -c 'import os; os.system(\"crasher\")'", "echo secret; grep -q x /dev/null; true",
         "python3 -c 'import time; time.sleep(60)' & perl -e 'sleep 1'; kill $!"}) {
@@ -125,6 +128,8 @@ TEST_F(Scripts, TheFirstErrorIsGivenAsWellAsTheLast) {
 TEST_F(Scripts, StatusesAndSignalsGetTheirUsualMeaning) {
   EXPECT_THAT(ticket("", "bash -c 'set -o pipefail; yes | head -1'"),
               HasSubstr("status 141 on n1, which stands for SIGPIPE"));
+  EXPECT_THAT(ticket("", "sh -c 'echo ERROR: no convergence; kill -SEGV $$'"),
+              HasSubstr("its last error was \"ERROR: no convergence"));
   ticket("", "kill -USR1 $$");
   EXPECT_THAT(text_at(summary_of(job).at("verdict"), "next"), HasSubstr("--signal"));
   ticket("", "kill -XCPU $$");

@@ -89,7 +89,12 @@ TEST(LastLines, AreTheJobsOwnAndFewAndMasked) {
                                  "srun: error: cn1: task 0: Exited with exit code 1\n"),
                  "|"),
             "two|three|99% done|token=***|six");
-  EXPECT_LT(find_last_lines(std::string(50000, 'a') + "b").size(), 2U);
+  EXPECT_EQ(
+      join(find_last_lines("gzip: in: not in gzip format\nTraceback (most recent call last):\n  "
+                           "File \"a.py\", line 2, in f\n    run(command)\nOSError: 1\n"),
+           "|"),
+      "gzip: in: not in gzip format|OSError: 1");
+  EXPECT_LT(find_last_lines("long" + std::string(50000, 'a')).at(0).size(), 250U);
 }
 
 }  // namespace
