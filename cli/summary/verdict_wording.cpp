@@ -126,6 +126,10 @@ Words word_remark(const Decision& decision, const JobEvidence& job) {
     case Remark::kScriptEndedFirst:
       return {"the script ended without waiting for it",
               "Put \"wait\" after the commands that the script starts with &."};
+    case Remark::kOtherNodesHadIt:
+      return {"the step's other nodes did not fail so",
+              "Check that path on that node. It may lack a mount, or the file may be on another "
+              "node's local disk."};
     case Remark::kOutOfReach: return {"", kCheckWhatIsOutOfReach};
     case Remark::kMayHang: return {"the job is still running, and may hang"};
     case Remark::kOnlyVictims: return {"no rank is known to have failed by itself"};

@@ -26,6 +26,7 @@ enum class Remark {
   kNone,
   kScriptWentOn,        // "its script went on after step 0 failed"
   kScriptEndedFirst,    // "the script ended without waiting for it"
+  kOtherNodesHadIt,     // "the step's other nodes did not fail so"
   kOutOfReach,          // It has no words, but another next step. The quote says what it was.
   kMayHang,             // "the job is still running, and may hang"
   kOnlyVictims,         // "no rank is known to have failed by itself"

@@ -257,6 +257,28 @@ Ruling step_not_launched(const Failed& failed) {
   return with_quote(std::move(decision), QuoteAs::kOutput, error);
 }
 
+// All nodes run the same program. If only some cannot start it, they may lack a mount.
+Ruling missing_on_some_nodes(const Failed& failed) {
+  const JobFinding* error = failed.why.error;
+  if (!error || error->kind != kind::kCannotStart || failed.failure.is_in_batch_step())
+    return std::nullopt;
+  std::set<std::string> nodes = failed.failure.nodes;
+  for (const auto* other : failed.later) {
+    if (other->kind == kind::kTaskFailed && other->steps == failed.failure.steps)
+      nodes.insert(other->nodes.begin(), other->nodes.end());
+  }
+  const auto has_other_nodes = [&](const Step* step) {
+    return failed.failure.steps.count(step->name) > 0 &&
+           step->node_steps.front().start->node_count > static_cast<int>(nodes.size());
+  };
+  if (!any_of(failed.run.steps, has_other_nodes) || failed.output.has_launcher) return std::nullopt;
+  Decision decision = blame_error(failed, failed.failure);
+  decision.blame = Blame::kUnknown;
+  decision.remark = Remark::kOtherNodesHadIt;
+  decision.nodes.clear();
+  return decision;
+}
+
 Ruling program_error(const Failed& failed) {
   return failed.why.error ? Ruling(blame_error(failed, failed.failure)) : std::nullopt;
 }
@@ -398,6 +420,7 @@ constexpr VerdictRule<Failed> kIfATaskFailed[] = {
     {"peer-or-route", peer_or_route},
     {"complaints-disagree", complaints_disagree},
     // The program said why it failed.
+    {"missing-on-some-nodes", missing_on_some_nodes},
     {"program-error", program_error},
     // Nothing was seen broken, but that cannot be ruled out.
     {"output-shared", output_is_shared},

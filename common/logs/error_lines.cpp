@@ -15,6 +15,8 @@ constexpr std::size_t kMostLinesJoined = 2;
 // A banner may have a rule and blank lines between its heading and its text.
 constexpr std::uint64_t kLinesToText = 7;
 constexpr std::uint64_t kLinesToCause = 40;
+constexpr std::uint64_t kLinesOfAdvice = 40;
+constexpr std::string_view kDashes = "------------------------------------------------------------";
 
 bool is_letter(char byte) {
   return std::isalpha(byte & 0xff) != 0;
@@ -58,11 +60,16 @@ bool may_be_same_rank(const LogLine& one, const LogLine& other) {
 void ErrorLines::begin_log(std::string file) {
   close_open_line();
   latest_.clear();
+  dashes_at_ = advice_until_ = 0;
   file_ = std::move(file);
 }
 
 void ErrorLines::add(const LogLine& line, std::uint64_t number) {
-  if (open_ && continue_open_line(line, number)) return;
+  if (starts_with(line.text, kDashes)) {
+    dashes_at_ = number;
+    advice_until_ = 0;
+  }
+  if (number <= advice_until_ || (open_ && continue_open_line(line, number))) return;
   close_open_line();
   const Alarm alarm = alarm_of(line.text);
   if (alarm == Alarm::kNone) return;
@@ -112,6 +119,7 @@ void ErrorLines::close_open_line() {
 
 void ErrorLines::add_known(const LogLine& line, std::uint64_t number, const Rule& rule) {
   close_open_line();
+  if (dashes_at_ > 0 && number == dashes_at_ + 1) advice_until_ = number + kLinesOfAdvice;
   has_known_fault_ |= rule.severity != Severity::kInfo;
   const Role role = kind_named(rule.kind).role;
   const bool gives_reason = role == Role::kCause || role == Role::kSymptom ||

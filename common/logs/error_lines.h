@@ -54,6 +54,9 @@ class ErrorLines {
   std::map<std::string, std::pair<std::uint64_t, ErrorLine>> by_shape_;  // With their order.
   std::deque<ErrorLine> latest_;
   std::uint64_t seen_ = 0;
+  // Open MPI prints its help between two lines of dashes. If a rule knows the first sentence, the
+  // rest is general advice.
+  std::uint64_t dashes_at_ = 0, advice_until_ = 0;
   bool has_known_fault_ = false;
 };
 

@@ -50,6 +50,17 @@ TEST(ErrorLines, AreFoldedByTheirShape) {
   EXPECT_TRUE(find_errors(builtin_catalogue(), output, false).empty());
 }
 
+TEST(ErrorLines, LeaveOutTheAdviceUnderAKnownMessage) {
+  const auto block = [](const std::string& first) {
+    const std::string dashes(74, '-');
+    return format("{0}\n{1}\nThis error cannot be caught.\n{0}\n", dashes, first);
+  };
+  EXPECT_EQ(finding_of_kind(kind::kErrorLine, block("There are not enough slots available")).kind,
+            "");
+  EXPECT_EQ(finding_of_kind(kind::kErrorLine, block("Hello.")).detail,
+            "This error cannot be caught.");
+}
+
 TEST(Wrappers, CarryTheErrorOfTheirOwnRank) {
   const std::string abort = "2: application called MPI_Abort(MPI_COMM_WORLD, 3) - process 2\n";
   const auto because = [&](const std::string& before) {
