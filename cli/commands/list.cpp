@@ -6,6 +6,7 @@
 #include "cli/output/summary_json.h"
 #include "cli/sources/user_names.h"
 #include "common/base/console.h"
+#include "common/base/files.h"
 
 namespace stepmortem {
 namespace {
@@ -28,7 +29,13 @@ Result<void> list_as_text(const Config& config, const JobFilter& filter, std::si
   JobTable table;
   auto whole = search_jobs(config, filter, [&](const Summary& summary) { table.add(summary); });
   if (table.empty()) {
-    if (whole) print(format("No {}jobs found.\n", filter.with_clean ? "" : "troubled "));
+    const bool has_records = !config.archive_dir.empty() || path_exists(config.spool_dir);
+    if (whole)
+      print(format(
+          "No {}jobs found.{}\n", filter.with_clean ? "" : "troubled ",
+          has_records
+              ? ""
+              : " This machine has no records, but \"stepmortem show JOB\" also works without."));
     return whole;
   }
   Page page(true, terminal_takes_colour());

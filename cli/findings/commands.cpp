@@ -114,7 +114,7 @@ void add_hidden_failures(const NodeStep& node_step, bool has_failed_step,
   const auto oom_kill = find_oom_kill(node_step);
   if (oom_kill) findings.push_back(*oom_kill);
   for (const auto& command : failed_commands_of(node_step)) {
-    if (!command.is_unrecovered || (oom_kill && oom_kill->time == command.ended)) continue;
+    if (!command.may_have_lost_work() || (oom_kill && oom_kill->time == command.ended)) continue;
     // The step's own finding says more than srun's status.
     if (command.program == "srun" && has_failed_step && command.wait_status &&
         command.ended < node_step.last_seen - 1s)

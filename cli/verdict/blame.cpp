@@ -28,6 +28,21 @@ const JobFinding* find_report_of_another_rank(const JobFinding& crash,
 
 }  // namespace
 
+Decision blame_nobody(Lead lead, const Quiet& quiet) {
+  Decision decision{Blame::kNone, lead};
+  const bool has_ended_work = quiet.hidden && !quiet.hidden->failure.is_of_utility;
+  const auto* step = first_of(quiet.tolerated, [](auto* one) { return !one->is_of_command; });
+  if (!has_ended_work && !step) return decision;
+  decision.remark = Remark::kScriptWentOn;
+  decision.evidence = decision.restated = {has_ended_work ? &quiet.hidden->failure : *step};
+  if (!has_ended_work) return decision;
+  decision = with_quote(std::move(decision), QuoteAs::kLastError, quiet.hidden->error);
+  for (const auto& [as, message] : quiet.hidden->decision.quotes) {
+    if (message != quiet.hidden->error) decision = with_quote(std::move(decision), as, message);
+  }
+  return decision;
+}
+
 Decision blame_finding(const JobFinding& finding) {
   Decision decision{finding.blame, Lead::kFinding, &finding, &finding};
   restate(finding, decision);

@@ -6,6 +6,9 @@
 
 namespace stepmortem {
 
+// Nothing failed, or the script went on after what did.
+Decision blame_nobody(Lead lead, const Quiet& quiet);
+
 // The finding's own blame stands.
 Decision blame_finding(const JobFinding& finding);
 

@@ -1,6 +1,7 @@
 #include "cli/verdict/rules.h"
 
 #include "cli/verdict/blame.h"
+#include "cli/verdict/completed.h"
 #include "common/findings/causal_rank.h"
 
 namespace stepmortem {
@@ -32,21 +33,6 @@ constexpr VerdictRule<NodeLost> kIfSlurmLostANode[] = {{"slurm-lost-a-node", slu
 
 // The rules for a job in which nothing failed.
 
-Decision blame_nobody(Lead lead, const Quiet& quiet) {
-  Decision decision{Blame::kNone, lead};
-  const bool has_ended_work = quiet.hidden && !quiet.hidden->failure.is_of_utility;
-  const auto* step = first_of(quiet.tolerated, [](auto* one) { return !one->is_of_command; });
-  if (!has_ended_work && !step) return decision;
-  decision.remark = Remark::kScriptWentOn;
-  decision.evidence = decision.restated = {has_ended_work ? &quiet.hidden->failure : *step};
-  if (!has_ended_work) return decision;
-  decision = with_quote(std::move(decision), QuoteAs::kLastError, quiet.hidden->error);
-  for (const auto& [as, message] : quiet.hidden->decision.quotes) {
-    if (message != quiet.hidden->error) decision = with_quote(std::move(decision), as, message);
-  }
-  return decision;
-}
-
 Ruling nodes_saw_no_trouble(const Quiet& quiet) {
   if (!quiet.job.steps.empty()) return std::nullopt;
   return blame_nobody(Lead::kNodesClean, quiet);
@@ -64,61 +50,6 @@ Ruling running_with_fault(const Quiet& quiet) {
 Ruling job_is_running(const Quiet& quiet) {
   if (quiet.state != StepState::kRunning) return std::nullopt;
   return blame_nobody(Lead::kRunning, quiet);
-}
-
-Decision although_completed(Decision decision) {
-  decision.is_completed = true;
-  return decision;
-}
-
-// grep and its like fail in any weather, so a utility has to say itself that the site failed it.
-Ruling completed_after_fault(const Quiet& quiet) {
-  if (!quiet.hidden) return std::nullopt;
-  const auto& [failure, error, decision] = *quiet.hidden;
-  const bool blames_the_site =
-      !has(std::array{Blame::kApplication, Blame::kNone, Blame::kUnknown}, decision.blame);
-  const bool was_broken = blames_the_site && !failure.was_not_awaited &&
-                          (!failure.is_of_utility || (error && error->blame == decision.blame));
-  return was_broken || failure.kind == kind::kOom ? Ruling(although_completed(decision))
-                                                  : std::nullopt;
-}
-
-// A status alone may be the answer of a probe, which the script has handled.
-Ruling completed_after_failure(const Quiet& quiet) {
-  if (!quiet.hidden) return std::nullopt;
-  const auto& [failure, error, decision] = *quiet.hidden;
-  const bool has_reason = error && error->severity == Severity::kFail &&
-                          failure.kind == kind::kTaskFailed && !failure.is_of_utility;
-  return has_reason || failure.kind == kind::kTaskCrashed ? Ruling(although_completed(decision))
-                                                          : std::nullopt;
-}
-
-// Any other error may be a probe's as well. But a script that has handled one says so, and then
-// goes on, whereas one that has missed an error only says that it is done.
-Ruling completed_after_error(const Quiet& quiet) {
-  if (!quiet.hidden || quiet.hidden->failure.kind != kind::kTaskFailed ||
-      quiet.hidden->failure.is_of_utility)
-    return std::nullopt;
-  Decision decision = blame_nobody(Lead::kCompleted, quiet);
-  // Scripts often try a command that may not be installed, so that must be the very last thing.
-  const std::int64_t closing_lines = quiet.hidden->failure.facts.exit_code == 127 ? 1 : 3;
-  const auto ends_the_output = [&](const auto& quoted) {
-    const FindingFacts& facts = quoted.second->facts;
-    return facts.lines_after && *facts.lines_after <= closing_lines + facts.exits_after.value_or(0);
-  };
-  if (!any_of(decision.quotes, ends_the_output)) return std::nullopt;
-  decision.blame = Blame::kUnknown;
-  decision.finding = &quiet.hidden->failure;
-  decision.next_step_from = decision.finding;
-  return decision;
-}
-
-Ruling script_did_not_wait(const Quiet& quiet) {
-  if (!quiet.hidden || !quiet.hidden->failure.was_not_awaited) return std::nullopt;
-  Decision decision = although_completed(blame_finding(quiet.hidden->failure));
-  decision.blame = Blame::kApplication;
-  decision.remark = Remark::kScriptEndedFirst;
-  return decision;
 }
 
 Ruling job_succeeded(const Quiet& quiet) {

@@ -92,6 +92,9 @@ class SecretFinder {
       return {begin_ + 8, line_.size()};
     if (const Secret secret = starts_with(name_, "-") ? of_option() : Secret()) return secret;
     if (const Secret secret = value_of_name()) return secret;
+    if (const Secret secret = password_in_prose()) return secret;
+    // Whoever knows the path of such a URL can post to it.
+    if (starts_with(name_, "hooks.") && is_at(end_, "/")) return word_at(end_ + 1);
     // What is left is a password before an at sign, as in "ann:password@tcp(db)".
     const auto rest =
         is_at(end_, ":") && !is_at(end_, "::") ? text_of(word_at(end_ + 1, kLongestUrl)) : "";
@@ -210,6 +213,15 @@ class SecretFinder {
     return secrecy == Secrecy::kSure ? stretch_at(at, "", line_.npos) : Secret();
   }
 
+  // Handles "the password is VALUE", and .netrc's "login ann password VALUE".
+  Secret password_in_prose() const {
+    if (!equal_ignoring_case(name_, "password") || !is_at(end_, " ")) return {};
+    const std::size_t at = skip(end_, " ");
+    if (is_at(at, "is ")) return word_at(skip(at + 2, " "));
+    return contains(line_.substr(0, std::min(begin_, kLongestUrl)), "login ") ? word_at(at)
+                                                                              : Secret();
+  }
+
   // Values such as those in pad_token=None, max_tokens=4096 and PWD=/home/ann are kept.
   bool is_harmless(std::string_view value) const {
     const bool is_count =
@@ -222,7 +234,15 @@ class SecretFinder {
   const std::size_t begin_, end_;
 };
 
+// A private key is written in lines of 64 or 70 characters of base64.
+bool is_line_of_key(std::string_view line) {
+  return (line.size() == 64 || line.size() == 70) && is_alphanumeric(line, "+/=") &&
+         any_of(line, is_upper) && any_of(line, is_digit) && !starts_with(line, "/") &&
+         any_of(line, [](char letter) { return letter >= 'a'; });
+}
+
 void add_masked_line(std::string_view line, std::string& masked) {
+  if (is_line_of_key(line)) return void(masked += "***");
   std::size_t copied = 0;
   for (std::size_t at = 0; at < line.size();) {
     if (!is_in_name(line[at])) {

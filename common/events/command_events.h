@@ -12,12 +12,16 @@ namespace stepmortem::event {
 
 // A command is a process that the step's script started, itself or through further shells.
 struct FailedCommand {
+  // Whether the job's output is worth reading for it, although the script exited with 0.
+  bool may_have_lost_work() const { return is_unrecovered && (!is_utility || saves_results); }
+
   std::string program;             // It is empty if the shell never ran one, as for a bad name.
   std::optional<int> wait_status;  // It is empty if the command outlived its script.
   Duration started{}, ended{};
   // Scripts run utilities such as cp and grep around their work, and test with some.
   bool is_utility = false;
   bool is_unrecovered = false;  // No program other than a utility succeeded after it.
+  bool saves_results = false;   // It is a utility such as cp, and not one such as grep.
 
   template <typename Key>
   void keys(Key& key) {
@@ -27,6 +31,7 @@ struct FailedCommand {
     key("end_us", ended);
     key.if_set("utility", is_utility);
     key.if_set("unrecovered", is_unrecovered);
+    key.if_set("saves", saves_results);
   }
 };
 

@@ -46,6 +46,7 @@ FindingFacts read_facts(const Json& fields) {
   read("because", facts.because);
   read("missing", facts.says_missing);
   read("out_of_reach", facts.says_out_of_reach);
+  read("expected", facts.is_expected);
   read("alarm", facts.alarm);
 
   read("device", facts.device);

@@ -37,6 +37,7 @@ struct FindingFacts {
   std::string because;             // The error was printed just after this one, which it carries.
   bool says_missing = false;       // A file, a command or a module is not there.
   bool says_out_of_reach = false;  // A quoted line is about a server, the network or a device.
+  bool is_expected = false;        // Scripts provoke this error on purpose, and go on after it.
   int alarm = 0;                   // This says how much a quoted line sounds like an error.
 
   // These say what is at fault, or what could not be reached.

@@ -16,6 +16,7 @@ struct JobOutput {
   // than the job, and its size at the start is not known.
   std::optional<Duration> written_since;
   bool is_appended_to = false;
+  bool is_guessed = false;  // Only its time shows that it is the job's.
 };
 
 // Of the user's text, the findings have only what a rule for programs captures and, if the step

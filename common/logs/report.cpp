@@ -103,6 +103,11 @@ void weigh_words(const LogEvent& event, Finding& finding) {
   if (is_quote && event.fields.count("script") == 0) finding.fields["out_of_reach"] = true;
   if (finding.kind == kind::kCannotStart || (is_error && says_something_is_missing(event.evidence)))
     finding.fields["missing"] = true;
+  // Scripts try an import with `python -c`, and cut a program's output short with head.
+  const auto exception = field(event.fields, "exception");
+  const bool is_import = exception == "ImportError" || exception == "ModuleNotFoundError";
+  if ((is_import && field(event.fields, "file") == "<string>") || exception == "BrokenPipeError")
+    finding.fields["expected"] = true;
   if (event.cause && finding.blame != Blame::kNode) {
     const Blame carried = event.cause->blame.value_or(Blame::kUnknown);
     finding.fields["because_blame"] = name_of(carried);

@@ -229,7 +229,10 @@ void ProcessTracker::take(const perf::Record& record, Duration time) {
     table_.take(*fork, time);
   } else if (const auto* name = std::get_if<perf::Name>(&record)) {
     table_.take(*name);
-    if (name->by_exec && table_.find(name->pid)) new_programs_.push_back(name->pid);
+    JobProcess* process = name->by_exec ? table_.find(name->pid) : nullptr;
+    if (process) new_programs_.push_back(name->pid);
+    // What a script does after `exec` begins then, and not with the script.
+    if (process && process->pid == process->task) process->started_at = time;
   } else if (const auto* exit = std::get_if<perf::Exit>(&record)) {
     JobProcess* process = table_.find(exit->pid);
     // The kernel reports an exit in the middle of the exec of a set-uid or unreadable program.

@@ -96,8 +96,9 @@ void record_step_end(const StepPointer& step, const std::set<pid_t>& processes,
                        step->awaited([step](const auto& end) { read_gpfs_window(step, end); }));
   const auto commands = step->commands.describe();
   const bool ended_in_failure =
-      any_of(commands.failed, [](auto& one) { return one.is_unrecovered; });
-  const bool has_done_work = commands.success_ended || !commands.failed.empty();
+      any_of(commands.failed, [](auto& one) { return one.may_have_lost_work(); });
+  const bool has_done_work =
+      !commands.failed.empty() || (commands.success_ended && step->id().step == kBatchStep);
   if (ended_in_failure || (step->job->troubled && has_done_work)) step->write(commands);
   if (ended_in_failure || step->job->troubled)
     record_step_output(step, ended_in_failure && step->job->troubled);

@@ -83,6 +83,9 @@ event::Log choose_what_to_keep(const WatchedStep& step, const JobOutput& file,
   // A command's standard output may be the user's data.
   if (file.step_failed && (log.path.empty() || source == event::LogSource::kStderr))
     log.last_lines = std::move(answer.last_lines);
+  for (auto& finding : log.findings) {
+    if (file.is_guessed && finding.blame != Blame::kApplication) finding.blame = Blame::kUnknown;
+  }
   if (step.job->troubled) return log;
   // Only a utility has failed, which is no trouble unless the site was the reason.
   erase_if(log.findings, [](const Finding& one) { return one.meaning().role != Role::kCause; });
@@ -142,16 +145,21 @@ void explain_unopened_output(const StepPointer& step) {
       record);
 }
 
-void read_commands_file(const StepPointer& step, const OpenFile& file, event::LogSource source) {
+void read_commands_file(const StepPointer& step, const OpenFile& file, event::LogSource source,
+                        bool is_guessed = false) {
   if (file.path.size() > kLongestPath ||
       has(std::array<std::string, 3>{"", step->output.stderr_path, step->output.stdout_path},
           file.path))
     return;
   const Duration since = step->facts().started - step->config().clock_skew;
-  read_file_of(step, {file.path, *step->facts().uid, 0, true, since, file.is_appended_to}, source);
+  read_file_of(step,
+               {file.path, *step->facts().uid, 0, true, since, file.is_appended_to, is_guessed},
+               source);
 }
 
-// Such a file may as well hold data, so it is treated like a standard output.
+// Such a file may as well hold data, so it is treated like a standard output. The command before
+// may have made one too. But the tasks of an array fail together, and any of several may be
+// another's.
 void search_for_commands_files(const StepPointer& step, const Command& command) {
   const auto folder =
       command.files.folder.empty() ? folder_of(step->output.stderr_path) : command.files.folder;
@@ -160,9 +168,10 @@ void search_for_commands_files(const StepPointer& step, const Command& command) 
     return find_files_written(folder, owner, command.started, command.ended);
   };
   const auto read = [step, known = command.files](const Result<std::vector<std::string>>& paths) {
-    for (const auto& path : paths.value_or({})) {
+    if (!paths || paths->size() > (step->facts().array_task.first == 0 ? 2U : 1U)) return;
+    for (const auto& path : *paths) {
       if (path != known.out.path && path != known.error.path)
-        read_commands_file(step, {path}, event::LogSource::kStdout);
+        read_commands_file(step, {path}, event::LogSource::kStdout, true);
     }
   };
   submit_to_users_queue(step, as_job_user<std::vector<std::string>>(step->user(), find), read);

@@ -1,5 +1,6 @@
 #include "recorder/evidence/written_files.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include <filesystem>
@@ -9,25 +10,31 @@ namespace stepmortem {
 std::vector<std::string> find_files_written(const std::string& folder, uid_t owner, Duration from,
                                             Duration to) {
   // Thousands of an array's tasks may fail at once, and must not flood a file server.
-  constexpr std::size_t kMostEntries = 256, kMostFiles = 2;
+  constexpr std::size_t kMostEntries = 256;
   // The kernel stamps files by a clock that lags by up to one tick.
   constexpr std::chrono::milliseconds kTick{10};
+  const auto is_in_time = [&](const statx_timestamp& stamp) {
+    const Duration time = to_duration(timespec{stamp.tv_sec, stamp.tv_nsec});
+    return time >= from - kTick && time <= to;
+  };
   std::vector<std::string> folders{folder}, files;
   std::size_t entries = 0;
   for (std::size_t index = 0; index < folders.size() && entries < kMostEntries; ++index) {
     std::error_code error;
     for (std::filesystem::directory_iterator entry(folders[index], error), end;
          entry != end && entries++ < kMostEntries; entry.increment(error)) {
-      struct stat status {};
-      if (lstat(entry->path().c_str(), &status) != 0) continue;
-      if (S_ISDIR(status.st_mode) && index == 0) folders.push_back(entry->path());
-      const Duration written = to_duration(status.st_mtim);
-      if (S_ISREG(status.st_mode) && status.st_uid == owner && status.st_size > 0 &&
-          written >= from - kTick && written <= to)
+      struct statx file {};
+      if (statx(AT_FDCWD, entry->path().c_str(), AT_SYMLINK_NOFOLLOW,
+                STATX_BASIC_STATS | STATX_BTIME, &file) != 0)
+        continue;
+      if (S_ISDIR(file.stx_mode) && index == 0) folders.push_back(entry->path());
+      if (S_ISREG(file.stx_mode) && file.stx_uid == owner && file.stx_size > 0 &&
+          (file.stx_mask & STATX_BTIME) != 0 && is_in_time(file.stx_btime) &&
+          is_in_time(file.stx_mtime))
         files.push_back(entry->path());
     }
   }
-  return files.size() > kMostFiles ? std::vector<std::string>() : files;
+  return files;
 }
 
 }  // namespace stepmortem

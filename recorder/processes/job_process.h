@@ -59,7 +59,7 @@ struct JobProcess {
   bool is_shell = false;
   bool is_subshell = false;        // A shell forked it, and it has made no exec since.
   bool was_run_by_script = false;  // ProcessTable::is_command() was true when it was forked.
-  Duration forked_at{};            // This is a wall time.
+  Duration started_at{};           // This is a wall time.
   OutputFiles files;
   int wait_status = 0;
 

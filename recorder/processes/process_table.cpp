@@ -98,7 +98,7 @@ void ProcessTable::take(const perf::Fork& fork, Duration time) {
     child.runs_slurms_code = parent->task == 0 || parent->runs_slurms_code;
     child.is_shell = child.is_subshell = parent->is_shell;
     child.was_run_by_script = is_command(child);
-    child.forked_at = time;
+    child.started_at = time;
     if (child.was_run_by_script) child.files = {parent->files.out, parent->files.error};
   }
 }

@@ -55,7 +55,7 @@ void add_to_commands(JobProcess& process, ProcessTable& table, std::optional<Dur
   }
   process.step->commands.add(
       {process.pid, process.is_subshell ? "" : process.name, process.is_shell, is_task,
-       process.forked_at, ended.value_or(wall_time()),
+       process.started_at, ended.value_or(wall_time()),
        ended ? std::optional(process.wait_status) : std::nullopt, process.files});
 }
 

@@ -16,29 +16,33 @@ constexpr std::size_t kMostFailures = 8;
 // A script tidies up and reports with these whether or not its work succeeded. Any other program
 // that succeeds is taken for work, so a gap in this list can hide a failure, but not invent one.
 constexpr std::string_view kUtilities =
-    "[ awk basename bc bzip2 cat chgrp chmod chown cmp column cp curl cut date dd df diff "
-    "dirname du echo egrep env expr false fgrep find free gawk getent grep gunzip gzip head "
-    "hostname ibstat ibv_devinfo id kill ldd less lfs ln logger ls lscpu lsof mail mailx mawk "
-    "md5sum mkdir mktemp mv nc nl nproc nvidia-smi paste pgrep pigz ping pkill printenv printf "
-    "ps pwd readlink realpath rm rmdir rocm-smi rsync sacct sacctmgr sbatch scancel scontrol "
-    "scp sed seff seq sha1sum sha256sum sinfo sleep sort squeue sstat stat stty sync tac tail "
-    "tar tee test touch tput tr true uname uniq uptime wc which whoami xz zcat zip zstd";
+    "[ basename bc chgrp chmod chown cmp column cut date df diff dirname du echo egrep env expr "
+    "false fgrep find free getent grep head hostname ibstat ibv_devinfo id kill ldd less lfs "
+    "logger ls lscpu lsof mail mailx md5sum nc nl nproc nvidia-smi paste pgrep ping pkill "
+    "printenv printf ps pwd readlink realpath rm rmdir rocm-smi sacct sacctmgr sbatch scancel "
+    "scontrol sed seff seq sha1sum sha256sum sinfo sleep squeue sstat stat stty tac tail test "
+    "tput tr true uname uniq uptime wc which whoami";
+// These are utilities too, but they save results, and so may be the first to meet a full disk.
+constexpr std::string_view kSavers =
+    "cat cp curl dd ln mkdir mktemp mv rsync scp sync tar tee touch zip";
 
 bool could_not_run(const Command& command) {
   const int status = command.wait_status.value_or(0);
   return WIFEXITED(status) && (WEXITSTATUS(status) == 126 || WEXITSTATUS(status) == 127);
 }
 
+bool is_saver(const Command& command) {
+  static const auto savers = words(kSavers);
+  return has(savers, command.program);
+}
+
 // A shell only passes on what its own commands did, and SIGPIPE only shows that a reader such as
-// head had seen enough.
+// head had seen enough. A task counts if it succeeds, because a script may end in `exec solver`.
 bool is_utility(const Command& command) {
   static const auto utilities = words(kUtilities);
-  const int status = command.wait_status.value_or(0);
-  if (status == SIGPIPE) return true;
-  // These run a program of the user's, whose mistakes matter like any other's.
-  if (status != 0 && has(std::array{"awk", "gawk", "mawk", "sed"}, command.program)) return false;
-  return command.is_task || (command.is_shell && !could_not_run(command)) ||
-         has(utilities, command.program);
+  return command.wait_status == SIGPIPE || (command.is_task && command.wait_status != 0) ||
+         (command.is_shell && !could_not_run(command)) || has(utilities, command.program) ||
+         is_saver(command);
 }
 
 bool was_stopped(const Command& command) {
@@ -92,7 +96,8 @@ event::StepCommands Commands::describe() const {
   for (const auto& command : all.failed) {
     if (command.is_task) continue;
     described.failed.push_back({command.program, command.wait_status, command.started,
-                                command.ended, is_utility(command), all.is_unrecovered(command)});
+                                command.ended, is_utility(command), all.is_unrecovered(command),
+                                is_saver(command)});
   }
   return described;
 }

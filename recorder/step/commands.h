@@ -25,7 +25,7 @@ struct Command {
   pid_t pid = 0;
   std::string program;
   bool is_shell = false;
-  bool is_task = false;  // Slurm knows how a task ends, so only its files are of use.
+  bool is_task = false;  // Slurm reports the failure of a task itself.
   Duration started{}, ended{};
   std::optional<int> wait_status = 0;  // It is empty if the command still runs.
   OutputFiles files;

@@ -44,7 +44,10 @@ TEST_F(Scripts, AFailureThatNothingRecoveredFromIsToldAndListed) {
 
 TEST_F(Scripts, AProbeThatIsHandledIsNobodysFaultAndLeavesNoText) {
   for (const char* script :
-       {"python3 -c 'import absent' || echo no; python3 -c 'print(1)'", "crasher || perl -e 1",
+       {"python3 -c 'import absent' || echo no", "python3 -c '{}[1]' || echo no; exec perl -e 1",
+        "python3 -c '{}[1]' || echo no; sort /dev/null",
+        "perl -e 'print qq(3 samples failed\\n); exit 1' || true",
+        "echo cache: No space left on device; grep -q x /dev/null; true", "crasher || perl -e 1",
         "perl -e 'print qq(on\\n) while 1' | head -1",
         "bash -c 'pigz_absent || echo using gzip; gzip < /dev/null | wc -c'",
         "python3 -c 'import os; os.system(\"crasher\")'", "echo secret; grep -q x /dev/null; true",
@@ -106,6 +109,13 @@ TEST_F(Scripts, OutputIsFollowedIntoTheUsersOwnFile) {
   must(run("mkdir logs"));
   EXPECT_THAT(ticket("", "cat absent.in > logs/quick.log 2>&1"),
               HasSubstr("absent.in: No such file"));
+
+  // A file that another job writes to at that moment is not this one's.
+  const auto other = run_in_background(
+      "sh -c 'while :; do echo No space left on device; sleep 0.002; done >> busy.log'");
+  wait_until("it writes", [&] { return path_exists(files().path("busy.log")); });
+  EXPECT_THAT(ticket("", "cat absent.in"),
+              AllOf(StartsWith("application"), Not(HasSubstr("No space"))));
 
   // The error of an earlier job is not this one's.
   const auto* silent = "perl -e 'print \"step $_\\n\" for 1..5; sleep 1; exit 2'";

@@ -69,5 +69,16 @@ TEST(Secrets, OrdinaryErrorsStayAsTheyAre) {
     EXPECT_EQ(mask_secrets(text), text);
 }
 
+TEST(Secrets, AreFoundInTheLastLinesOfAJob) {
+  EXPECT_EQ(mask_secrets("machine db login ann password S3CR"),
+            "machine db login ann password ***");
+  EXPECT_EQ(mask_secrets("the password is S3CR"), "the password is ***");
+  EXPECT_EQ(mask_secrets("POST https://hooks.example.org/T0/S3CR"),
+            "POST https://hooks.example.org/***");
+  EXPECT_EQ(mask_secrets("S3cr" + std::string(60, 'A')), "***");
+  for (const auto& harmless : {std::string("password expired"), std::string(64, 'A')})
+    EXPECT_EQ(mask_secrets(harmless), harmless);
+}
+
 }  // namespace
 }  // namespace stepmortem::test
