@@ -170,7 +170,8 @@ TEST(ErrorLines, AreTheLastThatCallThemselvesAnError) {
        {"recv(fd=8) failed: Connection reset by peer\n", "sendv(fd=8) failed: Broken pipe\n",
         "connect(fd=8, dest_addr=192.0.2.1:4711) failed: Connection refused\n"})
     EXPECT_EQ(quoted(ucx + aftermath), "ERROR: no mesh");
-  EXPECT_TRUE(ends_with(quoted(ucx + "socket create failed: Too many open files\n"), "open files."));
+  EXPECT_TRUE(
+      ends_with(quoted(ucx + "socket create failed: Too many open files\n"), "open files."));
   EXPECT_EQ(quoted("Fatal error:\nToo many LINCS warnings\n"),
             "Fatal error: Too many LINCS warnings");
   EXPECT_EQ(quoted("50%|##  |\r\x1b[31mFATAL\x1b[0m no mesh\r\n"), "FATAL no mesh");
