@@ -23,6 +23,17 @@ bool any_task(const Step& step, const Test& test) {
   });
 }
 
+// srun returns once its tasks have exited, and on a busy node slurmstepd ends well after that.
+Duration last_exit_in(const Step& step) {
+  Duration last{};
+  for (const auto& node_step : step.node_steps) {
+    if (node_step.tasks.empty()) return step.last_seen;
+    for (const auto& [rank, task] : node_step.tasks)
+      last = std::max(last, task.wait_status ? task.ended : step.last_seen);
+  }
+  return last;
+}
+
 class StepJudge {
  public:
   StepJudge(const Run& run, const FindingList& findings, Duration skew)
@@ -52,7 +63,7 @@ class StepJudge {
       return false;
     if (left_later_steps_without_input(step)) return false;
     const Duration over = time_to_follow(step, skew_);
-    if (last_failed_start_ > over || script_crashed_at_ > step.last_seen) return true;
+    if (last_failed_start_ > over || script_crashed_at_ > last_exit_in(step)) return true;
     const bool went_on = last_start_ > over;
     if (job_end_) return went_on || was_over_before(*job_end_, step);
     if (!run_.script) return went_on && run_.state == SlurmState::kRunning;

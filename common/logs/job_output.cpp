@@ -49,7 +49,7 @@ void place_in_output(Finding& finding, std::uint64_t line, std::uint64_t lines,
   finding.fields["exits_after"] = exits_after;
 }
 
-bool is_frame(std::string_view line) {
+bool is_frame_line(std::string_view line) {
   const auto text = trim(line);
   return (starts_with(text, "File \"") && contains(text, "\", line ")) ||
          text == "Traceback (most recent call last):" ||
@@ -113,7 +113,8 @@ std::vector<Finding> find_errors(const Catalogue& catalogue, std::string_view te
     Finding& finding = findings[index];
     place_in_output(finding, groups[index].last_line, scanner.lines_taken(), exits);
     add_time_of_cancel(finding);
-    if (causal_rank_of(finding) <= CausalRank::kOwnError && finding.kind != kind::kMpiAbort &&
+    const bool gives_no_reason = finding.kind == kind::kMpiAbort || finding.kind == kind::kSegfault;
+    if (causal_rank_of(finding) <= CausalRank::kOwnError && !gives_no_reason &&
         !finding.fields.contains("missing"))
       explained_until = std::max(explained_until, groups[index].last_line + 1);
   }
@@ -137,8 +138,9 @@ std::vector<std::string> find_last_lines(std::string_view text) {
     const std::string squeezed = squeeze_blanks(line->substr(0, kLongestLine));
     const auto message = split_prefix(squeezed).text;
     // The verdict gives an exception's place, and what came before the traceback says more.
-    const bool is_source = starts_with(*line, " ") && line + 1 != lines.rend() && is_frame(line[1]);
-    if (!is_closing_line(message) && has_words(message) && !is_frame(message) && !is_source)
+    const bool is_source =
+        starts_with(*line, " ") && line + 1 != lines.rend() && is_frame_line(line[1]);
+    if (!is_closing_line(message) && has_words(message) && !is_frame_line(message) && !is_source)
       last.push_back(as_quote(squeezed));
   }
   std::reverse(last.begin(), last.end());

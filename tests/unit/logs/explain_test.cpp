@@ -319,7 +319,8 @@ TEST(Explain, QuotesWhatNoRuleKnowsWhereverItStands) {
   const ScratchTree tree;
   const std::string quiet = quiet_lines(1 << 20),
                     line = "the mesher gave up: cannot close cell 9\n";
-  for (const auto& log : {line, line + quiet, quiet + line + quiet, quiet + line}) {
+  const std::vector<std::string> logs{line, line + quiet, quiet + line + quiet, quiet + line};
+  for (const auto& log : logs) {
     tree.write("/log", log);
     const auto output = explain(tree, "log").output;
     EXPECT_TRUE(contains(output, trim(line)) && !contains(output, "No known fault")) << output;
