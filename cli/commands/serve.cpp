@@ -26,6 +26,7 @@ struct Worker {
   uid_t asker;
   Child child;
   bool has_ended = false;
+  bool has_hung = false;
 };
 
 class QueryServer {
@@ -34,8 +35,10 @@ class QueryServer {
 
   [[noreturn]] void run() {
     for (;;) {
+      // The workers are heard after the client has connected, since it may know of a hang by then.
+      UniqueFd client(accept4(STDIN_FILENO, nullptr, nullptr, SOCK_CLOEXEC));
       workers_.remove_if([this](Worker& worker) { return is_finished(worker); });
-      take_query();
+      if (client) take_query(std::move(client));
       wait();
     }
   }
@@ -44,26 +47,24 @@ class QueryServer {
   // A worker counts against the limits until its own children are gone too, so that children stuck
   // in a dead archive cannot pile up. They all hold the worker's pipe open until they exit.
   bool is_finished(Worker& worker) {
-    if (!worker.has_ended && worker.child.outcome()) {
-      worker.has_ended = true;
-      if (worker.child.output() == kReportOfHang) admission_.note_hung_archive(uptime());
-    }
+    worker.has_ended = worker.has_ended || worker.child.outcome();
+    if (worker.child.output() == kReportOfHang && !std::exchange(worker.has_hung, true))
+      admission_.note_hung_archive(uptime());
     if (!worker.has_ended || worker.child.read_output()) return false;
     reap_abandoned_children();
     admission_.release(worker.asker);
     return true;
   }
 
-  void take_query() {
-    const UniqueFd client(accept4(STDIN_FILENO, nullptr, nullptr, SOCK_CLOEXEC));
+  void take_query(UniqueFd client) {
     ucred peer{};
     socklen_t size = sizeof peer;
-    if (!client || getsockopt(client.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return;
+    if (getsockopt(client.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return;
     if (const auto admitted = admission_.admit(peer.uid, uptime()); !admitted)
       return send_outcome(client.get(), admitted);
     const auto work = [&](int output) {
       fcntl(output, F_SETFD, 0);
-      if (answer_query(config_, client.get(), peer.uid)) write_all(output, kReportOfHang);
+      answer_query(config_, client.get(), peer.uid, [&] { write_all(output, kReportOfHang); });
     };
     workers_.emplace_back(peer.uid, ChildTask{"the query", kQueryTimeout, work, {client.get()}});
   }

@@ -117,16 +117,17 @@ void send_outcome(int client, const Result<void>& outcome) {
   send(client, text.data(), text.size(), MSG_NOSIGNAL);
 }
 
-bool answer_query(Config config, int client, uid_t asker) {
+void answer_query(Config config, int client, uid_t asker,
+                  const std::function<void()>& report_hang) {
   dup2(client, STDOUT_FILENO);
   const auto became = become_reader(config);
   const auto query = became ? receive_query(client) : for_user(became.error());
   const auto done = query ? print_answer(config, *query, asker) : query.error();
   std::fflush(stdout);
+  if (!done && done.error().code == ETIMEDOUT) report_hang();
   send_outcome(client, done);
   // The socket is shut down, because a child that is stuck in the archive may keep it open.
   shutdown(client, SHUT_RDWR);
-  return !done && done.error().code == ETIMEDOUT;
 }
 
 }  // namespace stepmortem
